@@ -1,0 +1,1 @@
+add_library(philomark_kernels INTERFACE)

@@ -1,0 +1,25 @@
+pm_require(criterion criterion libcriterion-dev)
+
+add_library(test_support STATIC support/vectors.c)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC PkgConfig::criterion PkgConfig::json m)
+
+# A Criterion program, test_<name>. It links statically, so that it can reach internal functions.
+function(pm_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  if(NOT test_LIBRARIES)
+    set(test_LIBRARIES philomark_static)
+  endif()
+  add_executable(test_${name} ${test_SOURCES})
+  target_link_libraries(test_${name} PRIVATE test_support ${test_LIBRARIES})
+  add_test(NAME ${name} COMMAND test_${name})
+  # Criterion passes a test that leaks unless the sanitizer aborts.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
