@@ -13,6 +13,15 @@
 #define PM_API
 #endif
 
+/* Initialises a struct that starts with `struct_size`; every other member is zero. */
+/* clang-format off */
+#ifdef __cplusplus
+#define PM_SIZED_INIT(type) [] { type sized = {}; sized.struct_size = sizeof sized; return sized; }()
+#else
+#define PM_SIZED_INIT(type) {.struct_size = sizeof(type)}
+#endif
+/* clang-format on */
+
 #ifdef __cplusplus
 extern "C" {
 #endif

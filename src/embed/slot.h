@@ -1,0 +1,141 @@
+/* One request's state and the rules that advance it, on host and device. */
+#ifndef PM_EMBED_SLOT_H
+#define PM_EMBED_SLOT_H
+
+#include "core/context.h"
+#include "sampling/rows.h"
+
+#include <philomark/sampler.h>
+
+/* How a token of the output came to be. Engines keep one byte a token, for rollback. */
+typedef enum pm_kind { PM_MARKED, PM_REPEATED, PM_UNMARKED, PM_FORCED, PM_KINDS } pm_kind;
+
+/* The part of a request that pm_sampler_update replaces. */
+typedef struct pm_terms {
+    pm_settings settings;
+    int32_t watermark;
+    int32_t max_tokens; /* or PM_UNLIMITED */
+    int32_t num_stop_tokens;
+    int32_t stop_tokens[PM_MAX_STOP_TOKENS];
+} pm_terms;
+
+/* All zero is a slot that is not started. Its tokens and their kinds are stored beside it. */
+typedef struct pm_slot {
+    uint64_t seed;
+    pm_terms terms;
+    int32_t started;
+    int32_t stopped; /* the last token was drawn, and was a stop token */
+    int32_t prompt_length;
+    int32_t length; /* the prompt included */
+    int32_t counts[PM_KINDS];
+} pm_slot;
+
+PM_INLINE pm_past pm_slot_past(const pm_slot *slot, const int32_t *tokens)
+{
+    const pm_past past = {tokens, PM_INT32, slot->prompt_length, slot->length};
+    return past;
+}
+
+PM_INLINE int32_t pm_slot_position(const pm_slot *slot)
+{
+    return slot->length - slot->prompt_length;
+}
+
+PM_INLINE bool pm_slot_finished(const pm_slot *slot)
+{
+    return slot->stopped || pm_slot_position(slot) >= slot->terms.max_tokens;
+}
+
+/* Whether the slot can take a step. */
+PM_INLINE pm_row_status pm_slot_status(const pm_slot *slot, int32_t max_length)
+{
+    if (!slot->started)
+        return PM_ROW_NOT_STARTED;
+    if (pm_slot_finished(slot))
+        return PM_ROW_FINISHED;
+    return slot->length < max_length ? PM_ROW_OK : PM_ROW_FULL;
+}
+
+/* The most tokens that a slot which can step may still draw. */
+PM_INLINE int32_t pm_slot_remaining(const pm_slot *slot, int32_t max_length)
+{
+    return PM_MIN(slot->terms.max_tokens - pm_slot_position(slot), max_length - slot->length);
+}
+
+PM_INLINE bool pm_stops(const pm_terms *terms, int32_t token, pm_kind kind)
+{
+    bool stops = false;
+    for (int32_t i = 0; i < terms->num_stop_tokens; i++)
+        stops = stops || terms->stop_tokens[i] == token;
+    return stops && kind != PM_FORCED;
+}
+
+/* ---- Choosing a step's stream. `position` runs ahead of the slot's own while verifying. ---- */
+
+/* Whether a step is marked, provided that its context is new. */
+PM_INLINE bool pm_step_may_mark(const pm_terms *terms, const pm_scheme *scheme, int32_t position)
+{
+    const bool too_early = scheme->repeats == PM_REPEATS_ALL && position < scheme->context_width;
+    return terms->watermark && !pm_is_greedy(&terms->settings) && !too_early;
+}
+
+/* Where to search for the context, unless the mode is PM_REPEATS_NONE. */
+PM_INLINE pm_window pm_step_window(const pm_scheme *scheme, const pm_past *past)
+{
+    return pm_repeat_window(past, scheme->repeats == PM_REPEATS_ALL, scheme->max_history);
+}
+
+PM_INLINE pm_stream pm_step_stream(const pm_scheme *scheme, pm_kind kind, uint64_t seed,
+                                   int32_t position, const int32_t *context)
+{
+    if (kind != PM_MARKED)
+        return pm_unmarked_stream(seed, (uint32_t)position);
+    return pm_marked_stream(scheme, pm_routes_to_b(scheme, seed, (uint32_t)position), context);
+}
+
+/* ---- Changing the output. `tokens` and `kinds` are both indexed from the prompt's start. ---- */
+
+PM_INLINE void pm_slot_push(pm_slot *slot, int32_t *tokens, uint8_t *kinds, int32_t token,
+                            pm_kind kind)
+{
+    tokens[slot->length] = token;
+    kinds[slot->length] = (uint8_t)kind;
+    slot->length++;
+    slot->counts[kind]++;
+    slot->stopped = pm_stops(&slot->terms, token, kind);
+}
+
+/* The output must not be empty. */
+PM_INLINE void pm_slot_pop(pm_slot *slot, const int32_t *tokens, const uint8_t *kinds)
+{
+    slot->length--;
+    slot->counts[kinds[slot->length]]--;
+    const int32_t last = slot->length - 1;
+    slot->stopped =
+        last >= slot->prompt_length && pm_stops(&slot->terms, tokens[last], (pm_kind)kinds[last]);
+}
+
+/* ---- Reading a row of a step, whose arguments have been checked and completed ---- */
+
+/* Checks a row's drafts, and gives their number. */
+PM_INLINE pm_row_status pm_row_drafts(const pm_step_args *args, int32_t row, int32_t vocab_size,
+                                      int32_t *count)
+{
+    *count = args->draft_counts ? args->draft_counts[row] : args->max_draft;
+    if (*count < 0 || *count > args->max_draft)
+        return PM_ROW_BAD_SETTING;
+    for (int32_t i = 0; i < *count; i++) {
+        const int64_t token = pm_int_at(args->drafts, args->token_type, row * args->max_draft + i);
+        if (token < 0 || token >= vocab_size)
+            return PM_ROW_BAD_TOKEN;
+    }
+    return PM_ROW_OK;
+}
+
+PM_INLINE const void *pm_step_logits(const pm_step_args *args, int32_t row, int32_t offset)
+{
+    return pm_logits_from(args->logits, args->logit_type,
+                          row * args->row_stride + offset * args->position_stride);
+}
+
+#endif

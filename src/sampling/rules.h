@@ -1,0 +1,216 @@
+/*
+ * From logits to a token: the rules that every back end applies, on host and device.
+ * They use only exactly rounded operations and integer sums, so that the token is the same
+ * wherever, and in whatever order, a row is worked through.
+ */
+#ifndef PM_SAMPLING_RULES_H
+#define PM_SAMPLING_RULES_H
+
+#include "core/fmath.h"
+#include "core/philox.h"
+#include "core/scheme.h"
+
+#include <philomark/sampling.h>
+
+/* ---- Logits ---- */
+
+PM_INLINE size_t pm_logit_size(pm_logit_type type)
+{
+    return type == PM_FLOAT16 || type == PM_BFLOAT16 ? 2 : 4;
+}
+
+PM_INLINE float pm_without_nan(float logit)
+{
+    return logit > -INFINITY ? logit : -INFINITY;
+}
+
+PM_INLINE float pm_probability_logit(float probability)
+{
+    if (!(probability > 0.0f))
+        return -INFINITY;
+    return probability < INFINITY ? pm_log(probability) : INFINITY;
+}
+
+/* Element `index` of a row as a float32 logit; never NaN. */
+PM_INLINE float pm_logit_at(const void *row, pm_logit_type type, int64_t index)
+{
+    switch (type) {
+    case PM_FLOAT16: return pm_without_nan(pm_from_float16(((const uint16_t *)row)[index]));
+    case PM_BFLOAT16: return pm_without_nan(pm_from_bfloat16(((const uint16_t *)row)[index]));
+    case PM_PROBABILITIES: return pm_probability_logit(((const float *)row)[index]);
+    default: return pm_without_nan(((const float *)row)[index]);
+    }
+}
+
+/* ---- Penalties ---- */
+
+PM_INLINE bool pm_has_penalties(const pm_settings *settings, pm_logit_type type)
+{
+    return type != PM_PROBABILITIES &&
+           (settings->repetition_penalty != 1.0f || settings->frequency_penalty != 0.0f ||
+            settings->presence_penalty != 0.0f);
+}
+
+/* For a token of the prompt or the output, which has it `output_count` times. */
+PM_INLINE float pm_penalize(float logit, const pm_settings *settings, uint32_t output_count)
+{
+    const float repetition = settings->repetition_penalty;
+    logit = logit > 0.0f ? logit / repetition : logit * repetition;
+    if (output_count > 0)
+        logit =
+            logit - settings->frequency_penalty * (float)output_count - settings->presence_penalty;
+    return pm_without_nan(logit);
+}
+
+/* ---- Rank ---- */
+
+/*
+ * A token's place in the order "by value, descending, then by id, ascending": the larger rank
+ * comes first. Filters keep the tokens from some rank up, which is their cutoff. Ranking sums in
+ * place of logits gives the winner of the draw.
+ */
+typedef uint64_t pm_rank;
+
+/* An integer that orders as the float does. Adding zero makes the two zeros one. */
+PM_INLINE uint32_t pm_ordered(float value)
+{
+    const uint32_t bits = pm_float_bits(value + 0.0f);
+    return bits >> 31 ? ~bits : bits | 0x80000000u;
+}
+
+PM_INLINE float pm_from_ordered(uint32_t ordered)
+{
+    return pm_bits_float(ordered >> 31 ? ordered & 0x7FFFFFFFu : ~ordered);
+}
+
+PM_INLINE pm_rank pm_rank_of(float value, int32_t token)
+{
+    return (pm_rank)pm_ordered(value) << 32 | (uint32_t)(INT32_MAX - token);
+}
+
+PM_INLINE float pm_rank_value(pm_rank rank)
+{
+    return pm_from_ordered((uint32_t)(rank >> 32));
+}
+
+PM_INLINE int32_t pm_rank_token(pm_rank rank)
+{
+    return INT32_MAX - (int32_t)(uint32_t)rank;
+}
+
+/* The cutoff that keeps every token whose logit is at least `logit`. */
+PM_INLINE pm_rank pm_cutoff_at(float logit)
+{
+    return pm_rank_of(logit, INT32_MAX);
+}
+
+/* ---- Filters ---- */
+
+/* A greedy row, like one that holds +inf, gives its first token by rank with probability 1. */
+PM_INLINE bool pm_is_greedy(const pm_settings *settings)
+{
+    return settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p == 0.0f;
+}
+
+PM_INLINE bool pm_has_top_k(const pm_settings *settings, int32_t vocab_size)
+{
+    return settings->top_k > 0 && settings->top_k < vocab_size;
+}
+
+/* What logits are multiplied by. */
+PM_INLINE float pm_scale(const pm_settings *settings)
+{
+    return 1.0f / settings->temperature;
+}
+
+/* The cutoff of min-p. With min-p off it still drops -inf, which no draw may give. */
+PM_INLINE pm_rank pm_min_p_cutoff(const pm_settings *settings, float max_logit)
+{
+    if (settings->min_p == 0.0f)
+        return pm_cutoff_at(-FLT_MAX);
+    const float lowest = fmaf(settings->temperature, pm_log(settings->min_p), max_logit);
+    return pm_cutoff_at(PM_MAX(lowest, -FLT_MAX));
+}
+
+/* The mass of the largest logit. A row of PM_MAX_VOCAB_SIZE such tokens still sums in 64 bits. */
+#define PM_UNIT_MASS 0x1p39f
+
+/* A token's probability over that of the largest logit, which must be finite. */
+PM_INLINE float pm_weight(float logit, float max_logit, float scale)
+{
+    return pm_exp2((logit - max_logit) * (scale * PM_LOG2_E));
+}
+
+/* The weight in fixed point, so that sums are exact. */
+PM_INLINE uint64_t pm_mass(float logit, float max_logit, float scale)
+{
+    return (uint64_t)(pm_weight(logit, max_logit, scale) * PM_UNIT_MASS);
+}
+
+/*
+ * top-p keeps a token if the mass ranked before it is below this. `total` is the mass that top-k
+ * left. The result never falls as `total` grows, so bounds on the total give bounds on it.
+ */
+PM_INLINE uint64_t pm_nucleus_mass(uint64_t total, float top_p)
+{
+    return (uint64_t)ceil((double)total * top_p);
+}
+
+/* A token's probability among the tokens that every filter kept. */
+PM_INLINE float pm_probability(float logit, float max_logit, float scale, uint64_t kept_mass)
+{
+    return pm_weight(logit, max_logit, scale) * PM_UNIT_MASS / (float)kept_mass;
+}
+
+/* ---- The draw ---- */
+
+/* No word's noise is larger. */
+#define PM_MAX_NOISE 16.6356f
+
+PM_INLINE float pm_noise(uint32_t word)
+{
+    return -pm_log(-pm_log(pm_uniform(word)));
+}
+
+/*
+ * An upper bound on the noise of `word` and of every smaller word, without a logarithm: the noise
+ * is at most -ln(1 - u), and a float's bits, read as an integer, never exceed its base-2 logarithm.
+ */
+#define PM_CEILING_SLOPE (-PM_LN_2 * 0x1p-23f)
+#define PM_CEILING_OFFSET (PM_LN_2 * (127 + 24) + 1e-3f)
+
+PM_INLINE float pm_noise_ceiling(uint32_t word)
+{
+    const float steps_to_one = (float)(int32_t)(~word >> 8 | 1);
+    return fmaf((float)(int32_t)pm_float_bits(steps_to_one), PM_CEILING_SLOPE, PM_CEILING_OFFSET);
+}
+
+/* The kept token with the largest sum wins. It is monotonic, so bounds on its inputs prune. */
+PM_INLINE float pm_sum(float logit, float scale, float noise)
+{
+    return fmaf(logit, scale, noise);
+}
+
+/* ---- Streams ---- */
+
+/* Whether a dual-key step uses key B. */
+PM_INLINE bool pm_routes_to_b(const pm_scheme *scheme, uint64_t seed, uint32_t position)
+{
+    if (!scheme->dual_key)
+        return false;
+    const pm_stream routing = pm_seeded_stream(seed, position, PM_DOMAIN_ROUTING);
+    return pm_uniform(pm_stream_word(&routing, 0)) < scheme->alpha;
+}
+
+PM_INLINE pm_stream pm_marked_stream(const pm_scheme *scheme, bool key_b, const int32_t *context)
+{
+    return pm_keyed_stream(key_b ? scheme->keys[1] : scheme->keys[0], context,
+                           scheme->context_width);
+}
+
+PM_INLINE pm_stream pm_unmarked_stream(uint64_t seed, uint32_t position)
+{
+    return pm_seeded_stream(seed, position, PM_DOMAIN_FALLBACK);
+}
+
+#endif
