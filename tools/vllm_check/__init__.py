@@ -1,0 +1,1 @@
+"""Holds philomark to the watermark code of a vLLM release."""
