@@ -60,10 +60,7 @@ typedef struct pm_config_info {
     size_t min_scored_tokens;
     double p_value_threshold;
 } pm_config_info;
-#define PM_CONFIG_INFO_INIT                                                                        \
-    {                                                                                              \
-        sizeof(pm_config_info), 0, 0, 0, 0                                                         \
-    }
+#define PM_CONFIG_INFO_INIT PM_SIZED_INIT(pm_config_info)
 
 PM_API pm_status pm_config_get_info(const pm_config *config, pm_config_info *info, pm_error *error);
 
@@ -77,10 +74,7 @@ typedef struct pm_profile_info {
     const char *exclusions; /**< An absolute path, or NULL. */
     size_t context_width;
 } pm_profile_info;
-#define PM_PROFILE_INFO_INIT                                                                       \
-    {                                                                                              \
-        sizeof(pm_profile_info), NULL, NULL, NULL, NULL, NULL, 0                                   \
-    }
+#define PM_PROFILE_INFO_INIT PM_SIZED_INIT(pm_profile_info)
 
 PM_API pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profile_info *info,
                                        pm_error *error);

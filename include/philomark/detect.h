@@ -65,10 +65,7 @@ typedef struct pm_score {
     pm_verdict verdict;
     int32_t is_watermarked;
 } pm_score;
-#define PM_SCORE_INIT                                                                              \
-    {                                                                                              \
-        sizeof(pm_score), 0, 0, 0, 0, 0, 0, NULL, NULL, 0, 0, 0                                    \
-    }
+#define PM_SCORE_INIT PM_SIZED_INIT(pm_score)
 
 /**
  * Scores the ids of one answer, without its prompt. A repeated context counts once. Empty input
@@ -126,13 +123,10 @@ typedef struct pm_calibrator pm_calibrator;
 typedef struct pm_calibrator_options {
     size_t struct_size;
     const char *profile;  /**< A name, or NULL for the active profile. */
-    size_t min_documents; /**< A pair is excluded once this many texts hold it. */
-    size_t max_memory;    /**< Bytes for counting pairs. When they run out, the rarest go. */
+    size_t min_documents; /**< A pair is excluded once this many texts hold it; 0 means 5. */
+    size_t max_memory;    /**< Bytes for counting pairs, past which the rarest go; 0: 512 MiB. */
 } pm_calibrator_options;
-#define PM_CALIBRATOR_OPTIONS_INIT                                                                 \
-    {                                                                                              \
-        sizeof(pm_calibrator_options), NULL, 5, (size_t)512 << 20                                  \
-    }
+#define PM_CALIBRATOR_OPTIONS_INIT PM_SIZED_INIT(pm_calibrator_options)
 
 /** `options` may be NULL. The config's own exclusions are ignored, and need not exist. */
 PM_API pm_status pm_calibrator_create(const pm_config *config, const pm_calibrator_options *options,
@@ -165,13 +159,7 @@ typedef struct pm_calibration {
     pm_rate before;
     pm_rate after;
 } pm_calibration;
-#define PM_CALIBRATION_INIT                                                                        \
-    {                                                                                              \
-        sizeof(pm_calibration), 0, 0, 0, 0, 0, {0, 0, 0, 0},                                       \
-        {                                                                                          \
-            0, 0, 0, 0                                                                             \
-        }                                                                                          \
-    }
+#define PM_CALIBRATION_INIT PM_SIZED_INIT(pm_calibration)
 
 /**
  * Measures the rates, then writes the exclusions to `path`: atomically, with mode 0600, in place
