@@ -10,8 +10,8 @@ enum { SHOWN_WHOLE = 4000, MARKED_ALLOWANCE = 1600, PLAIN_ALLOWANCE = 500, MAX_P
 typedef struct cursor {
     FILE *out;
     const char *text;
-    const shading *tokens; /* Empty unless scores were asked for. */
-    size_t token;          /* The first that may reach what is still to be written. */
+    const shading *tokens;
+    size_t token; /* The first that may reach what is still to be written. */
 } cursor;
 
 static size_t smaller(size_t a, size_t b)

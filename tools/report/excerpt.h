@@ -3,9 +3,15 @@
 #define PM_REPORT_EXCERPT_H
 
 #include "report.h"
-#include "shading.h"
 
 #include <stdio.h>
+
+/* The tokens of a text, with their scores. Empty unless the report was asked to show them. */
+typedef struct shading {
+    const pm_byte_range *offsets;
+    double *scores; /* NaN for a token that was not scored. */
+    size_t count;
+} shading;
 
 /* A flagged record: its figures, and its text, abridged around the marked passages if long. */
 void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *tokens);

@@ -14,8 +14,8 @@
 
 struct html_report {
     findings scan;
-    shader *shader; /* NULL unless token scores were asked for. */
-    FILE *file;     /* NULL once finished. */
+    pm_text_detector *detector; /* NULL unless token scores were asked for. */
+    FILE *file;                 /* NULL once finished. */
     bool created;
     char path[];
 };
@@ -59,7 +59,8 @@ pm_status html_report_open(const char *path, const pm_config *config, bool token
     report->scan.num_profiles = info.n_profiles;
     report->scan.token_scores = token_scores;
 
-    pm_status status = token_scores ? shader_create(config, &report->shader, error) : PM_OK;
+    pm_status status =
+        token_scores ? pm_text_detector_create(config, &report->detector, error) : PM_OK;
     if (status == PM_OK)
         status = open_without_truncating(report, error);
     if (status == PM_OK)
@@ -70,19 +71,15 @@ pm_status html_report_open(const char *path, const pm_config *config, bool token
 }
 
 /* An entry is rendered as it comes, so that no more of its text is kept than the page shows. */
-static pm_status render(html_report *report, const report_entry *entry, char **html,
+static pm_status render(const report_entry *entry, const shading *tokens, char **html,
                         pm_error *error)
 {
-    shading tokens = {0};
-    if (report->shader && entry->score && entry->text)
-        PM_TRY(shader_score(report->shader, entry->score->profile, entry->text, entry->text_size,
-                            &tokens, error));
     size_t size;
     FILE *out = open_memstream(html, &size);
     if (!out)
         return out_of_memory(error);
     if (entry->score)
-        excerpt_write_flagged(out, entry, &tokens);
+        excerpt_write_flagged(out, entry, tokens);
     else
         excerpt_write_failed(out, entry);
     const bool broken = ferror(out);
@@ -91,6 +88,33 @@ static pm_status render(html_report *report, const report_entry *entry, char **h
     free(*html);
     *html = NULL;
     return out_of_memory(error);
+}
+
+/* The caller frees `tokens->scores`, even after a failure. */
+static pm_status shade(pm_text_detector *detector, const report_entry *entry, shading *tokens,
+                       pm_error *error)
+{
+    const size_t profile = entry->score->profile;
+    const int32_t *ids;
+    PM_TRY(pm_text_detector_encode(detector, profile, entry->text, entry->text_size, &ids,
+                                   &tokens->count, &tokens->offsets, error));
+    if (!(tokens->scores = calloc(tokens->count + 1, sizeof *tokens->scores)))
+        return out_of_memory(error);
+    return pm_detector_token_scores(pm_text_detector_base(detector), profile, ids, tokens->count,
+                                    tokens->scores, error);
+}
+
+static pm_status render_flagged(html_report *report, const report_entry *entry, char **html,
+                                pm_error *error)
+{
+    shading tokens = {0};
+    pm_status status = PM_OK;
+    if (report->detector && entry->text)
+        status = shade(report->detector, entry, &tokens, error);
+    if (status == PM_OK)
+        status = render(entry, &tokens, html, error);
+    free(tokens.scores);
+    return status;
 }
 
 static pm_status keep_if_among_strongest(html_report *report, const report_entry *entry,
@@ -104,7 +128,7 @@ static pm_status keep_if_among_strongest(html_report *report, const report_entry
         return PM_OK;
 
     char *html = NULL;
-    PM_TRY(render(report, entry, &html, error));
+    PM_TRY(render_flagged(report, entry, &html, error));
     if (scan->num_flagged_shown == MAX_FLAGGED_SHOWN)
         free(scan->flagged[--scan->num_flagged_shown].html);
     memmove(&scan->flagged[rank + 1], &scan->flagged[rank],
@@ -119,7 +143,7 @@ pm_status html_report_add(html_report *report, const report_entry *entry, pm_err
     findings *scan = &report->scan;
     if (!entry->score) {
         if (scan->failed < MAX_FAILED_SHOWN)
-            PM_TRY(render(report, entry, &scan->failures[scan->failed], error));
+            PM_TRY(render(entry, NULL, &scan->failures[scan->failed], error));
         scan->failed++;
         return PM_OK;
     }
@@ -156,6 +180,6 @@ void html_report_destroy(html_report *report)
         free(report->scan.flagged[i].html);
     for (size_t i = 0; i < MAX_FAILED_SHOWN; i++)
         free(report->scan.failures[i]);
-    shader_destroy(report->shader);
+    pm_text_detector_destroy(report->detector);
     free(report);
 }

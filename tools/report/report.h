@@ -25,7 +25,7 @@ typedef struct report_entry {
 
 /*
  * Makes sure that `path` can be written; a file that is there stays intact until the finish.
- * `config` must outlive the report. `token_scores` shades each token of a flagged text.
+ * `token_scores` shades each token of a flagged text.
  */
 pm_status html_report_open(const char *path, const pm_config *config, bool token_scores,
                            html_report **opened, pm_error *error);
