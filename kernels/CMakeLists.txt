@@ -1,1 +1,1 @@
-add_library(philomark_kernels INTERFACE)
+add_library(philomark_kernels OBJECT absent.c)

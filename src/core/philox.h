@@ -83,10 +83,10 @@ PM_INLINE pm_block pm_stream_group(const pm_stream *stream, uint32_t group)
 
 PM_INLINE uint32_t pm_stream_word(const pm_stream *stream, int32_t token)
 {
-    const pm_block words = pm_stream_group(stream, (uint32_t)token >> 2);
+    const pm_block block = pm_stream_group(stream, (uint32_t)token >> 2);
     /* Selects, since a run-time index would move the block out of a GPU's registers. */
-    const uint32_t even = token & 2 ? words.lane[2] : words.lane[0];
-    const uint32_t odd = token & 2 ? words.lane[3] : words.lane[1];
+    const uint32_t even = token & 2 ? block.lane[2] : block.lane[0];
+    const uint32_t odd = token & 2 ? block.lane[3] : block.lane[1];
     return token & 1 ? odd : even;
 }
 

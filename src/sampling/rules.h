@@ -93,9 +93,10 @@ PM_INLINE float pm_rank_value(pm_rank rank)
     return pm_from_ordered((uint32_t)(rank >> 32));
 }
 
+/* One above a token's rank is the cutoff that just drops it; for token 0 this then gives -1. */
 PM_INLINE int32_t pm_rank_token(pm_rank rank)
 {
-    return INT32_MAX - (int32_t)(uint32_t)rank;
+    return (int32_t)((uint32_t)INT32_MAX - (uint32_t)rank);
 }
 
 /* The cutoff that keeps every token whose logit is at least `logit`. */

@@ -1,0 +1,310 @@
+/* The sampler's work on the CPU. Rows touch only their own tracks, so threads need no locks. */
+#include "core/error.h"
+#include "embed/draft.h"
+#include "embed/engine.h"
+#include "embed/pool.h"
+#include "embed/random.h"
+#include "embed/track.h"
+#include "sampling/arguments.h"
+#include "sampling/backend.h"
+
+#include <openssl/crypto.h>
+#include <stdlib.h>
+
+/* It heads the one block that holds everything. */
+typedef struct cpu_engine {
+    pm_engine base;
+    pm_sampler_options options;
+    pm_scheme scheme;
+    pm_pool *pool;
+    pm_track *tracks;
+    pm_row_status *statuses; /* of the call in progress */
+    bool *claimed;           /* by a row of the call in progress */
+    char *workspaces;        /* one a thread */
+    size_t workspace_size;
+} cpu_engine;
+
+static cpu_engine *as_cpu(pm_engine *engine)
+{
+    return (cpu_engine *)engine;
+}
+
+static void lay_out(cpu_engine *engine, pm_arena *arena)
+{
+    const pm_sampler_options *options = &engine->options;
+    const size_t slots = (size_t)options->max_batch;
+    engine->workspace_size = pm_draw_row_workspace(options->num_valid_tokens);
+    engine->workspaces = pm_arena_take(arena, (size_t)options->threads, engine->workspace_size);
+    engine->statuses = pm_arena_take(arena, slots, sizeof *engine->statuses);
+    engine->claimed = pm_arena_take(arena, slots, sizeof *engine->claimed);
+    engine->tracks = pm_arena_take(arena, slots, sizeof *engine->tracks);
+    pm_track measured;
+    for (size_t i = 0; i < slots; i++)
+        pm_track_lay_out(engine->tracks ? &engine->tracks[i] : &measured, arena,
+                         options->max_length);
+}
+
+static size_t size(const pm_sampler_options *options)
+{
+    pm_arena arena = {NULL, sizeof(cpu_engine)};
+    lay_out(&(cpu_engine){.options = *options}, &arena);
+    return pm_arena_size(&arena);
+}
+
+static void destroy(pm_engine *base)
+{
+    cpu_engine *engine = as_cpu(base);
+    pm_pool_destroy(engine->pool);
+    OPENSSL_cleanse(&engine->scheme, sizeof engine->scheme);
+    free(engine);
+}
+
+static pm_status create(const pm_sampler_options *options, const pm_scheme *scheme, pm_engine **out,
+                        pm_error *error)
+{
+    uint64_t salt;
+    PM_TRY(pm_random(&salt, error));
+    const size_t bytes = size(options);
+    cpu_engine *engine = calloc(1, bytes);
+    if (!engine)
+        return PM_FAIL(error, PM_ERR_MEMORY,
+                       "cannot reserve %zu bytes for max_batch %d and max_length %d", bytes,
+                       options->max_batch, options->max_length);
+    engine->options = *options;
+    engine->scheme = *scheme;
+    lay_out(engine, &(pm_arena){(char *)engine, sizeof *engine});
+    for (int32_t i = 0; i < options->max_batch; i++)
+        pm_track_init(&engine->tracks[i], &engine->scheme, salt);
+
+    const pm_status status = pm_pool_create(options->threads, &engine->pool, error);
+    if (status == PM_OK)
+        *out = &engine->base;
+    else
+        destroy(&engine->base);
+    return status;
+}
+
+/* ---- One slot ---- */
+
+static pm_status start(pm_engine *engine, int32_t slot, const pm_slot *state, const int32_t *prompt,
+                       pm_error *error)
+{
+    (void)error;
+    pm_track_assign(&as_cpu(engine)->tracks[slot], state, prompt, NULL);
+    return PM_OK;
+}
+
+static pm_status update(pm_engine *engine, int32_t slot, const pm_terms *terms, pm_error *error)
+{
+    (void)error;
+    as_cpu(engine)->tracks[slot].slot.terms = *terms;
+    return PM_OK;
+}
+
+static pm_status append(pm_engine *engine, int32_t slot, const int32_t *tokens, int32_t count,
+                        pm_error *error)
+{
+    pm_track *track = &as_cpu(engine)->tracks[slot];
+    const int32_t room = as_cpu(engine)->options.max_length - track->slot.length;
+    if (count > room)
+        return PM_FAIL(error, PM_ERR_LIMIT,
+                       "slot %d is too full for %d more tokens: max_length leaves room for %d",
+                       slot, count, room);
+    for (int32_t i = 0; i < count; i++)
+        pm_track_push(track, tokens[i], PM_FORCED);
+    return PM_OK;
+}
+
+static pm_status fork_slot(pm_engine *engine, int32_t source, int32_t target, uint64_t seed,
+                           pm_error *error)
+{
+    (void)error;
+    pm_track *from = &as_cpu(engine)->tracks[source], *to = &as_cpu(engine)->tracks[target];
+    pm_track_assign(to, &from->slot, from->tokens, from->kinds);
+    to->slot.seed = seed;
+    return PM_OK;
+}
+
+static pm_status rollback(pm_engine *engine, int32_t slot, int32_t count, pm_error *error)
+{
+    pm_track *track = &as_cpu(engine)->tracks[slot];
+    if (count > pm_slot_position(&track->slot))
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "cannot roll back %d tokens: slot %d has %d after its prompt", count, slot,
+                       pm_slot_position(&track->slot));
+    pm_track_pop(track, count);
+    return PM_OK;
+}
+
+static pm_status read_slot(pm_engine *engine, int32_t slot, pm_slot *state, int32_t *output,
+                           int32_t capacity, pm_error *error)
+{
+    (void)error;
+    const pm_track *track = &as_cpu(engine)->tracks[slot];
+    *state = track->slot;
+    const int32_t count = PM_MIN(capacity, pm_slot_position(state));
+    if (count > 0)
+        memcpy(output, track->tokens + state->prompt_length, (size_t)count * sizeof *output);
+    return PM_OK;
+}
+
+/* ---- Batches ---- */
+
+typedef struct batch {
+    cpu_engine *engine;
+    const int32_t *slots;
+    const void *args;
+} batch;
+
+/* The track of a row that has a slot to itself, or else NULL. */
+static pm_track *track_of(const batch *call, int32_t row)
+{
+    if (call->engine->statuses[row] != PM_ROW_OK)
+        return NULL;
+    return &call->engine->tracks[call->slots ? call->slots[row] : row];
+}
+
+/* Gives each slot to the first row that names it, and then runs `job` on every row. */
+static pm_status run_batch(batch *call, int32_t rows, pm_row_job job, pm_outcome outcome)
+{
+    cpu_engine *engine = call->engine;
+    for (int32_t row = 0, slot; row < rows; row++) {
+        pm_row_status *status = &engine->statuses[row];
+        *status = pm_row_request(call->slots, engine->options.max_batch, row, &slot);
+        if (*status == PM_ROW_OK && engine->claimed[slot])
+            *status = PM_ROW_DUPLICATE_SLOT;
+        if (*status == PM_ROW_OK)
+            engine->claimed[slot] = true;
+    }
+    for (int32_t row = 0; row < rows; row++)
+        if (track_of(call, row))
+            engine->claimed[track_of(call, row) - engine->tracks] = false;
+
+    pm_pool_run(engine->pool, rows, job, call);
+    for (int32_t row = 0; row < rows; row++)
+        pm_outcome_add(&outcome, row, engine->statuses[row]);
+    return outcome.status;
+}
+
+/* Verifying is plain stepping that goes on while the drafts were right, so it cannot differ. */
+static pm_row_status advance(const batch *call, int32_t row, pm_track *track, void *workspace,
+                             int32_t *count)
+{
+    const pm_step_args *args = call->args;
+    const pm_sampler_options *options = &call->engine->options;
+    int32_t num_drafts;
+    pm_row_status status = pm_slot_status(&track->slot, options->max_length);
+    if (status == PM_ROW_OK)
+        status = pm_row_drafts(args, row, options->num_valid_tokens, &num_drafts);
+    if (status != PM_ROW_OK)
+        return status;
+
+    for (int32_t offset = 0;; offset++) {
+        const int32_t out = row * (args->max_draft + 1) + offset;
+        pm_plan plan = {.logits = pm_step_logits(args, row, offset),
+                        .logit_type = args->logit_type,
+                        .vocab_size = options->num_valid_tokens,
+                        .settings = track->slot.terms.settings,
+                        .past = pm_slot_past(&track->slot, track->tokens)};
+        const pm_kind kind = pm_track_next_step(track, &plan.stream);
+        int32_t token;
+        status = pm_draw_row(options->backend, &plan, workspace, &token,
+                             args->probabilities ? &args->probabilities[out] : NULL);
+        if (status != PM_ROW_OK) {
+            pm_track_pop(track, offset);
+            return status;
+        }
+        pm_track_push(track, token, kind);
+        pm_int_put(args->tokens, args->token_type, out, token);
+
+        if (offset == num_drafts ||
+            pm_slot_status(&track->slot, options->max_length) != PM_ROW_OK ||
+            token != pm_int_at(args->drafts, args->token_type, row * args->max_draft + offset)) {
+            *count = offset + 1;
+            return PM_ROW_OK;
+        }
+    }
+}
+
+static void step_row(void *context, int32_t thread, int32_t row)
+{
+    const batch *call = context;
+    const pm_step_args *args = call->args;
+    cpu_engine *engine = call->engine;
+    pm_track *track = track_of(call, row);
+    int32_t count = 0;
+    if (track)
+        engine->statuses[row] =
+            advance(call, row, track, engine->workspaces + thread * engine->workspace_size, &count);
+
+    const int32_t positions = args->max_draft + 1;
+    for (int32_t out = row * positions + count; out < (row + 1) * positions; out++) {
+        pm_int_put(args->tokens, args->token_type, out, 0);
+        if (args->probabilities)
+            args->probabilities[out] = 0.0f;
+    }
+    if (args->counts)
+        args->counts[row] = count;
+    if (args->finished)
+        args->finished[row] = track && track->slot.started && pm_slot_finished(&track->slot);
+}
+
+static pm_status step(pm_engine *engine, const pm_step_args *args, pm_error *error)
+{
+    batch call = {as_cpu(engine), args->slots, args};
+    return run_batch(&call, args->rows, step_row, (pm_outcome){args->statuses, error, PM_OK});
+}
+
+static void draft_row(void *context, int32_t thread, int32_t row)
+{
+    (void)thread;
+    const batch *call = context;
+    const pm_draft_args *args = call->args;
+    const int32_t max_length = call->engine->options.max_length;
+    pm_track *track = track_of(call, row);
+    if (track && !track->slot.started)
+        call->engine->statuses[row] = PM_ROW_NOT_STARTED;
+    if (!track || pm_slot_status(&track->slot, max_length) != PM_ROW_OK) {
+        pm_draft_write_inactive(args, row);
+        return;
+    }
+    const pm_past past = pm_slot_past(&track->slot, track->tokens);
+    const int32_t cap = pm_draft_cap(args, row, pm_slot_remaining(&track->slot, max_length));
+    const int32_t match = cap > 0 ? pm_track_find_match(track, args->max_ngram) : PM_NO_MATCH;
+    pm_draft_write(args, row, &past, match, cap);
+}
+
+static pm_status draft(pm_engine *engine, const pm_draft_args *args, pm_error *error)
+{
+    batch call = {as_cpu(engine), args->requests, args};
+    const pm_status status =
+        run_batch(&call, args->rows, draft_row, (pm_outcome){args->statuses, error, PM_OK});
+    pm_draft_finish(args);
+    return status;
+}
+
+static pm_status check(pm_engine *engine, pm_error *error)
+{
+    (void)engine;
+    (void)error;
+    return PM_OK;
+}
+
+const pm_engine_ops *pm_cpu_engine(void)
+{
+    static const pm_engine_ops ops = {
+        .size = size,
+        .create = create,
+        .destroy = destroy,
+        .start = start,
+        .update = update,
+        .append = append,
+        .fork = fork_slot,
+        .rollback = rollback,
+        .read = read_slot,
+        .step = step,
+        .draft = draft,
+        .check = check,
+    };
+    return &ops;
+}

@@ -1,0 +1,27 @@
+#include "embed/grams.h"
+
+int32_t *pm_grams_find(const pm_grams *grams, const pm_past *past, int32_t origin,
+                       const int32_t *gram)
+{
+    uint64_t hash = grams->salt;
+    for (int32_t i = 0; i < grams->width; i++) {
+        hash = (hash ^ (uint32_t)gram[i]) * 0x9E3779B97F4A7C15u;
+        hash ^= hash >> 32;
+    }
+    hash *= 0xD6E8FEB86659FD93u;
+
+    uint32_t at = (uint32_t)((hash >> 32) * grams->capacity >> 32);
+    while (grams->cells[at] != 0 &&
+           !pm_had_context(past, origin, grams->cells[at] - 1, gram, grams->width))
+        at = at + 1 < grams->capacity ? at + 1 : 0;
+    return &grams->cells[at];
+}
+
+int32_t *pm_grams_find_before(const pm_grams *grams, const pm_past *past, int32_t origin,
+                              int32_t index)
+{
+    int32_t gram[PM_MAX_CONTEXT_WIDTH];
+    for (int32_t i = 0; i < grams->width; i++)
+        gram[i] = (int32_t)pm_padded_at(past, origin, index - grams->width + i);
+    return pm_grams_find(grams, past, origin, gram);
+}

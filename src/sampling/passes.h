@@ -1,0 +1,162 @@
+/* The passes of tiles.h, written once for every instruction set. It defines `passes`. */
+#ifndef PM_SAMPLING_PASSES_H
+#define PM_SAMPLING_PASSES_H
+
+#include "sampling/lanes_draw.h"
+
+static void convert(const void *logits, pm_logit_type type, int32_t count, float *out)
+{
+    const bool takes_logs = type == PM_PROBABILITIES;
+    for (size_t index = 0; index < (size_t)count; index++, out += PM_TILE) {
+        const tile in = load_raw(logits, takes_logs ? PM_FLOAT32 : type, index);
+        FOR_EACH_VECTOR (i)
+            store_words(out + i * LANES,
+                        (words)(takes_logs ? probability_logits(in.values[i]) : in.values[i]));
+    }
+}
+
+/* Lane by lane, the largest of a tile's vectors. */
+VECTOR_INLINE floats fold_tile(const pm_tiles *tiles, int32_t index)
+{
+    floats folded = splat(-INFINITY);
+    if (index < tiles->count) {
+        const tile in = load_tile(tiles, (size_t)index);
+        FOR_EACH_VECTOR (i)
+            folded = larger(in.values[i], folded);
+    }
+    return folded;
+}
+
+/* LANES tiles at a time, so that the shuffles which finish a maximum are shared. */
+static void find_maxima(const pm_tiles *tiles)
+{
+    const pm_tiles row = *tiles;
+    for (int32_t first = 0; first < row.count || first % PM_TILE != 0; first += LANES) {
+        floats folded[LANES];
+        PM_UNROLL
+        for (int i = 0; i < LANES; i++)
+            folded[i] = fold_tile(&row, first + i);
+        PM_UNROLL
+        for (int left = LANES / 2; left > 0; left /= 2) {
+            PM_UNROLL
+            for (int i = 0; i < left; i++)
+                folded[i] = pair_maxima(folded[2 * i], folded[2 * i + 1]);
+        }
+        store_words(row.maxima + first, (words)folded[0]);
+    }
+}
+
+static pm_rank first_in_tile(const pm_tiles *tiles, int32_t index)
+{
+    const tile in = load_tile(tiles, (size_t)index);
+    const float logit = tiles->maxima[index];
+    return pm_rank_of(logit, index * PM_TILE + __builtin_ctzll(bits_at_least(&in, logit)));
+}
+
+VECTOR_INLINE uint64_t sum_of(ints lanes)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += (uint32_t)lanes[i];
+    return sum;
+}
+
+static int32_t count_at_least(const pm_tiles *tiles, float logit)
+{
+    ints counts = {0};
+    for (int32_t first = 0; first < tiles->count; first += SPAN)
+        FOR_EACH_BIT (index, first, tiles_reaching(tiles, first, pm_cutoff_at(logit))) {
+            const tile in = load_tile(tiles, index);
+            FOR_EACH_VECTOR (i)
+                counts -= in.values[i] >= logit;
+        }
+    return (int32_t)sum_of(counts);
+}
+
+static size_t collect(const pm_tiles *tiles, pm_rank cutoff, bool by_mass, pm_candidate *out)
+{
+    const pm_tiles row = *tiles;
+    size_t count = 0;
+    for (int32_t first = 0; first < row.count; first += SPAN)
+        FOR_EACH_BIT (index, first, tiles_reaching(&row, first, cutoff)) {
+            const tile in = load_tile(&row, index);
+            const int32_t base = (int32_t)index * PM_TILE;
+            FOR_EACH_BIT (token, base,
+                          bits_from(&in, pm_rank_value(cutoff), pm_rank_token(cutoff) - base)) {
+                const float logit = logit_of(&row, (int32_t)token);
+                out[count].rank = pm_rank_of(logit, (int32_t)token);
+                out[count++].weight = by_mass ? pm_mass(logit, row.max_logit, row.scale) : 1;
+            }
+        }
+    return count;
+}
+
+/* A mass is summed in two parts of 32 bits, split at this bit, which last for a span. */
+#define MASS_SPLIT 20
+
+static uint64_t mass(const pm_tiles *tiles, pm_rank cutoff)
+{
+    const pm_tiles row = *tiles;
+    const float lowest = pm_rank_value(cutoff);
+    uint64_t total = 0;
+    for (int32_t first = 0; first < row.count; first += SPAN) {
+        ints high = {0}, low = {0};
+        FOR_EACH_BIT (index, first, tiles_reaching(&row, first, cutoff)) {
+            const tile in = load_tile(&row, index);
+            const int32_t last_tie = pm_rank_token(cutoff) - (int32_t)index * PM_TILE;
+            FOR_EACH_VECTOR (i) {
+                const floats logits = in.values[i];
+                const ints may_tie = lane_numbers() + i * LANES <= last_tie;
+                const ints kept = (logits > lowest) | ((logits == lowest) & may_tie);
+                const floats scaled =
+                    (floats)(kept & (ints)weights(logits, row.max_logit, row.scale)) *
+                    (PM_UNIT_MASS / (1 << MASS_SPLIT));
+                const ints whole = to_ints(scaled);
+                high += whole;
+                low += to_ints((scaled - to_floats(whole)) * (1 << MASS_SPLIT));
+            }
+        }
+        total += (sum_of(high) << MASS_SPLIT) + sum_of(low);
+    }
+    return total;
+}
+
+/*
+ * Writing (x + 127) * 2^23 into a float's bits gives 2^x with straight lines between the powers of
+ * two, which is at most 6.15% too large (Schraudolph, Neural Computation 11, 1999).
+ */
+static double rough_weight(const pm_tiles *tiles, pm_rank cutoff, float limit)
+{
+    const pm_tiles row = *tiles;
+    const floats slope = splat(row.scale * PM_LOG2_E * 0x1p23f), one = splat(127 * 0x1p23f);
+    const floats lightest = splat((127 + PM_EXP2_LOWEST) * 0x1p23f);
+    double total = 0;
+    for (int32_t first = 0; first < row.count; first += SPAN) {
+        floats sums[4] = {{0}};
+        FOR_EACH_BIT (index, first, tiles_reaching(&row, first, cutoff)) {
+            const tile in = load_tile(&row, index);
+            FOR_EACH_VECTOR (i) {
+                const floats bits =
+                    larger(fused(in.values[i] - row.max_logit, slope, one), lightest);
+                sums[i % 4] += (floats)(to_ints(bits) & (in.values[i] < limit));
+            }
+        }
+        const floats sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        for (int i = 0; i < LANES; i++)
+            total += sum[i];
+    }
+    return total;
+}
+
+static const pm_passes passes = {
+    .convert = convert,
+    .find_maxima = find_maxima,
+    .first_in_tile = first_in_tile,
+    .count_at_least = count_at_least,
+    .collect = collect,
+    .mass = mass,
+    .rough_weight = rough_weight,
+    .draw = draw,
+};
+
+#endif

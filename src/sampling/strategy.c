@@ -1,0 +1,187 @@
+/*
+ * Gives the reference's token while looking at as little of the row as it can. Estimates only ever
+ * decide what to skip, or settle a comparison that their error could not overturn.
+ */
+#include "sampling/strategy.h"
+
+#define EVERY_TOKEN pm_cutoff_at(-FLT_MAX)
+
+/* ---- top-k ---- */
+
+/* A logit that at least `count` tokens reach, and if it can be helped not many more. */
+static float threshold_for(const pm_passes *passes, const pm_tiles *tiles, int32_t count)
+{
+    uint32_t low = pm_ordered(-FLT_MAX), high = pm_ordered(tiles->max_logit);
+    while (low < high) {
+        const uint32_t middle = high - (high - low) / 2;
+        const int32_t reached = passes->count_at_least(tiles, pm_from_ordered(middle));
+        if (reached < count) {
+            high = middle - 1;
+        } else {
+            low = middle;
+            if (reached <= count + count / 4)
+                break;
+        }
+    }
+    return pm_from_ordered(low);
+}
+
+/* The cutoff that leaves `count` of the tokens from `floor` up, or all if they are fewer. */
+static pm_rank keep_first(const pm_row *row, const pm_tiles *tiles, pm_rank floor, int32_t count)
+{
+    const size_t found = row->passes->collect(tiles, floor, false, row->candidates);
+    const pm_rank last = pm_select(row->candidates, found, (uint64_t)count);
+    return PM_MAX(last, floor);
+}
+
+static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
+{
+    const bool by_tiles = k <= row->tiles.count / 2;
+    const pm_tiles *searched = by_tiles ? &row->summary : &row->tiles;
+    pm_rank floor = pm_cutoff_at(threshold_for(row->passes, searched, k));
+    if (by_tiles) {
+        /* The first k tokens lie in the first k tiles: each of those outranks all later ones. */
+        const pm_rank tile = keep_first(row, &row->summary, floor, k);
+        if (tile > floor)
+            floor = pm_rank_of(pm_rank_value(tile), (pm_rank_token(tile) + 1) * PM_TILE - 1);
+    }
+    return keep_first(row, &row->tiles, floor, k);
+}
+
+/* ---- top-p ---- */
+
+/* What is known of the nucleus, which is built only if a probability is asked for. */
+typedef struct nucleus {
+    float top_p;
+    pm_rank pool;       /* the cutoff of top-k */
+    pm_rank floor;      /* no token below this is in the nucleus */
+    uint64_t low, high; /* bounds on pm_nucleus_mass; equal once it is known */
+} nucleus;
+
+static void weigh_exactly(const pm_row *row, nucleus *kept)
+{
+    if (kept->low < kept->high)
+        kept->low = kept->high =
+            pm_nucleus_mass(row->passes->mass(&row->tiles, kept->pool), kept->top_p);
+}
+
+static float head_threshold(const pm_row *row, int32_t tiles)
+{
+    return threshold_for(row->passes, &row->summary, tiles);
+}
+
+/*
+ * Weighs the head, the few tokens that hold most of the mass, exactly, and the tail roughly. Tiles
+ * too light to matter beside 1 - p are not read at all.
+ */
+static void weigh_roughly(const pm_row *row, nucleus *kept)
+{
+    const pm_tiles *tiles = &row->tiles;
+    const int32_t width = tiles->count * PM_TILE;
+    const double unread_weight = (1.0 - kept->top_p) / 32;
+    const float unread_gap = logf((float)(width / unread_weight)) / tiles->scale;
+    const float lightest = nextafterf(tiles->max_logit - unread_gap, -INFINITY);
+    const float read_from = PM_MAX(lightest, -FLT_MAX);
+
+    int32_t head_tiles = 64;
+    float head = head_threshold(row, head_tiles);
+    head = PM_MAX(head, read_from);
+    uint64_t head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
+
+    const double tail = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), head);
+    const double least = tail / 1.064 * PM_UNIT_MASS - width; /* each mass is rounded down */
+    const double most = (tail + unread_weight) * 1.002 * PM_UNIT_MASS;
+    kept->low = pm_nucleus_mass(head_mass + (uint64_t)PM_MAX(least, 0.0), kept->top_p);
+    kept->high = pm_nucleus_mass(head_mass + (uint64_t)most, kept->top_p);
+
+    /* A head that holds the nucleus spares the rest of the row from Philox. */
+    while (head_mass < kept->high && (head_tiles *= 4) <= tiles->count / 2) {
+        head = head_threshold(row, head_tiles);
+        head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
+    }
+    if (head_mass >= kept->high)
+        kept->floor = pm_cutoff_at(head);
+}
+
+static nucleus nucleus_of(const pm_row *row, pm_rank pool, float top_p)
+{
+    nucleus kept = {.top_p = top_p, .pool = pool, .floor = pool, .low = 0, .high = UINT64_MAX};
+    if (pool == EVERY_TOKEN)
+        weigh_roughly(row, &kept);
+    else
+        weigh_exactly(row, &kept);
+    return kept;
+}
+
+static bool nucleus_holds(const pm_row *row, nucleus *kept, pm_rank token)
+{
+    if (token == row->top)
+        return true;
+    const uint64_t before = row->passes->mass(&row->tiles, token + 1);
+    if (before >= kept->low && before < kept->high)
+        weigh_exactly(row, kept);
+    return before < kept->low;
+}
+
+/* A winner outside the nucleus rules out every token after it, about half of the mass left. */
+static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stream *stream,
+                                 pm_rank cutoff)
+{
+    for (cutoff = PM_MAX(cutoff, kept->floor);;) {
+        const pm_rank winner = row->passes->draw(&row->tiles, stream, cutoff, row->top);
+        if (nucleus_holds(row, kept, winner))
+            return winner;
+        cutoff = winner + 1;
+    }
+}
+
+static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
+{
+    weigh_exactly(row, kept);
+    cutoff = PM_MAX(cutoff, kept->floor);
+    const size_t found = row->passes->collect(&row->tiles, cutoff, true, row->candidates);
+    const pm_rank last = pm_select(row->candidates, found, kept->low);
+    return PM_MAX(last, cutoff);
+}
+
+/* ---- The whole draw ---- */
+
+static pm_rank draw_filtered(const pm_row *row, const pm_plan *plan, float *probability)
+{
+    const pm_settings *settings = &plan->settings;
+    const pm_tiles *tiles = &row->tiles;
+    const pm_rank pool =
+        pm_has_top_k(settings, plan->vocab_size) ? top_k_cutoff(row, settings->top_k) : EVERY_TOKEN;
+    const pm_rank min_p = pm_min_p_cutoff(settings, tiles->max_logit);
+    pm_rank cutoff = PM_MAX(pool, min_p);
+
+    if (settings->top_p < 1.0f) {
+        nucleus kept = nucleus_of(row, pool, settings->top_p);
+        if (!probability)
+            return draw_from_nucleus(row, &kept, &plan->stream, cutoff);
+        cutoff = nucleus_cutoff(row, &kept, cutoff);
+    }
+    const pm_rank winner = row->passes->draw(tiles, &plan->stream, cutoff, row->top);
+    if (probability)
+        *probability = pm_probability(pm_rank_value(winner), tiles->max_logit, tiles->scale,
+                                      row->passes->mass(tiles, cutoff));
+    return winner;
+}
+
+pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *workspace,
+                            int32_t *token, float *probability)
+{
+    pm_row row;
+    if (!pm_row_open(&row, passes, plan, workspace))
+        return PM_ROW_NOTHING_TO_DRAW;
+
+    if (pm_is_greedy(&plan->settings) || row.tiles.max_logit == INFINITY) {
+        *token = pm_rank_token(row.top);
+        if (probability)
+            *probability = 1.0f;
+    } else {
+        row.tiles.scale = pm_scale(&plan->settings);
+        *token = pm_rank_token(draw_filtered(&row, plan, probability));
+    }
+    return PM_ROW_OK;
+}

@@ -1,0 +1,11 @@
+/* The filtered draw of the vector back ends. */
+#ifndef PM_SAMPLING_STRATEGY_H
+#define PM_SAMPLING_STRATEGY_H
+
+#include "sampling/tiles.h"
+
+/* As pm_scalar_draw, with a workspace of pm_row_workspace bytes. */
+pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *workspace,
+                            int32_t *token, float *probability);
+
+#endif

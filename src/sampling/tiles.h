@@ -1,0 +1,66 @@
+/*
+ * A row as the vector back ends see it: tiles of 64 logits, each with its maximum. One read of the
+ * row finds the maxima. Every later pass takes a cutoff and skips the tiles that lie below it.
+ */
+#ifndef PM_SAMPLING_TILES_H
+#define PM_SAMPLING_TILES_H
+
+#include "sampling/rows.h"
+#include "sampling/select.h"
+
+#define PM_TILE 64
+
+/*
+ * Tiles are read in place, unless they are staged: copied as float32, because a penalty changes
+ * them or because the row ends inside them.
+ */
+typedef struct pm_tiles {
+    const void *logits;
+    pm_logit_type type; /* never PM_PROBABILITIES */
+    int32_t count;
+    uint8_t *is_staged; /* [count] */
+    float *staged;      /* [count, PM_TILE] */
+    float *maxima;      /* [count], then -inf up to a multiple of PM_TILE; never NaN */
+    float max_logit;
+    float scale;
+} pm_tiles;
+
+/* The passes over a row, which each instruction set provides. A cutoff is never below -FLT_MAX. */
+typedef struct pm_passes {
+    /* Converts `count` whole tiles, of any type, to float32 logits. */
+    void (*convert)(const void *logits, pm_logit_type type, int32_t count, float *out);
+    void (*find_maxima)(const pm_tiles *tiles);
+    /* The first token by rank, in a tile whose maximum is finite or +inf. */
+    pm_rank (*first_in_tile)(const pm_tiles *tiles, int32_t tile);
+    int32_t (*count_at_least)(const pm_tiles *tiles, float logit);
+    /* Lists the tokens from `cutoff` up, each weighing its mass or 1. */
+    size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, bool by_mass, pm_candidate *out);
+    /* The exact mass of the tokens from `cutoff` up. */
+    uint64_t (*mass)(const pm_tiles *tiles, pm_rank cutoff);
+    /*
+     * The summed weight of the logits below `limit` in the tiles that reach `cutoff`: at most 0.1%
+     * too small, and at most 6.3% too large.
+     */
+    double (*rough_weight)(const pm_tiles *tiles, pm_rank cutoff, float limit);
+    /* The rank of the token that wins among those from `cutoff` up, of which `top` is the first. */
+    pm_rank (*draw)(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top);
+} pm_passes;
+
+const pm_passes *pm_avx2_passes(void);
+const pm_passes *pm_avx512_passes(void);
+const pm_passes *pm_neon_passes(void);
+
+typedef struct pm_row {
+    const pm_passes *passes;
+    pm_tiles tiles;
+    pm_tiles summary;         /* the tiles' maxima, as a row in their own right */
+    pm_rank top;              /* the first token by rank */
+    pm_candidate *candidates; /* room for every token */
+} pm_row;
+
+size_t pm_row_workspace(int32_t vocab_size);
+
+/* Applies the penalties and finds the maxima. False if there is nothing to draw. */
+bool pm_row_open(pm_row *row, const pm_passes *passes, const pm_plan *plan, void *workspace);
+
+#endif
