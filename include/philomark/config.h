@@ -46,7 +46,7 @@ typedef struct pm_override {
 PM_API pm_status pm_config_create(const char *path, const pm_override *overrides,
                                   size_t n_overrides, pm_config **config, pm_error *error);
 
-/** Wipes the keys and frees the config. Accepts NULL. */
+/** Accepts NULL. The keys are wiped as soon as no detector or calibrator uses them. */
 PM_API void pm_config_destroy(pm_config *config);
 
 /** Calls `warn` once for each setting that is allowed but unwise. */

@@ -12,7 +12,7 @@ extern "C" {
 typedef struct pm_detector pm_detector;
 
 /**
- * Copies what it needs from `config`, which may then be destroyed, and loads the exclusions.
+ * Keeps what it needs of `config`, which may then be destroyed, and loads the exclusions.
  * These must have been learned at the profile's width and, where both name one, with the same
  * tokenizer file; only that check reads the tokenizer.
  *
@@ -83,7 +83,7 @@ typedef struct pm_sequence {
     const int32_t *tokens;
     size_t n_tokens;
     /**
-     * NULL, or a finite weight of 0 or more for each token; one of weight 0 is not scored. The
+     * NULL, or a weight from 0 to 1e100 for each token; one of weight 0 is not scored. The
      * p-value holds only if the weights were chosen without knowledge of the key.
      */
     const double *weights;
@@ -99,7 +99,7 @@ enum {
  *
  * @param n_sequences  1, to give every profile the same ids, or the number of profiles. Spans
  *                     then index `sequences[score->profile]`.
- * @return As pm_detector_score; PM_ERR_ARGUMENT for a weight that is negative or not finite.
+ * @return As pm_detector_score; PM_ERR_ARGUMENT for a weight that is out of range or NaN.
  */
 PM_API pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequences,
                                      size_t n_sequences, uint32_t flags, pm_score *score,
@@ -124,7 +124,7 @@ typedef struct pm_calibrator_options {
     size_t struct_size;
     const char *profile;  /**< A name, or NULL for the active profile. */
     size_t min_documents; /**< A pair is excluded once this many texts hold it; 0 means 5. */
-    size_t max_memory;    /**< Bytes for counting pairs, past which the rarest go; 0: 512 MiB. */
+    size_t max_memory;    /**< Bytes for counting pairs, past which the rarest go; 0: 256 MiB. */
 } pm_calibrator_options;
 #define PM_CALIBRATOR_OPTIONS_INIT PM_SIZED_INIT(pm_calibrator_options)
 

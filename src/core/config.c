@@ -28,9 +28,18 @@ void *pm_config_allocate(pm_config *config, size_t size)
     return chunk->bytes;
 }
 
+pm_config *pm_config_retain(const pm_config *config)
+{
+    pm_config *shared = (pm_config *)config;
+    __atomic_add_fetch(&shared->n_users, 1, __ATOMIC_RELAXED);
+    return shared;
+}
+
 void pm_config_destroy(pm_config *config)
 {
-    while (config && config->chunks) {
+    if (!config || __atomic_sub_fetch(&config->n_users, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
+    while (config->chunks) {
         struct pm_chunk *chunk = config->chunks;
         config->chunks = chunk->next;
         OPENSSL_cleanse(chunk->bytes, chunk->size);
@@ -157,6 +166,7 @@ static pm_status build(const recipe *from, pm_config **result, pm_error *error)
         free(config);
         return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config");
     }
+    config->n_users = 1;
     pm_reader file = {config, from->origin, from->folder, .has_lines = true, .error = error};
     pm_reader program = {config, "config", .error = error};
     pm_profile top = pm_default_profile();

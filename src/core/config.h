@@ -57,11 +57,15 @@ struct pm_config {
     size_t n_profiles;
     size_t active;
     struct pm_chunk *chunks; /* what pm_config_allocate gave out */
+    size_t n_users;          /* changed atomically */
 };
 
 /* The active profile's scheme and its defaults for requests. NULL if `config` is. */
 const pm_scheme *pm_config_scheme(const pm_config *config);
 const pm_settings *pm_config_settings(const pm_config *config);
+
+/* Keeps the config alive until one more call of pm_config_destroy. */
+pm_config *pm_config_retain(const pm_config *config);
 
 /* The index of the profile with this name, or n_profiles. */
 size_t pm_config_find(const pm_config *config, const char *name);

@@ -1,0 +1,266 @@
+/* Calibration: count the pairs as texts arrive, then score each text against all the others. */
+#include <philomark/detect.h>
+
+#include "core/keys.h"
+#include "detect/exclusions.h"
+#include "detect/scan.h"
+#include "detect/tally.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <openssl/rand.h>
+#include <unistd.h>
+
+#define DEFAULT_MIN_DOCUMENTS 5
+#define DEFAULT_MAX_MEMORY ((size_t)256 << 20)
+#define SUSPECT_P 1e-9
+#define TEXTS_PER_SUSPECT 1000
+
+struct pm_calibrator {
+    pm_config *config;
+    const pm_profile *profile;
+    size_t min_documents;
+    pm_exclusions_header header;
+    pm_tally tally;
+    pm_scan scan;
+    FILE *spool; /* for each text, its length and its ids */
+    PM_ARRAY(int32_t) replayed;
+    uint64_t n_texts, n_tokens;
+    bool broken; /* the tally and the spool no longer agree */
+};
+
+static pm_status open_spool(FILE **spool, pm_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/philomark-XXXXXX", folder);
+    const int descriptor = mkstemp(path);
+    if (descriptor < 0)
+        return pm_fail_io(error, errno, "create a scratch file in", folder);
+    unlink(path);
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    *spool = fdopen(descriptor, "w+b");
+    if (*spool)
+        return PM_OK;
+    close(descriptor);
+    return pm_fail_io(error, ENOMEM, "open a scratch file in", folder);
+}
+
+static pm_status prepare(pm_calibrator *self, const pm_calibrator_options *options, pm_error *error)
+{
+    const pm_config *config = self->config;
+    const size_t index =
+        options->profile ? pm_config_find(config, options->profile) : config->active;
+    if (index == config->n_profiles) {
+        char shown[128];
+        pm_redact(options->profile, shown, sizeof shown);
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile is named \"%s\"", shown);
+    }
+    if (options->max_memory && options->max_memory < PM_MIN_TALLY_MEMORY)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "max_memory must be at least %d bytes",
+                       PM_MIN_TALLY_MEMORY);
+    self->profile = &config->profiles[index];
+    self->min_documents = options->min_documents ? options->min_documents : DEFAULT_MIN_DOCUMENTS;
+
+    self->header.context_width = self->profile->context_width;
+    PM_TRY(pm_exclusions_tokenizer(self->profile, self->header.tokenizer, error));
+    if (RAND_bytes((uint8_t *)&self->header.salt, sizeof self->header.salt) != 1)
+        return PM_FAIL(error, PM_ERR_IO, "OpenSSL gave no random bytes for the salt");
+    if (!pm_tally_init(&self->tally,
+                       options->max_memory ? options->max_memory : DEFAULT_MAX_MEMORY))
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a calibrator");
+    return open_spool(&self->spool, error);
+}
+
+pm_status pm_calibrator_create(const pm_config *config, const pm_calibrator_options *options,
+                               pm_calibrator **calibrator, pm_error *error)
+{
+    const pm_calibrator_options defaults = PM_CALIBRATOR_OPTIONS_INIT;
+    if (calibrator)
+        *calibrator = NULL;
+    if (!config || !calibrator || (options && options->struct_size < sizeof *options))
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "needs a config, a calibrator, and options from PM_CALIBRATOR_OPTIONS_INIT");
+    pm_calibrator *self = calloc(1, sizeof *self);
+    if (!self)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a calibrator");
+    self->config = pm_config_retain(config);
+    const pm_status status = prepare(self, options ? options : &defaults, error);
+    if (status == PM_OK)
+        *calibrator = self;
+    else
+        pm_calibrator_destroy(self);
+    return status;
+}
+
+void pm_calibrator_destroy(pm_calibrator *calibrator)
+{
+    if (!calibrator)
+        return;
+    if (calibrator->spool)
+        fclose(calibrator->spool);
+    free(calibrator->replayed.at);
+    free(calibrator->tally.slots);
+    pm_scan_release(&calibrator->scan);
+    pm_config_destroy(calibrator->config);
+    free(calibrator);
+}
+
+static pm_status check_usable(const pm_calibrator *self, pm_error *error)
+{
+    if (!self)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "calibrator is NULL");
+    if (self->broken)
+        return PM_FAIL(error, PM_ERR_STATE, "the calibrator failed earlier, and cannot go on");
+    return PM_OK;
+}
+
+static pm_status spool_failed(pm_error *error)
+{
+    return pm_fail_io(error, errno, "use", "the scratch file (TMPDIR says where it goes)");
+}
+
+static pm_status record_text(pm_calibrator *self, pm_error *error)
+{
+    const pm_scan *scan = &self->scan;
+    const uint32_t count = (uint32_t)scan->n_tokens;
+    const int32_t *tokens = scan->padded.at + self->profile->context_width;
+    if (fwrite(&count, sizeof count, 1, self->spool) != 1 ||
+        fwrite(tokens, sizeof *tokens, count, self->spool) != count)
+        return spool_failed(error);
+    for (size_t i = 0; i < count; i++) {
+        pm_tally_prefetch(&self->tally, pm_scan_pair(scan, PM_MIN(i + 16, count - 1)));
+        if (!pm_tally_add(&self->tally, pm_scan_pair(scan, i), (uint32_t)self->n_texts))
+            return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for counting pairs");
+    }
+    self->n_texts++;
+    self->n_tokens += count;
+    return PM_OK;
+}
+
+pm_status pm_calibrator_add(pm_calibrator *calibrator, const int32_t *tokens, size_t n_tokens,
+                            pm_error *error)
+{
+    PM_TRY(check_usable(calibrator, error));
+    PM_TRY(pm_scan_load(&calibrator->scan, calibrator->profile, tokens, n_tokens, error));
+    PM_TRY(pm_scan_hash_pairs(&calibrator->scan, calibrator->header.salt, error));
+    const pm_status status = record_text(calibrator, error);
+    calibrator->broken = status != PM_OK;
+    return status;
+}
+
+/* Whether the other texts would have excluded a pair: the text at hand counted it once. */
+static bool others_exclude(const void *calibrator, uint64_t pair)
+{
+    const pm_calibrator *self = calibrator;
+    return pm_tally_count(&self->tally, pair) > self->min_documents;
+}
+
+static double p_value(const pm_scan *scan)
+{
+    return exp(pm_scan_log_p(scan, pm_scan_total(scan)));
+}
+
+static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_error *error)
+{
+    uint32_t count;
+    if (fread(&count, sizeof count, 1, self->spool) != 1)
+        return spool_failed(error);
+    if (!PM_RESERVE(self->replayed, count))
+        return pm_fail_no_room(error, count);
+    if (fread(self->replayed.at, sizeof *self->replayed.at, count, self->spool) != count)
+        return spool_failed(error);
+
+    pm_scan *scan = &self->scan;
+    PM_TRY(pm_scan_load(scan, self->profile, self->replayed.at, count, error));
+    PM_TRY(pm_scan_select(scan, error));
+    report->before.flagged += p_value(scan) <= self->profile->p_value_threshold;
+    PM_TRY(pm_scan_hash_pairs(scan, self->header.salt, error));
+    pm_scan_exclude(scan, others_exclude, self);
+    const double p = p_value(scan);
+    report->after.flagged += p <= self->profile->p_value_threshold;
+    report->n_suspects += p <= SUSPECT_P;
+    return PM_OK;
+}
+
+static pm_rate wilson_interval(uint64_t flagged, uint64_t n_texts)
+{
+    const double z = 1.959963984540054, n = (double)n_texts, rate = (double)flagged / n;
+    const double scale = 1 + z * z / n, centre = (rate + z * z / (2 * n)) / scale;
+    const double radius = z * sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / scale;
+    return (pm_rate){flagged, rate, flagged ? centre - radius : 0,
+                     flagged < n_texts ? centre + radius : 1};
+}
+
+/* Leaves the spool at its end, ready for more texts. */
+static pm_status measure(pm_calibrator *self, pm_calibration *report, pm_error *error)
+{
+    if (fseek(self->spool, 0, SEEK_SET) != 0)
+        return spool_failed(error);
+    for (uint64_t i = 0; i < self->n_texts; i++)
+        PM_TRY(replay_text(self, report, error));
+    if (fseek(self->spool, 0, SEEK_END) != 0)
+        return spool_failed(error);
+    report->n_texts = self->n_texts;
+    report->n_tokens = self->n_tokens;
+    report->n_forgotten = self->tally.n_forgotten;
+    report->before = wilson_interval(report->before.flagged, self->n_texts);
+    report->after = wilson_interval(report->after.flagged, self->n_texts);
+    return PM_OK;
+}
+
+/* Counts the excluded pairs, and copies them unless `pairs` is NULL. */
+static size_t collect(const pm_calibrator *self, uint64_t *pairs)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < self->tally.n_slots; i++) {
+        if (self->tally.slots[i].count < self->min_documents)
+            continue;
+        if (pairs)
+            pairs[count] = self->tally.slots[i].pair;
+        count++;
+    }
+    return count;
+}
+
+static pm_status save(const pm_calibrator *self, const char *path, size_t count, pm_error *error)
+{
+    uint64_t *pairs = malloc((count + 1) * sizeof *pairs);
+    if (!pairs)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for %zu exclusions", count);
+    const pm_status status =
+        pm_exclusions_write(path, &self->header, pairs, collect(self, pairs), error);
+    free(pairs);
+    return status;
+}
+
+pm_status pm_calibrator_finish(pm_calibrator *calibrator, const char *path, pm_calibration *report,
+                               pm_error *error)
+{
+    PM_TRY(check_usable(calibrator, error));
+    if (!path || !report || report->struct_size < sizeof *report)
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "needs a path, and a report from PM_CALIBRATION_INIT");
+    if (calibrator->n_texts < calibrator->min_documents)
+        return PM_FAIL(error, PM_ERR_STATE,
+                       "nothing can be learned from %" PRIu64 " texts when a pair must be in %zu",
+                       calibrator->n_texts, calibrator->min_documents);
+    pm_calibration found = {.struct_size = report->struct_size};
+    const pm_status status = measure(calibrator, &found, error);
+    calibrator->broken = status != PM_OK;
+    PM_TRY(status);
+    found.n_exclusions = collect(calibrator, NULL);
+    *report = found;
+
+    if (found.n_suspects * TEXTS_PER_SUSPECT > found.n_texts)
+        return PM_FAIL(error, PM_ERR_FORMAT,
+                       "%" PRIu64 " of %" PRIu64 " texts, over 0.1%%, still score p <= 1e-9 after "
+                       "the exclusions, so the input is probably marked. Learning from it would "
+                       "hide the mark: calibrate on unmarked text",
+                       found.n_suspects, found.n_texts);
+    return save(calibrator, path, (size_t)found.n_exclusions, error);
+}

@@ -1,0 +1,255 @@
+/* The detector: each profile's scan, and the one rule that joins them into a verdict. */
+#include <philomark/detect.h>
+
+#include "detect/exclusions.h"
+#include "detect/scan.h"
+#include "detect/spans.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+/* What a detector shares with its clones. */
+typedef struct ring {
+    atomic_size_t users;
+    pm_config *config;
+    struct ring_entry {
+        pm_exclusions loaded;            /* by the first profile that names a file */
+        const pm_exclusions *exclusions; /* NULL if the profile has none */
+    } entries[];
+} ring;
+
+/* One profile's look at a text. */
+typedef struct trial {
+    size_t profile;
+    pm_scan scan;
+    pm_search search;
+    double total;
+    double log_p; /* corrected for the windows, but not for the ring */
+} trial;
+
+struct pm_detector {
+    ring *ring;
+    trial trials[2]; /* the best so far, and the one under way */
+    pm_span_list spans;
+};
+
+static void release_ring(ring *shared)
+{
+    if (atomic_fetch_sub(&shared->users, 1) > 1)
+        return;
+    for (size_t i = 0; i < shared->config->n_profiles; i++)
+        pm_exclusions_release(&shared->entries[i].loaded);
+    pm_config_destroy(shared->config);
+    free(shared);
+}
+
+static bool same_path(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+static pm_status load_exclusions(ring *shared, size_t index, pm_error *error)
+{
+    const pm_profile *profiles = shared->config->profiles, *profile = &profiles[index];
+    if (!profile->exclusions)
+        return PM_OK;
+    size_t first = 0;
+    while (!same_path(profiles[first].exclusions, profile->exclusions))
+        first++;
+    pm_exclusions *set = &shared->entries[first].loaded;
+    if (first == index)
+        PM_TRY(pm_exclusions_read(profile->exclusions, set, error));
+    shared->entries[index].exclusions = set;
+    const bool checked = first < index && profiles[first].context_width == profile->context_width &&
+                         same_path(profiles[first].tokenizer, profile->tokenizer);
+    return checked ? PM_OK : pm_exclusions_check(set, profile, error);
+}
+
+static pm_status join_ring(ring *shared, pm_detector **detector, pm_error *error)
+{
+    *detector = calloc(1, sizeof **detector);
+    if (!*detector)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a detector");
+    atomic_fetch_add(&shared->users, 1);
+    (*detector)->ring = shared;
+    return PM_OK;
+}
+
+pm_status pm_detector_create(const pm_config *config, pm_detector **detector, pm_error *error)
+{
+    if (detector)
+        *detector = NULL;
+    if (!config || !detector)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config or detector is NULL");
+    ring *shared = calloc(1, sizeof *shared + config->n_profiles * sizeof *shared->entries);
+    if (!shared)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a detector");
+    atomic_init(&shared->users, 1);
+    shared->config = pm_config_retain(config);
+
+    pm_status status = PM_OK;
+    for (size_t i = 0; status == PM_OK && i < config->n_profiles; i++)
+        status = load_exclusions(shared, i, error);
+    if (status == PM_OK)
+        status = join_ring(shared, detector, error);
+    release_ring(shared);
+    return status;
+}
+
+pm_status pm_detector_clone(const pm_detector *detector, pm_detector **clone, pm_error *error)
+{
+    if (clone)
+        *clone = NULL;
+    if (!detector || !clone)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or clone is NULL");
+    return join_ring(detector->ring, clone, error);
+}
+
+void pm_detector_destroy(pm_detector *detector)
+{
+    if (!detector)
+        return;
+    for (size_t i = 0; i < PM_COUNT(detector->trials); i++) {
+        pm_scan_release(&detector->trials[i].scan);
+        pm_search_release(&detector->trials[i].search);
+    }
+    free(detector->spans.spans);
+    release_ring(detector->ring);
+    free(detector);
+}
+
+const char *pm_verdict_string(pm_verdict verdict)
+{
+    switch (verdict) {
+    case PM_NOT_DETECTED: return "not_detected";
+    case PM_WATERMARKED: return "watermarked";
+    case PM_TOO_SHORT: return "too_short";
+    default: return "unknown";
+    }
+}
+
+/* Settles which tokens of the sequence a profile scores. */
+static pm_status select_tokens(const ring *shared, size_t profile, const pm_sequence *sequence,
+                               pm_scan *scan, pm_error *error)
+{
+    PM_TRY(pm_scan_load(scan, &shared->config->profiles[profile], sequence->tokens,
+                        sequence->n_tokens, error));
+    PM_TRY(pm_scan_select(scan, error));
+    const pm_exclusions *exclusions = shared->entries[profile].exclusions;
+    if (exclusions) {
+        PM_TRY(pm_scan_hash_pairs(scan, exclusions->header.salt, error));
+        pm_scan_exclude(scan, pm_exclusions_hold, exclusions);
+    }
+    if (!sequence->weights)
+        return PM_OK;
+    return pm_scan_weigh(scan, sequence->weights, sequence->n_tokens, error);
+}
+
+static double log_windows(const trial *attempt)
+{
+    return log((double)PM_MAX(attempt->search.n_windows, 1));
+}
+
+static pm_status try_profile(const ring *shared, size_t profile, const pm_sequence *sequence,
+                             bool with_spans, trial *attempt, pm_error *error)
+{
+    pm_scan *scan = &attempt->scan;
+    PM_TRY(select_tokens(shared, profile, sequence, scan, error));
+    if (with_spans || scan->weighted)
+        PM_TRY(pm_scan_itemize(scan, error));
+    attempt->profile = profile;
+    attempt->total = pm_scan_total(scan);
+    attempt->log_p = pm_scan_log_p(scan, attempt->total);
+    if (!with_spans)
+        return PM_OK;
+
+    /* Half of the error rate goes to the whole text, and the windows share the other half. */
+    PM_TRY(pm_search_windows(&attempt->search, scan, error));
+    const double log_p_window = log_windows(attempt) + attempt->search.best.log_p;
+    attempt->log_p = fmin(M_LN2 + fmin(attempt->log_p, log_p_window), 0);
+    return PM_OK;
+}
+
+static pm_status give_verdict(pm_detector *detector, const trial *best, bool with_spans,
+                              pm_score *score, pm_error *error)
+{
+    const pm_profile *profile = best->scan.profile;
+    const double log_profiles = log((double)detector->ring->config->n_profiles);
+    const double log_p = fmin(best->log_p + log_profiles, 0), p = exp(log_p);
+    const bool flagged = p <= profile->p_value_threshold;
+    const bool too_short = best->scan.n_scored < (size_t)profile->min_scored_tokens;
+
+    detector->spans.count = 0;
+    if (flagged && with_spans)
+        PM_TRY(pm_search_spans(&best->search, log_profiles + M_LN2 + log_windows(best),
+                               log(profile->p_value_threshold), log_p, &detector->spans, error));
+    *score = (pm_score){
+        .struct_size = score->struct_size,
+        .p_value = p,
+        .log10_p = log_p / M_LN10,
+        .score = best->total * best->scan.heaviest,
+        .num_scored_tokens = best->scan.n_scored,
+        .num_tokens = best->scan.n_tokens,
+        .profile = best->profile,
+        .profile_name = profile->name,
+        .spans = detector->spans.count ? detector->spans.spans : NULL,
+        .n_spans = detector->spans.count,
+        .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
+        .is_watermarked = flagged,
+    };
+    return PM_OK;
+}
+
+pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequences,
+                              size_t n_sequences, uint32_t flags, pm_score *score, pm_error *error)
+{
+    if (!detector || !sequences || !score || score->struct_size < sizeof *score)
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "needs a detector, sequences, and a score from PM_SCORE_INIT");
+    const size_t n_profiles = detector->ring->config->n_profiles;
+    if (n_sequences != 1 && n_sequences != n_profiles)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%zu sequences do not fit a ring of %zu profiles",
+                       n_sequences, n_profiles);
+    if (flags & ~(uint32_t)PM_DETECT_SPANS)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown flags %#x", flags);
+
+    const bool with_spans = flags & PM_DETECT_SPANS;
+    trial *best = &detector->trials[0], *next = &detector->trials[1];
+    PM_TRY(try_profile(detector->ring, 0, sequences, with_spans, best, error));
+    for (size_t i = 1; i < n_profiles; i++) {
+        const pm_sequence *sequence = &sequences[n_sequences == 1 ? 0 : i];
+        PM_TRY(try_profile(detector->ring, i, sequence, with_spans, next, error));
+        if (next->log_p < best->log_p) {
+            trial *beaten = best;
+            best = next;
+            next = beaten;
+        }
+    }
+    return give_verdict(detector, best, with_spans, score, error);
+}
+
+pm_status pm_detector_score(pm_detector *detector, const int32_t *tokens, size_t n_tokens,
+                            pm_score *score, pm_error *error)
+{
+    const pm_sequence sequence = {tokens, n_tokens, NULL};
+    return pm_detector_examine(detector, &sequence, 1, 0, score, error);
+}
+
+pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const int32_t *tokens,
+                                   size_t n_tokens, double *scores, pm_error *error)
+{
+    if (!detector || (!scores && n_tokens))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or scores is NULL");
+    if (profile >= detector->ring->config->n_profiles)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile %zu in a ring of %zu", profile,
+                       detector->ring->config->n_profiles);
+    const pm_sequence sequence = {tokens, n_tokens, NULL};
+    pm_scan *scan = &detector->trials[0].scan;
+    PM_TRY(select_tokens(detector->ring, profile, &sequence, scan, error));
+    PM_TRY(pm_scan_itemize(scan, error));
+    for (size_t i = 0; i < n_tokens; i++)
+        scores[i] = NAN;
+    for (size_t i = 0; n_tokens && i < scan->n_scored; i++)
+        scores[scan->n_stripped + scan->positions.at[i]] = scan->scores.at[i];
+    return PM_OK;
+}

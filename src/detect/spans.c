@@ -1,0 +1,259 @@
+#include "detect/spans.h"
+
+#include "detect/tail.h"
+
+#include <math.h>
+
+#define SHORTEST_WINDOW 16
+#define STARTS_PER_LENGTH 8
+#define MAX_LENGTHS 64 /* two for each doubling, up to PM_MAX_TEXT_TOKENS */
+
+/* A stretch that looks unmarked by this much log-likelihood parts two passages. */
+#define GAP_EVIDENCE 20.0
+
+/* Past this depth every other level of the search halves its range, which bounds the work. */
+#define BALANCED_DEPTH 48
+
+void pm_search_release(pm_search *search)
+{
+    free(search->scores.at);
+    free(search->weights.at);
+    free(search->squares.at);
+}
+
+static size_t next_length(size_t length)
+{
+    return length % 3 ? length + length / 2 : length + length / 3;
+}
+
+static size_t count_windows(size_t n_scored)
+{
+    size_t count = 0;
+    for (size_t length = SHORTEST_WINDOW; length <= n_scored; length = next_length(length))
+        count += (n_scored - length) / (length / STARTS_PER_LENGTH) + 1;
+    return count;
+}
+
+/* What a window's score would be on average without a mark. */
+static double mean_of(const pm_search *search, size_t start, size_t end)
+{
+    const double *weights = search->weights.at;
+    return search->scan->weighted ? weights[end] - weights[start] : (double)(end - start);
+}
+
+static pm_window test_window(const pm_search *search, size_t start, size_t end)
+{
+    const pm_scan *scan = search->scan;
+    const double *weights = NULL;
+    double score = search->scores.at[end] - search->scores.at[start];
+    if (scan->weighted) { /* running sums lose light weights that follow heavy ones */
+        weights = scan->weights.at + start;
+        score = 0;
+        for (size_t i = start; i < end; i++)
+            score += scan->scores.at[i];
+    }
+    const double log_p = pm_log_tail(end - start, weights, scan->profile->scheme.alpha, score);
+    return (pm_window){start, end, log_p};
+}
+
+/* Among the windows of one length, the start of that with the highest score. */
+static size_t highest_start(const pm_search *search, size_t first, size_t last, size_t length)
+{
+    const double *scores = search->scores.at;
+    size_t best = first;
+    double highest = 0;
+    for (size_t start = first; start <= last; start += length / STARTS_PER_LENGTH) {
+        const double score = scores[start + length] - scores[start];
+        best = score > highest ? start : best;
+        highest = PM_MAX(score, highest);
+    }
+    return best;
+}
+
+/* The same for a weighted scan, where each window's score has a mean and a variance of its own. */
+static size_t most_deviant_start(const pm_search *search, size_t first, size_t last, size_t length)
+{
+    const double *scores = search->scores.at, *squares = search->squares.at;
+    size_t best = first;
+    double highest = 0;
+    for (size_t start = first; start <= last; start += length / STARTS_PER_LENGTH) {
+        const size_t end = start + length;
+        const double surplus = scores[end] - scores[start] - mean_of(search, start, end);
+        const double variance = squares[end] - squares[start];
+        const double deviation = variance > 0 ? surplus * fabs(surplus) / variance : 0;
+        best = deviation > highest ? start : best;
+        highest = PM_MAX(deviation, highest);
+    }
+    return best;
+}
+
+/* The most promising window of one length within a range. Its log_p is only a floor. */
+static pm_window nominate(const pm_search *search, size_t from, size_t to, size_t length)
+{
+    const size_t stride = length / STARTS_PER_LENGTH, first = (from + stride - 1) / stride * stride;
+    if (first + length > to)
+        return (pm_window){0};
+    const bool weighted = search->scan->weighted;
+    const size_t start = weighted ? most_deviant_start(search, first, to - length, length)
+                                  : highest_start(search, first, to - length, length);
+    const size_t end = start + length;
+    const double alpha = search->scan->profile->scheme.alpha;
+    const double score = search->scores.at[end] - search->scores.at[start];
+    const double mean = mean_of(search, start, end);
+    const double squares = weighted ? search->squares.at[end] - search->squares.at[start] : mean;
+    const double variance = squares * (1 - 2 * alpha * (1 - alpha));
+    if (!(score > mean && mean > 0 && variance > 0))
+        return (pm_window){0};
+    return (pm_window){start, end, pm_log_tail_floor(mean, variance, score)};
+}
+
+/*
+ * The best window within a range, or an empty one if none has a log p of `bar` or less. True tails
+ * are costly, so nominees are tested in the order of their floors, while one can still win.
+ */
+static pm_window find_best(const pm_search *search, size_t from, size_t to, double bar)
+{
+    pm_window nominees[MAX_LENGTHS], best = {0};
+    size_t count = 0;
+    for (size_t length = SHORTEST_WINDOW; length <= to - from; length = next_length(length))
+        nominees[count++] = nominate(search, from, to, length);
+    while (count) {
+        pm_window *next = &nominees[0];
+        for (size_t i = 1; i < count; i++)
+            next = nominees[i].log_p < next->log_p ? &nominees[i] : next;
+        if (next->log_p > bar)
+            break;
+        const pm_window tested = test_window(search, next->start, next->end);
+        if (tested.log_p <= bar) {
+            best = tested;
+            bar = tested.log_p;
+        }
+        *next = nominees[--count];
+    }
+    return best;
+}
+
+static void accumulate(const double *values, size_t count, bool squared, double *sums)
+{
+    double sum = sums[0] = 0;
+    for (size_t i = 0; i < count; i++)
+        sums[i + 1] = sum += squared ? values[i] * values[i] : values[i];
+}
+
+pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *error)
+{
+    const size_t count = scan->n_scored;
+    if (!PM_RESERVE(search->scores, count + 1))
+        return pm_fail_no_room(error, scan->n_tokens);
+    accumulate(scan->scores.at, count, false, search->scores.at);
+    if (scan->weighted) {
+        if (!PM_RESERVE(search->weights, count + 1) || !PM_RESERVE(search->squares, count + 1))
+            return pm_fail_no_room(error, scan->n_tokens);
+        accumulate(scan->weights.at, count, false, search->weights.at);
+        accumulate(scan->weights.at, count, true, search->squares.at);
+    }
+    search->scan = scan;
+    search->n_windows = count_windows(count);
+    search->best = find_best(search, 0, count, -log(2 * (double)PM_MAX(search->n_windows, 1)));
+    return PM_OK;
+}
+
+/*
+ * Moves a window's ends off the grid, to the nearby run of tokens that is likeliest to score as
+ * the window does on average. A long gap ends a run, so that two passages are not taken for one.
+ */
+static pm_window sharpen(const pm_search *search, pm_window window, size_t from, size_t to)
+{
+    const double *scores = search->scan->scores.at, *weights = pm_scan_weights(search->scan);
+    const size_t length = window.end - window.start;
+    const double mean = mean_of(search, window.start, window.end);
+    const double strength =
+        (search->scores.at[window.end] - search->scores.at[window.start]) / mean;
+    /* Between exponentials of mean `strength` and 1, s has log-likelihood slope * (s - par). */
+    const double slope = 1 - 1 / strength, par = log(strength) / slope;
+    const double gap = GAP_EVIDENCE / slope * mean / (double)length;
+
+    size_t start = window.start - PM_MIN(length, window.start - from);
+    const size_t end = PM_MIN(window.end + length, to);
+    pm_window best = window;
+    double run = 0, peak = 0, highest = 0;
+    for (size_t i = start; i < end; i++) {
+        run += scores[i] - par * (weights ? weights[i] : 1);
+        peak = PM_MAX(peak, run);
+        best.start = run > highest ? start : best.start;
+        best.end = run > highest ? i + 1 : best.end;
+        highest = PM_MAX(highest, run);
+        if (run <= 0 || run < peak - gap) {
+            start = i + 1;
+            run = peak = 0;
+        }
+    }
+    return test_window(search, best.start, best.end);
+}
+
+/* One listing of passages. */
+typedef struct listing {
+    const pm_search *search;
+    double log_correction;
+    double bar; /* for a log p before the correction */
+    pm_span_list *list;
+} listing;
+
+static bool append(const listing *job, size_t start, size_t end, double log_p)
+{
+    pm_span_list *list = job->list;
+    if (list->count == list->capacity) {
+        const size_t capacity = 2 * list->capacity + 8;
+        pm_span *spans = realloc(list->spans, capacity * sizeof *spans);
+        if (!spans)
+            return false;
+        list->spans = spans;
+        list->capacity = capacity;
+    }
+    const pm_scan *scan = job->search->scan;
+    list->spans[list->count++] = (pm_span){
+        .token_start = scan->n_stripped + scan->positions.at[start],
+        .token_end = scan->n_stripped + scan->positions.at[end - 1] + 1,
+        .log10_p = log_p / M_LN10,
+    };
+    return true;
+}
+
+static bool list_range(const listing *job, size_t from, size_t to, int depth);
+
+/* Lists the passage that `window` points to, and those on either side of it. */
+static bool list_around(const listing *job, pm_window window, size_t from, size_t to, int depth)
+{
+    if (window.log_p > job->bar)
+        return true;
+    pm_window passage = sharpen(job->search, window, from, to);
+    if (passage.log_p > job->bar)
+        passage = window;
+    /* The correction counts the grid's windows only, so sharper ends must not improve p. */
+    const double log_p = PM_MAX(passage.log_p, window.log_p) + job->log_correction;
+    return list_range(job, from, passage.start, depth + 1) &&
+           append(job, passage.start, passage.end, log_p) &&
+           list_range(job, passage.end, to, depth + 1);
+}
+
+static bool list_range(const listing *job, size_t from, size_t to, int depth)
+{
+    const pm_window window = find_best(job->search, from, to, job->bar);
+    if (window.log_p > job->bar || depth < BALANCED_DEPTH || depth % 2)
+        return list_around(job, window, from, to, depth);
+    const size_t middle = from + (to - from) / 2;
+    const size_t cut = window.start < middle && middle < window.end ? window.end : middle;
+    return list_range(job, from, cut, depth + 1) && list_range(job, cut, to, depth + 1);
+}
+
+pm_status pm_search_spans(const pm_search *search, double log_correction, double log_threshold,
+                          double log_p, pm_span_list *list, pm_error *error)
+{
+    const listing job = {search, log_correction, log_threshold - log_correction, list};
+    const size_t count = search->scan->n_scored;
+    list->count = 0;
+    if (list_around(&job, search->best, 0, count, 0) &&
+        (list->count || append(&job, 0, count, log_p)))
+        return PM_OK;
+    return pm_fail_no_room(error, search->scan->n_tokens);
+}
