@@ -1,0 +1,211 @@
+#include "tools/corpus/csv.h"
+
+#include <ctype.h>
+
+enum { MAX_ROWS_ABOVE_HEADER = 50 };
+
+typedef struct cell_reader {
+    const char *at; /* After a cell is read: at its delimiter, its line end or `end`. */
+    const char *end;
+    char delimiter;
+    bool is_all;
+    const char *fault;
+} cell_reader;
+
+static bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+static const char *skip_spaces(const char *at, const char *end)
+{
+    while (at < end && *at == ' ')
+        at++;
+    return at;
+}
+
+/* The first `delimiter` or line end, or `end`. */
+static const char *find_cell_end(const char *at, const char *end, char delimiter)
+{
+    while (at < end && *at != delimiter && !is_line_end(*at))
+        at++;
+    return at;
+}
+
+static const char *find_closing_quote(const char *at, const char *end)
+{
+    while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"')
+        at += 2;
+    return at;
+}
+
+static pm_cell read_cell(cell_reader *reader)
+{
+    const char *start = reader->at, *end = reader->end;
+    const char *opening = skip_spaces(start, end);
+    if (opening < end && *opening == '"') {
+        const char *closing = find_closing_quote(opening + 1, end);
+        if (!closing && !reader->is_all) {
+            reader->at = end;
+            return (pm_cell){pm_slice_between(opening + 1, end), true};
+        }
+        reader->at = closing ? skip_spaces(closing + 1, end) : end;
+        if (closing && find_cell_end(reader->at, end, reader->delimiter) == reader->at)
+            return (pm_cell){pm_slice_between(opening + 1, closing), true};
+
+        /* Much TSV is never quoted, so there a stray quote is part of the text. */
+        if (reader->delimiter != '\t') {
+            reader->fault =
+                closing ? "a quoted cell is not closed, or holds a quote that is not doubled"
+                        : "a quoted cell is never closed";
+            reader->at = find_cell_end(opening, end, '\n');
+            return (pm_cell){pm_slice_between(start, reader->at), false};
+        }
+    }
+    reader->at = find_cell_end(start, end, reader->delimiter);
+    return (pm_cell){pm_slice_between(start, reader->at), false};
+}
+
+static bool take_delimiter(cell_reader *reader)
+{
+    const bool found = reader->at < reader->end && *reader->at == reader->delimiter;
+    reader->at += found;
+    return found;
+}
+
+static cell_reader start_row(pm_slice input, char delimiter, bool is_all)
+{
+    return (cell_reader){input.data, pm_slice_end(input), delimiter, is_all, NULL};
+}
+
+pm_row pm_csv_row(const pm_table *table, pm_slice input, bool is_all)
+{
+    cell_reader reader = start_row(input, table->delimiter, is_all);
+    pm_row row = {0};
+    do {
+        const pm_cell cell = read_cell(&reader);
+        for (size_t i = 0; i < PM_FIELD_COUNT; i++)
+            if (table->column[i] == row.n_cells)
+                row.field[i] = cell;
+        row.n_cells++;
+        if (pm_slice_trim_start(cell.contents).size > 0)
+            row.n_filled = row.n_cells;
+    } while (take_delimiter(&reader));
+    row.size = (size_t)(reader.at - input.data);
+    row.ended = reader.at < reader.end;
+    row.fault = reader.fault;
+    return row;
+}
+
+void pm_csv_unquote(pm_cell cell, pm_buffer *out)
+{
+    pm_slice rest = cell.contents;
+    for (const char *quote; cell.quoted && (quote = memchr(rest.data, '"', rest.size));) {
+        const size_t through = (size_t)(quote - rest.data) + 1;
+        pm_buffer_append(out, rest.data, through);
+        rest = pm_slice_after(rest, through + 1);
+    }
+    pm_buffer_append(out, rest.data, rest.size);
+}
+
+static int fold(char c)
+{
+    return c == ' ' || c == '-' ? '_' : tolower((unsigned char)c);
+}
+
+/* 2 if a heading is the field's name, 1 if it is but for case and separators, else 0. */
+static int claim(pm_slice heading, const char *field)
+{
+    const pm_slice name = pm_slice_trim(pm_slice_of(field));
+    heading = pm_slice_trim(heading);
+    if (name.size == 0 || name.size != heading.size)
+        return 0;
+    for (size_t i = 0; i < name.size; i++)
+        if (fold(name.data[i]) != fold(heading.data[i]))
+            return 0;
+    return pm_slice_equal(name, heading) ? 2 : 1;
+}
+
+/* Reads one line as a header. */
+static pm_header try_header(pm_slice input, char delimiter, const pm_corpus_options *options)
+{
+    const char *const fields[] = {options->text_field, options->tokens_field, options->id_field};
+    int best[PM_FIELD_COUNT] = {0};
+    bool tied[PM_FIELD_COUNT] = {0};
+    pm_header header = {.table = {delimiter, 0, {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
+    cell_reader reader = start_row(input, delimiter, true);
+    do {
+        const pm_cell cell = read_cell(&reader);
+        for (size_t i = 0; i < PM_FIELD_COUNT; i++) {
+            const int strength = claim(cell.contents, fields[i]);
+            if (strength == 0 || strength < best[i])
+                continue;
+            tied[i] = strength == best[i];
+            best[i] = strength;
+            header.table.column[i] = tied[i] ? header.table.column[i] : header.table.n_columns;
+        }
+        header.table.n_columns++;
+    } while (take_delimiter(&reader));
+
+    if (!reader.fault && (best[PM_FIELD_TEXT] || best[PM_FIELD_TOKENS]))
+        header.row = pm_slice_between(input.data, reader.at);
+    header.ambiguous = tied[PM_FIELD_TEXT] || tied[PM_FIELD_TOKENS];
+    return header;
+}
+
+/* The delimiter that Excel's `sep=;` line names, or NUL. */
+static char declared_delimiter(pm_slice line)
+{
+    if (pm_slice_starts(line, "\""))
+        line = pm_slice_after(line, 1);
+    if (line.size < 5 || claim((pm_slice){line.data, 4}, "sep=") == 0)
+        return '\0';
+    const char delimiter = line.data[4];
+    return ispunct((unsigned char)delimiter) || delimiter == '\t' ? delimiter : (char)'\0';
+}
+
+static pm_slice next_line(pm_slice input)
+{
+    const char *at = find_cell_end(input.data, pm_slice_end(input), '\n');
+    while (at < pm_slice_end(input) && is_line_end(*at))
+        at++;
+    return pm_slice_between(at, pm_slice_end(input));
+}
+
+/* Prose can hold ", text," too, but seldom above lines with just as many commas. */
+static bool rows_match(const pm_header *header, const char *end)
+{
+    pm_slice rest = pm_slice_between(pm_slice_end(header->row), end);
+    size_t n_rows = 0;
+    while (n_rows < 3 && (rest = next_line(rest)).size > 0) {
+        const pm_row row = pm_csv_row(&header->table, rest, false);
+        const bool fits = row.n_cells == header->table.n_columns;
+        if (!fits && row.n_filled > 0)
+            return !row.ended && n_rows > 0;
+        n_rows += row.n_filled > 0;
+        rest = pm_slice_after(rest, row.size);
+    }
+    return n_rows > 0;
+}
+
+pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options)
+{
+    const char declared = declared_delimiter(start);
+    const char guesses[] = {usual, ',', ';', '\t', '|'};
+    const char *delimiters = declared ? &declared : guesses;
+    const size_t n_delimiters = declared ? 1 : sizeof guesses;
+
+    pm_header found = {0};
+    pm_slice rest = start;
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && !found.row.data; i++, rest = next_line(rest)) {
+        for (size_t d = 0; d < n_delimiters; d++) {
+            const pm_header header = try_header(rest, delimiters[d], options);
+            if (header.row.data && header.table.n_columns > found.table.n_columns)
+                found = header;
+        }
+    }
+    found.plausible =
+        found.row.data &&
+        (declared || (found.table.n_columns > 1 && rows_match(&found, pm_slice_end(start))));
+    return found;
+}
