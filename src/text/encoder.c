@@ -1,0 +1,179 @@
+/*
+ * Encoding. A text goes down through the steps, a piece at a time, and tokens come out at the
+ * bottom. Their offsets come back up: each step turns them from its output's into its input's.
+ */
+#include "text/cache.h"
+#include "text/tokenizer.h"
+
+struct pm_encoder {
+    const pm_tokenizer *tokenizer;
+    pm_rewriter rewriters[PM_MAX_STEPS];
+    pm_splitter splitters[PM_MAX_STEPS];
+    pm_model_scratch scratch;
+    pm_cache cache;
+    pm_tokens tokens;
+};
+
+typedef struct piece {
+    pm_slice text;
+    bool starts_input;
+} piece;
+
+static pm_status run_steps(pm_encoder *encoder, size_t step, piece input, pm_error *error);
+
+/* Runs the steps from `step` on some bytes of `input`. */
+static pm_status run_on_part(pm_encoder *encoder, size_t step, piece input, pm_byte_range bytes,
+                             pm_error *error)
+{
+    if (bytes.start >= bytes.end)
+        return PM_OK;
+    const piece part = {pm_slice_part(input.text, bytes.start, bytes.end),
+                        input.starts_input && bytes.start == 0};
+    pm_tokens *tokens = &encoder->tokens;
+    const size_t first = tokens->offsets.count;
+    PM_TRY(run_steps(encoder, step, part, error));
+    for (size_t i = first; i < tokens->offsets.count; i++) {
+        tokens->offsets.items[i].start += bytes.start;
+        tokens->offsets.items[i].end += bytes.start;
+    }
+    return PM_OK;
+}
+
+static pm_status run_added(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+{
+    const pm_tokenizer *tokenizer = encoder->tokenizer;
+    pm_added_search search = {.text = input.text};
+    for (;;) {
+        const size_t start = search.bytes.end;
+        const pm_added_token *token =
+            pm_added_next(tokenizer->steps[step].added, &tokenizer->unicode, &search);
+        const pm_byte_range gap = {start, token ? search.bytes.start : input.text.size};
+        PM_TRY(run_on_part(encoder, step + 1, input, gap, error));
+        if (!token)
+            return PM_OK;
+        PM_TRY(pm_allocated(pm_tokens_push(&encoder->tokens, token->id, search.bytes), error));
+    }
+}
+
+static pm_status run_rewrite(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+{
+    const pm_tokenizer *tokenizer = encoder->tokenizer;
+    pm_rewriter *rewriter = &encoder->rewriters[step];
+    pm_tokens *tokens = &encoder->tokens;
+    const size_t first = tokens->offsets.count;
+    rewriter->keeps_edits = tokens->with_offsets;
+    PM_TRY(pm_allocated(pm_rewriter_apply(rewriter, &tokenizer->steps[step].rewrite,
+                                          &tokenizer->unicode, input.starts_input, &input.text),
+                        error));
+    PM_TRY(run_steps(encoder, step + 1, input, error));
+    for (size_t i = first; i < tokens->offsets.count; i++)
+        tokens->offsets.items[i] = pm_rewriter_trace(rewriter, tokens->offsets.items[i]);
+    return PM_OK;
+}
+
+static pm_status encode_words(pm_encoder *encoder, pm_slice text, const pm_byte_range *words,
+                              size_t count, pm_error *error)
+{
+    const pm_model *model = &encoder->tokenizer->model;
+    if (!encoder->tokens.with_offsets)
+        return pm_cache_encode(&encoder->cache, model, &encoder->scratch, text, words, count,
+                               &encoder->tokens, error);
+    for (size_t i = 0; i < count; i++)
+        PM_TRY(pm_model_encode(model, &encoder->scratch, text, words[i], &encoder->tokens, error));
+    return PM_OK;
+}
+
+static pm_status run_split(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+{
+    const pm_tokenizer *tokenizer = encoder->tokenizer;
+    pm_splitter *splitter = &encoder->splitters[step];
+    PM_TRY(pm_splitter_start(splitter, &tokenizer->steps[step].split, &tokenizer->unicode,
+                             input.text, error));
+    for (size_t count = PM_WORD_BATCH; count == PM_WORD_BATCH;) {
+        pm_byte_range words[PM_WORD_BATCH];
+        PM_TRY(pm_splitter_next(splitter, words, &count, error));
+        if (step + 1 == tokenizer->n_steps)
+            PM_TRY(encode_words(encoder, input.text, words, count, error));
+        else
+            for (size_t i = 0; i < count; i++)
+                PM_TRY(run_on_part(encoder, step + 1, input, words[i], error));
+    }
+    return PM_OK;
+}
+
+static pm_status run_steps(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+{
+    if (step == encoder->tokenizer->n_steps)
+        return encode_words(encoder, input.text, &(pm_byte_range){0, input.text.size}, 1, error);
+    switch (encoder->tokenizer->steps[step].kind) {
+    case PM_STEP_ADDED: return run_added(encoder, step, input, error);
+    case PM_STEP_REWRITE: return run_rewrite(encoder, step, input, error);
+    default: return run_split(encoder, step, input, error);
+    }
+}
+
+static pm_byte_range widen_to_characters(pm_slice text, pm_byte_range bytes)
+{
+    bytes.end = PM_MAX(bytes.start, bytes.end);
+    if (bytes.start < text.size)
+        bytes.start = pm_utf8_start(text, bytes.start);
+    while (bytes.end < text.size && pm_utf8_is_continuation(text.data[bytes.end]))
+        bytes.end++;
+    return bytes;
+}
+
+pm_status pm_encoder_encode(pm_encoder *encoder, const char *text, size_t size,
+                            const int32_t **tokens, size_t *n_tokens, const pm_byte_range **offsets,
+                            pm_error *error)
+{
+    if (!encoder || (!text && size > 0) || !tokens || !n_tokens)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_encoder_encode: a pointer is NULL");
+    const piece input = {{(const uint8_t *)text, size}, true};
+    const size_t valid_size = pm_utf8_valid_size(input.text);
+    if (valid_size < size)
+        return PM_FAIL(error, PM_ERR_FORMAT, "the text is not valid UTF-8 at byte %zu", valid_size);
+
+    pm_tokens *out = &encoder->tokens;
+    out->ids.count = out->offsets.count = 0;
+    out->with_offsets = offsets != NULL;
+    PM_TRY(run_on_part(encoder, 0, input, (pm_byte_range){0, size}, error));
+    for (size_t i = 0; i < out->offsets.count; i++)
+        out->offsets.items[i] = widen_to_characters(input.text, out->offsets.items[i]);
+
+    *tokens = out->ids.items;
+    *n_tokens = out->ids.count;
+    if (offsets)
+        *offsets = out->offsets.items;
+    return PM_OK;
+}
+
+pm_status pm_encoder_create(const pm_tokenizer *tokenizer, pm_encoder **encoder, pm_error *error)
+{
+    if (!tokenizer || !encoder)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_encoder_create: a pointer is NULL");
+    pm_encoder *made = calloc(1, sizeof *made);
+    /* With room for one token, even an empty result is not NULL. */
+    const bool is_whole = made && pm_cache_init(&made->cache) && PM_GROW(made->tokens.ids, 1) &&
+                          PM_GROW(made->tokens.offsets, 1);
+    if (is_whole)
+        made->tokenizer = tokenizer;
+    else
+        pm_encoder_destroy(made);
+    *encoder = is_whole ? made : NULL;
+    return pm_allocated(is_whole, error);
+}
+
+void pm_encoder_destroy(pm_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    for (size_t i = 0; i < PM_MAX_STEPS; i++) {
+        pm_rewriter_release(&encoder->rewriters[i]);
+        pm_splitter_release(&encoder->splitters[i]);
+    }
+    pm_model_scratch_release(&encoder->scratch);
+    pm_cache_release(&encoder->cache);
+    free(encoder->tokens.ids.items);
+    free(encoder->tokens.offsets.items);
+    free(encoder);
+}

@@ -1,0 +1,112 @@
+#include "text/split.h"
+
+pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error)
+{
+    const bool isolates =
+        split->behavior == PM_ISOLATED || (split->behavior == PM_REMOVED && split->invert);
+    for (size_t i = 0; i < PM_NUM_SCANNERS; i++)
+        if (isolates && !is_literal && pm_slice_is(source, pm_scanners[i].pattern))
+            split->scan = pm_scanners[i].scan;
+    return split->scan ? PM_OK : pm_pattern_compile(source, is_literal, &split->pattern, error);
+}
+
+pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const pm_unicode *unicode,
+                            pm_slice text, pm_error *error)
+{
+    splitter->split = split;
+    splitter->unicode = unicode;
+    splitter->text = text;
+    splitter->at = 0;
+    if (!split->pattern)
+        return PM_OK;
+    PM_TRY(pm_matcher_start(&splitter->matcher, split->pattern, unicode, text, error));
+    return pm_matcher_next(&splitter->matcher, &splitter->match, error);
+}
+
+static size_t next_mark(const pm_split *split, pm_slice text, size_t at)
+{
+    for (at++; at + split->mark_size <= text.size; at++) {
+        const uint8_t *found =
+            memchr(text.data + at, split->mark[0], text.size - split->mark_size + 1 - at);
+        if (!found)
+            break;
+        at = (size_t)(found - text.data);
+        size_t same = 1;
+        while (same < split->mark_size && found[same] == split->mark[same])
+            same++;
+        if (same == split->mark_size && !split->joins[found[-1]])
+            return at;
+    }
+    return text.size;
+}
+
+static size_t cut_before_marks(const pm_split *split, pm_slice text, size_t at,
+                               pm_byte_range *words)
+{
+    size_t count = 0;
+    for (; count < PM_WORD_BATCH && at < text.size; at = words[count++].end)
+        words[count] = (pm_byte_range){at, next_mark(split, text, at)};
+    return count;
+}
+
+/* A pattern divides the text into segments: its matches, and the gaps between them. */
+static bool at_delimiter(const pm_splitter *splitter)
+{
+    return (splitter->at == splitter->match.start) != splitter->split->invert;
+}
+
+static pm_status skip_segment(pm_splitter *splitter, pm_error *error)
+{
+    if (splitter->at < splitter->match.start) {
+        splitter->at = splitter->match.start;
+        return PM_OK;
+    }
+    splitter->at = splitter->match.end;
+    return pm_matcher_next(&splitter->matcher, &splitter->match, error);
+}
+
+static bool segments_join(pm_behavior behavior, bool left_is_delimiter, bool right_is_delimiter)
+{
+    switch (behavior) {
+    case PM_MERGED_WITH_PREVIOUS: return !left_is_delimiter && right_is_delimiter;
+    case PM_MERGED_WITH_NEXT: return left_is_delimiter && !right_is_delimiter;
+    case PM_CONTIGUOUS: return left_is_delimiter == right_is_delimiter;
+    default: return false;
+    }
+}
+
+static pm_status cut_by_pattern(pm_splitter *splitter, pm_byte_range *words, size_t *count,
+                                pm_error *error)
+{
+    const pm_behavior behavior = splitter->split->behavior;
+    for (*count = 0; *count < PM_WORD_BATCH && splitter->at < splitter->text.size;) {
+        const size_t start = splitter->at;
+        bool is_delimiter;
+        do {
+            is_delimiter = at_delimiter(splitter);
+            PM_TRY(skip_segment(splitter, error));
+        } while (splitter->at < splitter->text.size &&
+                 segments_join(behavior, is_delimiter, at_delimiter(splitter)));
+        if (behavior != PM_REMOVED || !is_delimiter)
+            words[(*count)++] = (pm_byte_range){start, splitter->at};
+    }
+    return PM_OK;
+}
+
+pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH], size_t *count,
+                           pm_error *error)
+{
+    const pm_split *split = splitter->split;
+    if (split->pattern)
+        return cut_by_pattern(splitter, words, count, error);
+    *count = split->scan ? split->scan(splitter->unicode, splitter->text, splitter->at, words)
+                         : cut_before_marks(split, splitter->text, splitter->at, words);
+    if (*count > 0)
+        splitter->at = words[*count - 1].end;
+    return PM_OK;
+}
+
+void pm_splitter_release(pm_splitter *splitter)
+{
+    pm_matcher_release(&splitter->matcher);
+}

@@ -1,0 +1,34 @@
+/* A loaded tokenizer: the steps that turn a text into words, and the model that encodes those. */
+#ifndef PM_TEXT_TOKENIZER_H
+#define PM_TEXT_TOKENIZER_H
+
+#include "text/added.h"
+#include "text/model.h"
+#include "text/rewrite.h"
+#include "text/split.h"
+
+enum { PM_MAX_STEPS = 16 };
+
+typedef enum pm_step_kind { PM_STEP_ADDED, PM_STEP_REWRITE, PM_STEP_SPLIT } pm_step_kind;
+
+/* Takes one piece of text, and hands any number of pieces to the next step. */
+typedef struct pm_step {
+    pm_step_kind kind;
+    union {
+        const pm_added_set *added;
+        pm_rewrite rewrite;
+        pm_split split;
+    };
+} pm_step;
+
+/* The steps: added tokens, normalizers, normalized added tokens, then pre-tokenizers. */
+struct pm_tokenizer {
+    pm_step steps[PM_MAX_STEPS];
+    size_t n_steps;
+    pm_added_set added, normalized_added;
+    pm_model model;
+    uint8_t fingerprint[PM_TOKENIZER_FINGERPRINT_SIZE];
+    pm_unicode unicode;
+};
+
+#endif
