@@ -1,0 +1,74 @@
+/* The module itself, and the way failures and warnings reach Python. */
+#include "native.h"
+
+#include <string.h>
+
+/* Messages quote file names, which need not be UTF-8, and may be cut inside a character. */
+static PyObject *decode_message(const char *message)
+{
+    return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
+}
+
+static PyObject *raise_error(pm_status status, const pm_error *error, const pm_row_status *statuses,
+                             size_t rows)
+{
+    PyObject *errors = PyImport_ImportModule("philomark._errors");
+    if (!errors)
+        return NULL;
+    PyObject *exception =
+        PyObject_CallMethod(errors, "from_status", "iNy#", status, decode_message(error->message),
+                            (const char *)statuses, (Py_ssize_t)(rows * sizeof *statuses));
+    Py_DECREF(errors);
+    if (exception) {
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+        Py_DECREF(exception);
+    }
+    return NULL;
+}
+
+PyObject *pm_py_raise(pm_status status, const pm_error *error)
+{
+    return raise_error(status, error, NULL, 0);
+}
+
+PyObject *pm_py_raise_rows(const pm_error *error, const pm_row_status *statuses, size_t rows)
+{
+    return raise_error(PM_ERR_ROW, error, statuses, rows);
+}
+
+void pm_py_collect_warning(void *user, const char *message)
+{
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *text = decode_message(message);
+    if (!text || PyList_Append(user, text) < 0)
+        PyErr_WriteUnraisable(user);
+    Py_XDECREF(text);
+    PyGILState_Release(gil);
+}
+
+static int populate(PyObject *module)
+{
+    PyMethodDef *const tables[] = {pm_py_config_functions, pm_py_sampler_functions,
+                                   pm_py_detector_functions, pm_py_tokenizer_functions};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        if (PyModule_AddFunctions(module, tables[i]) < 0)
+            return -1;
+    if (PyModule_AddIntConstant(module, "FROM_CONFIG", PM_FROM_CONFIG) < 0)
+        return -1;
+    return PyModule_AddStringConstant(module, "VERSION", pm_version());
+}
+
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)populate}, {0, NULL}};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "philomark._native",
+    .m_slots = slots,
+};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,151 @@
+"""`Detector`: scores text or token ids against every profile of a config."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import TokenIds, integers, is_tensor
+from ._config import Config
+from ._errors import InputError
+
+Answer: TypeAlias = str | bytes | TokenIds
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A marked passage. Ends are exclusive; for text, the bytes are those of its UTF-8."""
+
+    token_start: int
+    token_end: int
+    log10_p: float
+    byte_start: int | None = None
+    byte_end: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What detection found. With a key ring it is the best profile's, and p is corrected.
+
+    No verdict says that a person wrote the text.
+    """
+
+    verdict: Literal["watermarked", "not_detected", "too_short"]
+    is_watermarked: bool
+    p_value: float
+    log10_p: float
+    score: float
+    num_scored_tokens: int
+    num_tokens: int
+    profile: str
+    spans: tuple[Span, ...] = ()
+
+
+def _weights(weights: Any) -> Any:
+    values = weights.detach().cpu().double() if is_tensor(weights) else weights
+    result = np.require(values, np.float64, ("C", "A"))
+    if result.ndim != 1:
+        raise InputError(f"weights must be 1-D, but have the shape {list(result.shape)}")
+    return result
+
+
+class Detector:
+    """Looks for the marks of a config's profiles. Text needs a `tokenizer` in the config.
+
+    Calls release the GIL, and threads that share a detector run side by side.
+    """
+
+    def __init__(self, config: Config) -> None:
+        if not isinstance(config, Config):
+            raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
+        self._original = _native.detector_create(config._handle)
+        # A C detector serves one thread at a time, so each call takes an idle one or a new clone.
+        self._idle = [self._original]
+
+    def detect(
+        self, ids_or_text: Answer, *, weights: ArrayLike | None = None, spans: bool = False
+    ) -> Result:
+        """Score one answer, without its prompt.
+
+        `weights` has a number of 0 or more for each token, chosen without knowledge of the key.
+        `spans` also looks for marked passages inside the text; the p-value pays for the search.
+        """
+        text = ids_or_text if isinstance(ids_or_text, str | bytes) else None
+        ids = integers(ids_or_text, "ids_or_text") if text is None else None
+        weights = None if weights is None else _weights(weights)
+        try:
+            handle = self._idle.pop()
+        except IndexError:
+            handle = _native.detector_clone(self._original)
+        try:
+            fields, passages = _native.detector_examine(handle, text, ids, weights, spans)
+        finally:
+            self._idle.append(handle)
+        return Result(*fields, tuple(Span(*passage) for passage in passages) if passages else ())
+
+    @overload
+    def detect_batch(
+        self,
+        answers: Iterable[Answer],
+        *,
+        weights: Iterable[ArrayLike | None] | None = None,
+        spans: bool = False,
+        threads: int = 1,
+        return_errors: Literal[False] = False,
+    ) -> list[Result]: ...
+
+    @overload
+    def detect_batch(
+        self,
+        answers: Iterable[Answer],
+        *,
+        weights: Iterable[ArrayLike | None] | None = None,
+        spans: bool = False,
+        threads: int = 1,
+        return_errors: Literal[True],
+    ) -> list[Result | Exception]: ...
+
+    def detect_batch(
+        self,
+        answers: Iterable[Answer],
+        *,
+        weights: Iterable[ArrayLike | None] | None = None,
+        spans: bool = False,
+        threads: int = 1,
+        return_errors: bool = False,
+    ) -> list[Any]:
+        """`detect` for each answer, in order, on `threads` threads.
+
+        An answer that cannot be scored raises, with its index in a note. With `return_errors`,
+        its exception takes its place in the list instead.
+        """
+        if isinstance(answers, str | bytes):
+            raise TypeError("detect_batch takes several answers; for one text, call detect")
+        if threads < 1:
+            raise InputError(f"threads must be at least 1, not {threads}")
+        answers = list(answers)
+        all_weights = [None] * len(answers) if weights is None else list(weights)
+        if len(all_weights) != len(answers):
+            raise InputError(f"there are {len(answers)} answers, but {len(all_weights)} weights")
+        results: list[Any] = [None] * len(answers)
+
+        def score_share(first: int) -> None:
+            for i in range(first, len(answers), threads):
+                try:
+                    results[i] = self.detect(answers[i], weights=all_weights[i], spans=spans)
+                except (TypeError, ValueError) as error:
+                    if not return_errors:
+                        error.add_note(f"in the answer at index {i}")
+                        raise
+                    results[i] = error
+
+        if threads == 1:
+            score_share(0)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(score_share, range(threads)))
+        return results

@@ -1,0 +1,94 @@
+# The extension module, whose source is in python/native. Arrays are as its arrays.h describes.
+
+from typing import Any, Literal, NewType, TypeAlias
+
+ConfigHandle = NewType("ConfigHandle", object)
+DetectorHandle = NewType("DetectorHandle", object)
+SamplerHandle = NewType("SamplerHandle", object)
+TokenizerHandle = NewType("TokenizerHandle", object)
+
+_Array: TypeAlias = Any
+_Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
+
+FROM_CONFIG: int
+VERSION: str
+
+def config_create(
+    path: bytes | None, overrides: tuple[tuple[str, bytes | None], ...], /
+) -> ConfigHandle: ...
+def config_parse(yaml: bytes, /) -> ConfigHandle: ...
+def config_describe(config: ConfigHandle, /) -> bytes: ...
+def config_warnings(config: ConfigHandle, /) -> list[str]: ...
+def config_fingerprint(config: ConfigHandle, /) -> str: ...
+def backend_check(name: str, /) -> None: ...
+def backend_names() -> list[str]: ...
+def sampler_create(
+    config: ConfigHandle,
+    backend: str,
+    vocab_size: int,
+    num_valid_tokens: int,
+    max_batch: int,
+    max_length: int,
+    max_draft: int,
+    threads: int,
+    /,
+) -> tuple[SamplerHandle, str, int]: ...
+def sampler_set_stream(sampler: SamplerHandle, stream: int, /) -> None: ...
+def sampler_check(sampler: SamplerHandle, /) -> None: ...
+def sampler_request(
+    sampler: SamplerHandle,
+    slot: int,
+    update: bool,
+    prompt: _Array,
+    seed: int | None,
+    settings: tuple[Any, ...],
+    /,
+) -> None: ...
+def sampler_append(sampler: SamplerHandle, slot: int, tokens: _Array, /) -> None: ...
+def sampler_fork(sampler: SamplerHandle, source: int, target: int, seed: int | None, /) -> None: ...
+def sampler_rollback(sampler: SamplerHandle, slot: int, count: int, /) -> None: ...
+def sampler_release(sampler: SamplerHandle, slot: int, /) -> None: ...
+def sampler_history(sampler: SamplerHandle, slot: int, tokens: _Array, /) -> int: ...
+def sampler_counts(
+    sampler: SamplerHandle, slot: int, /
+) -> tuple[int, int, int, int, int, int, bool]: ...
+def sampler_step(
+    sampler: SamplerHandle,
+    logits: _Array,
+    from_probabilities: bool,
+    slots: _Array,
+    tokens: _Array,
+    probabilities: _Array = None,
+    drafts: _Array = None,
+    draft_counts: _Array = None,
+    counts: _Array = None,
+    /,
+) -> None: ...
+def sampler_draft(
+    sampler: SamplerHandle,
+    max_ngram: int,
+    max_draft: int,
+    budget: int,
+    slots: _Array,
+    caps: _Array,
+    remaining: _Array,
+    prefill: _Array,
+    drafts: _Array,
+    counts: _Array,
+    /,
+) -> None: ...
+def detector_create(config: ConfigHandle, /) -> DetectorHandle: ...
+def detector_clone(detector: DetectorHandle, /) -> DetectorHandle: ...
+def detector_examine(
+    detector: DetectorHandle,
+    text: str | bytes | None,
+    tokens: _Array,
+    weights: _Array,
+    spans: bool,
+    /,
+) -> tuple[tuple[_Verdict, bool, float, float, float, int, int, str], list[tuple[Any, ...]]]: ...
+def tokenizer_load(path: bytes, /) -> tuple[TokenizerHandle, int]: ...
+def tokenizer_encode(
+    tokenizer: TokenizerHandle, text: str | bytes, with_offsets: bool, /
+) -> tuple[bytes, bytes]: ...
+def tokenizer_decode(tokenizer: TokenizerHandle, tokens: _Array, /) -> bytes: ...

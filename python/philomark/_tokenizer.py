@@ -1,0 +1,36 @@
+"""`Tokenizer`: the library's own reader of tokenizer.json."""
+
+import os
+
+import numpy as np
+
+from . import _native
+from ._arrays import TokenIds, integers
+from ._config import StrPath
+
+
+class Tokenizer:
+    """A BPE tokenizer, from a tokenizer.json or a model folder that holds one.
+
+    Its ids are those of the `tokenizers` package with `add_special_tokens=False`. Calls release
+    the GIL; threads that share a tokenizer take turns at encoding.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        self._handle, self.vocab_size = _native.tokenizer_load(os.fsencode(path))
+
+    def encode(self, text: str | bytes) -> list[int]:
+        """The ids of `text`. Bytes must be UTF-8."""
+        ids, _ = _native.tokenizer_encode(self._handle, text, False)
+        return memoryview(ids).cast("i").tolist()
+
+    def encode_with_offsets(self, text: str | bytes) -> tuple[list[int], list[tuple[int, int]]]:
+        """The ids, and for each the start and end of its UTF-8 bytes in `text`."""
+        ids, offsets = _native.tokenizer_encode(self._handle, text, True)
+        ranges = np.frombuffer(offsets, np.uintp).reshape(-1, 2).tolist()
+        return memoryview(ids).cast("i").tolist(), [(start, end) for start, end in ranges]
+
+    def decode(self, token_ids: TokenIds) -> str:
+        """The text of the ids, added tokens included. A broken character becomes U+FFFD."""
+        data = _native.tokenizer_decode(self._handle, integers(token_ids, "token_ids"))
+        return data.decode(errors="replace")

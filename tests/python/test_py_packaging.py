@@ -1,0 +1,100 @@
+"""The package as a user gets it: built, installed outside the checkout, and put to work."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+# No kernels and no optimisation: these builds test the packaging.
+BUILD_QUICKLY = {"PHILOMARK_CUDA": "OFF", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+
+MAIN_JOB = """
+import importlib.metadata, json, sys
+import numpy as np
+import philomark
+
+assert philomark.__file__.startswith(sys.prefix)
+assert philomark.__version__ == importlib.metadata.version("philomark")
+sampler = philomark.Sampler(philomark.Config.load("philomark.yaml"), 94)
+sampler.start(0)
+ids = [sampler.step(np.zeros((1, 94), np.float32))[0] for _ in range(50)]
+print(json.dumps({"text": philomark.Tokenizer(sys.argv[1]).decode(ids)}))
+"""
+
+
+def run(*line, cwd=None, stdin=None, **variables):
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+    environment |= BUILD_QUICKLY | variables
+    done = subprocess.run(
+        line, cwd=cwd, env=environment, input=stdin, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{line} failed:\n{done.stdout}\n{done.stderr}")
+    return done.stdout
+
+
+def build(source, *arguments, **variables):
+    run(sys.executable, "-m", "build", "--no-isolation", *arguments, source, **variables)
+
+
+@pytest.fixture(scope="module")
+def repository(root, tmp_path_factory):
+    """The working tree, committed to a repository of its own."""
+    if not (root / ".git").exists():
+        pytest.skip("the source is not a git checkout")
+    clone = tmp_path_factory.mktemp("repository")
+    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+    for name in listing.split("\0"):
+        if (root / name).is_file():
+            (clone / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / name, clone / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "Snapshot"]):
+        run("git", *step, cwd=clone)
+    return clone
+
+
+@pytest.fixture(scope="module")
+def dist(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    build(repository, "--sdist", "--wheel", "--outdir", folder)
+    return folder
+
+
+def test_the_wheel_holds_the_package_and_nothing_else(dist):
+    (wheel,) = dist.glob("*-abi3-*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {"philomark/py.typed", "philomark/_native.pyi", "philomark/ray.py"} <= set(names)
+    assert all(name.startswith("philomark") for name in names)
+    assert not [name for name in names if name.endswith((".h", ".a", ".c", ".pyc"))]
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_an_installed_copy_does_the_main_job(source, repository, dist, letters, tmp_path):
+    requirement = {
+        "wheel": next(dist.glob("*.whl")),
+        "sdist": next(dist.glob("*.tar.gz")),
+        "git": f"git+{repository.as_uri()}",
+    }[source]
+    home = tmp_path / "environment"
+    venv.create(home, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
+    run(*pip, "install", "--no-cache-dir", "--no-compile", requirement)
+
+    command = home / "bin/philomark"
+    run(command, "init", cwd=tmp_path)
+    record = run(home / "bin/python", "-c", MAIN_JOB, letters, cwd=tmp_path)
+    result = json.loads(run(command, "detect", "--tokenizer", letters, cwd=tmp_path, stdin=record))
+    assert result["verdict"] == "watermarked" and result["num_tokens"] == 50
+
+
+def test_a_missing_library_is_named_by_its_package(repository, tmp_path):
+    with pytest.raises(RuntimeError, match=r"apt\s+install\s+libyaml-dev"):
+        build(repository, "--wheel", "-o", tmp_path, PKG_CONFIG_LIBDIR=str(tmp_path))
