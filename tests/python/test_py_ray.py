@@ -1,0 +1,107 @@
+"""philomark.ray on a real Ray cluster, which this module starts on the loopback address."""
+
+import dataclasses
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import philomark
+from philomark import Config, Detector
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def ray():
+    # Ray's sockets live in this folder, so its path must be short.
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # On Linux too: loopback only.
+        # Without this file Ray asks the clouds' metadata services where it is, statistics or not.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        patch.setenv("HOME", home)
+        patch.setenv("PHILOMARK_TEST_KEY", "42")
+        import ray
+
+        ray.init(
+            address="local",
+            num_cpus=2,
+            num_gpus=0,
+            include_dashboard=False,
+            object_store_memory=200 << 20,
+            _temp_dir=home,
+        )
+        try:
+            ray.data.DataContext.get_current().enable_progress_bars = False
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+def test_parquet_rows_get_their_results_and_bad_rows_their_errors(ray, tmp_path, letters, marked):
+    path = tmp_path / "philomark.yaml"
+    path.write_text(f"key: 42\ntokenizer: {letters}\n")
+    ids = marked(Config.load(path), 60, vocab_size=94)
+    text = philomark.Tokenizer(letters).decode(ids)
+    table = {
+        "id": range(6),
+        "text": [text, "plain words", "ids come first", None, None, None],
+        "token_ids": [None, None, ids, [1, -1], [1, None], None],
+    }
+    pyarrow.parquet.write_table(pa.table(table), tmp_path / "rows.parquet")
+
+    dataset = philomark.ray.detect(
+        ray.data.read_parquet(str(tmp_path / "rows.parquet")), path, spans=True
+    )
+    rows = sorted(dataset.take_all(), key=lambda row: row["id"])
+    detector = Detector(Config.load(path))
+    for row, answer in zip(rows, [text, "plain words", ids], strict=False):
+        expected = dataclasses.asdict(detector.detect(answer, spans=True))
+        expected |= {"spans": list(expected["spans"]), "error": None}
+        assert {name: row[name] for name in expected} == expected
+    assert [row["verdict"] for row in rows] == ["watermarked", "too_short", "watermarked"] + [
+        "error"
+    ] * 3
+    assert all(row["error"] and row["p_value"] is None for row in rows[3:])
+
+
+def test_a_worker_killed_midway_loses_no_row(ray, tmp_path, golden):
+    config = Config(key_env="PHILOMARK_TEST_KEY")
+    texts = np.random.default_rng(0).integers(1000, size=(400, 20)).tolist()
+    texts[::10] = [golden] * 40
+    table = pa.table({"id": range(400), "token_ids": texts})
+    note = tmp_path / "killed"
+
+    def die_once_in_the_middle(batch):
+        if 200 in batch["id"].to_pylist() and not note.exists():
+            note.write_text(ray.get_runtime_context().get_actor_id() or "")
+            os.kill(os.getpid(), signal.SIGKILL)
+        return batch
+
+    # Ray fuses this step into the scoring workers, so the process that dies is one of them.
+    blocks = ray.data.from_arrow([table.slice(start, 40) for start in range(0, 400, 40)])
+    doomed = blocks.map_batches(die_once_in_the_middle, batch_format="pyarrow")
+    pool = ray.data.ActorPoolStrategy(size=2)
+    rows = philomark.ray.detect(doomed, config, batch_size=40, compute=pool).take_all()
+
+    assert note.read_text(), "the process that died was not a scoring worker"
+    expected = [result.p_value for result in Detector(config).detect_batch(texts)]
+    assert sorted((row["id"], row["p_value"]) for row in rows) == list(enumerate(expected))
+
+
+def test_a_worker_with_another_key_fails_the_job(ray, monkeypatch, golden):
+    monkeypatch.setenv("PHILOMARK_TEST_KEY", "44")  # The workers still have 42.
+    dataset = ray.data.from_items([{"token_ids": golden}])
+    with pytest.raises(Exception, match="differ from the driver's"):
+        philomark.ray.detect(dataset, Config(key_env="PHILOMARK_TEST_KEY")).take_all()
+
+
+def test_an_inline_key_is_never_sent(ray, config):
+    with pytest.raises(TypeError, match="inline key"):
+        philomark.ray.detect(ray.data.from_items([{"text": ""}]), config)
