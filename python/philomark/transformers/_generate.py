@@ -1,0 +1,158 @@
+"""`generate`: decides what a call means, refuses what cannot be marked, and installs the hook."""
+
+import copy
+import warnings
+from typing import Any
+
+from transformers import GenerationConfig
+
+from .._config import Config
+from ._processor import Hook, Plan
+
+# The filters that the sampler can apply, each with the value that turns it off.
+_FILTERS: dict[str, Any] = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0}
+_GREEDY_TEMPERATURE = 1e-5
+
+_BEAMS = "beam search picks the likeliest text, which leaves no choice to carry the mark"
+_OWN_LOOP = "that decoding loop may skip the watermark"
+_DRAFTER = "the drafters that work are assistant_model and prompt_lookup_num_tokens"
+_REFUSED = {
+    "constraints": _BEAMS,
+    "force_words_ids": _BEAMS,
+    "custom_generate": _OWN_LOOP,
+    "dola_layers": _OWN_LOOP,
+    "assistant_early_exit": _DRAFTER,
+    "speculation_type": _DRAFTER,
+    "use_mtp": _DRAFTER,
+    "assistant_tokenizer": "the assistant must share the model's tokenizer",
+    "assistant_ensemble_weight": "it accepts drafts that the watermark did not choose",
+    "watermarking_config": "a text can carry only one watermark",
+}
+
+
+class _Settings:
+    """The arguments of one `model.generate` call, read in transformers' order of precedence."""
+
+    def __init__(self, model: Any, kwargs: dict[str, Any]) -> None:
+        self.kwargs = dict(kwargs)
+        self._given = copy.deepcopy(kwargs.get("generation_config"))
+        self._model = model.generation_config
+        if self._given is not None:
+            self.kwargs["generation_config"] = self._given
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.kwargs:
+            return self.kwargs[name]
+        for source in (self._given, self._model):
+            if getattr(source, name, None) is not None:
+                return getattr(source, name)
+        return GenerationConfig._get_default_generation_params().get(name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        # transformers deprecates keywords beside a generation_config, so add none.
+        if self._given is None or name in self.kwargs:
+            self.kwargs[name] = value
+        else:
+            setattr(self._given, name, value)
+
+    def set_default(self, name: str, value: Any) -> None:
+        """Override the model's own setting, but not the caller's."""
+        if name not in self.kwargs and getattr(self._given, name, None) is None:
+            self[name] = value
+
+
+def _greedy_setting(settings: _Settings) -> str | None:
+    temperature = settings["temperature"]
+    greedy = {
+        "do_sample": not settings["do_sample"],
+        "temperature": temperature is not None and 0 <= temperature < _GREEDY_TEMPERATURE,
+        "top_k": settings["top_k"] == 1,
+        "top_p": settings["top_p"] == 0,
+    }
+    return next((name for name, is_greedy in greedy.items() if is_greedy), None)
+
+
+def _refuse_unmarkable(settings: _Settings) -> None:
+    if name := _greedy_setting(settings):
+        raise ValueError(
+            f"cannot mark with {name}={settings[name]}: greedy decoding leaves no choice to carry "
+            f"the mark. Pass another {name}, or call model.generate for unmarked text"
+        )
+    if (settings["num_beams"] or 1) > 1:
+        raise ValueError(f"cannot mark with num_beams={settings['num_beams']}: {_BEAMS}")
+    if settings["cache_implementation"] == "paged":
+        raise ValueError(f"cannot mark with cache_implementation='paged': {_OWN_LOOP}")
+    for name, reason in _REFUSED.items():
+        if settings[name] is not None and settings[name] is not False:
+            raise ValueError(f"cannot mark with {name}: {reason}")
+
+
+def _take_over_filters(settings: _Settings) -> dict[str, Any]:
+    """Move the filters from transformers, which sorts each row, to the sampler, which does not.
+
+    transformers runs its rarer filters after or between ours. When one is on, all of them stay
+    with transformers, so that the order holds.
+    """
+    if (
+        settings["top_h"] is not None
+        or settings["typical_p"] not in (None, 1)
+        or settings["epsilon_cutoff"]
+        or settings["eta_cutoff"]
+    ):
+        return dict(_FILTERS)
+    taken = {}
+    for name, off in _FILTERS.items():
+        taken[name] = off if settings[name] is None else settings[name]
+        if settings[name] is not None:
+            settings[name] = off
+    return taken
+
+
+def generate(
+    model: Any,
+    config: Config,
+    inputs: Any = None,
+    *,
+    num_valid_tokens: int | None = None,
+    **kwargs: Any,
+) -> Any:
+    """Run `model.generate(inputs, **kwargs)` with the watermark, and return what it returns.
+
+    Sampling is on unless the call turns it off. A setting comes from the call, then from those
+    under `sampling` in `config` that are not neutral, then from the model's `generation_config`,
+    then from transformers' defaults. `num_valid_tokens` keeps the padding columns of a vocabulary
+    from being drawn. `torch.manual_seed` makes a call repeatable.
+
+    Raises ValueError, with the reason, for a way of decoding that cannot carry the mark.
+    """
+    settings = _Settings(model, kwargs)
+    settings.set_default("do_sample", True)
+    defaults = config.profile["sampling"]
+    for name, off in (_FILTERS | {"repetition_penalty": 1.0}).items():
+        if defaults[name] != off:
+            settings.set_default(name, defaults[name])
+    _refuse_unmarkable(settings)
+    if (settings["num_return_sequences"] or 1) > 1 and config.profile["algorithm"] == "gumbel":
+        warnings.warn(
+            "with algorithm gumbel, the sequences for one prompt are identical until a context "
+            "repeats; use dual_key_gumbel for variety",
+            stacklevel=2,
+        )
+
+    mask = "decoder_attention_mask" if model.config.is_encoder_decoder else "attention_mask"
+    hook = Hook(
+        Plan(
+            config=config,
+            filters=_take_over_filters(settings),
+            prompt_mask=kwargs.get(mask),
+            max_new_tokens=settings["max_new_tokens"] or settings["max_length"],
+            num_valid_tokens=num_valid_tokens,
+            lookup_tokens=settings["prompt_lookup_num_tokens"] or 0,
+            has_assistant=kwargs.get("assistant_model") is not None,
+        )
+    )
+    settings["watermarking_config"] = hook
+    positional = () if inputs is None else (inputs,)
+    output = model.generate(*positional, **settings.kwargs)
+    hook.check()
+    return output

@@ -1,0 +1,242 @@
+"""The adapter, on tiny random models. test_py_real_model.py has the runs on a trained one."""
+
+import copy
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from transformers import GenerationConfig
+
+import philomark
+from philomark import Config, Detector, Sampler
+from philomark.transformers import entropy_weights, generate
+
+pytestmark = pytest.mark.slow
+
+VOCAB, PAD, EOS = 200, 0, 1
+PROMPT = torch.tensor([[5, 6, 7, 8]])
+FIXED = {"min_new_tokens": 30, "max_new_tokens": 30}
+
+
+def tiny_gpt2(seed=0, **changes):
+    torch.manual_seed(seed)
+    shape = {"vocab_size": VOCAB, "n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 256}
+    tokens = {"pad_token_id": PAD, "bos_token_id": EOS, "eos_token_id": EOS}
+    settings = shape | tokens | {"initializer_range": 0.3} | changes
+    return transformers.GPT2LMHeadModel(transformers.GPT2Config(**settings)).eval()
+
+
+@pytest.fixture
+def config():
+    """Every step is marked, so no token depends on the seed."""
+    return Config(key=42, deduplicate_contexts="none")
+
+
+@pytest.fixture
+def model():
+    return tiny_gpt2()
+
+
+def assert_marked(config, ids):
+    assert Detector(config).detect(ids).p_value < 1e-6
+
+
+def by_hand(model, config, length=30, **settings):
+    """What a plain loop over the sampler draws after PROMPT, with EOS banned."""
+    sampler, ids = Sampler(config, VOCAB), PROMPT
+    sampler.start(0, prompt=PROMPT[0], **settings)
+    for _ in range(length):
+        logits = model(ids).logits[:, -1].detach()
+        logits[:, EOS] = -torch.inf
+        ids = torch.cat([ids, sampler.step(logits)[None]], dim=1)
+    return ids.tolist()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"top_k": 0},
+        {"top_k": 0, "top_p": 0.8, "temperature": 0.7},
+        {"top_k": 20, "min_p": 0.2},
+        {"top_k": 0, "repetition_penalty": 1.5},
+    ],
+)
+def test_each_filter_is_applied_once(model, config, settings):
+    expected = by_hand(model, config, **settings)
+    assert generate(model, config, input_ids=PROMPT, **FIXED, **settings).tolist() == expected
+    given = GenerationConfig(do_sample=True, **FIXED, **settings)
+    before = copy.deepcopy(given)
+    assert generate(model, config, PROMPT, generation_config=given).tolist() == expected
+    assert given == before
+    # A filter that only transformers has, set so that it drops nothing.
+    output = generate(model, config, PROMPT, epsilon_cutoff=1e-30, **FIXED, **settings)
+    assert output.tolist() == expected
+
+
+def test_where_settings_come_from(model, config):
+    def text(config, **kwargs):
+        return generate(model, config, PROMPT, **FIXED, **kwargs).tolist()
+
+    assert text(config) == by_hand(model, config, top_k=50) != by_hand(model, config)
+    assert text(config, top_k=None) == by_hand(model, config)
+    model.generation_config.update(do_sample=True, top_k=30, temperature=0.8)
+    assert text(config) == by_hand(model, config, top_k=30, temperature=0.8)
+    sampling = {"top_k": 10, "repetition_penalty": 1.3}
+    ours = Config(key=42, deduplicate_contexts="none", sampling=sampling)
+    assert text(ours) == by_hand(model, ours, temperature=0.8)
+    assert text(ours, top_k=90) == by_hand(model, ours, top_k=90, temperature=0.8)
+    assert model.generation_config.watermarking_config is None
+
+
+@pytest.mark.parametrize("repeats", ["single_turn", "all"])
+def test_left_padding_changes_no_row(model, repeats):
+    config = Config(key=42, deduplicate_contexts=repeats)
+    ids = torch.tensor([[PAD, PAD, 5, 6, 7, 8], [9, 10, 11, 12, 13, 14]])
+    torch.manual_seed(1)
+    batch = generate(model, config, input_ids=ids, attention_mask=(ids != PAD).long(), **FIXED)
+    torch.manual_seed(1)
+    assert batch[0, 2:].tolist() == generate(model, config, PROMPT, **FIXED)[0].tolist()
+    assert_marked(config, batch[1, 6:])
+
+
+def test_rows_that_end_early_are_padded_and_the_rest_go_on(model, config):
+    ids = torch.tensor([[5, 6, 7, 8], [90, 91, 92, 93]])
+    first, second = generate(model, config, ids, eos_token_id=None, max_new_tokens=40)[
+        :, 4:
+    ].tolist()
+    stop = next(token for token in first[10:] if token not in second + first[:10])
+    end = first.index(stop) + 1
+    output = generate(model, config, ids, eos_token_id=stop, max_new_tokens=40)[:, 4:]
+    assert output.tolist() == [first[:end] + [PAD] * (40 - end), second]
+
+
+def test_several_answers_warn_or_differ(model, config):
+    with pytest.warns(UserWarning, match="dual_key_gumbel"):
+        generate(model, config, PROMPT, num_return_sequences=2, max_new_tokens=2)
+    dual = Config(key=42, algorithm="dual_key_gumbel", alpha=0.5)
+    mask = torch.ones_like(PROMPT)
+    answers = generate(model, dual, PROMPT, attention_mask=mask, num_return_sequences=4, **FIXED)
+    assert len({tuple(answer) for answer in answers.tolist()}) == 4
+    for answer in answers:
+        assert_marked(dual, answer[4:])
+
+
+def test_a_streamer_and_a_dictionary_get_the_marked_tokens(model, config):
+    pieces = []
+    streamer = SimpleNamespace(put=lambda ids: pieces.append(ids.flatten()), end=lambda: None)
+    output = generate(
+        model, config, PROMPT, streamer=streamer, return_dict_in_generate=True, **FIXED
+    )
+    assert [torch.cat(pieces).tolist()] == output.sequences.tolist()
+    assert_marked(config, output.sequences[0, 4:])
+
+
+def test_an_encoder_decoder(config):
+    torch.manual_seed(0)
+    shape = {"vocab_size": VOCAB, "d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1}
+    t5 = transformers.T5ForConditionalGeneration(
+        transformers.T5Config(**shape, num_heads=2, decoder_start_token_id=PAD)
+    ).eval()
+    ids = torch.tensor([[5, 6, 7, PAD], [9, 10, 11, 12]])
+    for answer in generate(t5, config, ids, attention_mask=(ids != PAD).long(), **FIXED):
+        assert_marked(config, answer[1:])
+
+
+def test_embeddings_for_a_prompt_and_the_default_length(model, config):
+    embeddings = model.get_input_embeddings()(PROMPT)
+    assert_marked(config, generate(model, config, inputs_embeds=embeddings, **FIXED)[0])
+    with pytest.warns(UserWarning, match="max_length"):
+        assert generate(model, config, PROMPT, eos_token_id=None).shape == (1, 24)
+
+
+def test_a_padded_vocabulary(model, config):
+    answer = generate(model, config, PROMPT, num_valid_tokens=100, **FIXED)[0, 4:]
+    assert answer.max() < 100
+    assert_marked(config, answer)
+
+
+def count_calls(model):
+    calls = []
+    model.register_forward_hook(lambda *_: calls.append(1))
+    return calls
+
+
+@pytest.mark.parametrize("assistant_seed", [0, 1])
+def test_an_assistant_changes_no_token(model, config, assistant_seed):
+    expected = generate(model, config, PROMPT, **FIXED)
+    calls = count_calls(model)
+    output = generate(model, config, PROMPT, assistant_model=tiny_gpt2(assistant_seed), **FIXED)
+    assert output.tolist() == expected.tolist()
+    if assistant_seed == 0:  # The model's twin, whose drafts are all right.
+        assert len(calls) < 5
+
+
+def test_prompt_lookup_changes_no_token_and_saves_calls(model):
+    config = Config(key=42, algorithm="dual_key_gumbel")
+    settings = {"min_new_tokens": 120, "max_new_tokens": 120, "num_valid_tokens": 5}
+    torch.manual_seed(1)
+    expected = generate(model, config, PROMPT, **settings)
+    calls = count_calls(model)
+    torch.manual_seed(1)
+    output = generate(model, config, PROMPT, prompt_lookup_num_tokens=4, **settings)
+    assert output.tolist() == expected.tolist()
+    assert len(calls) < 100
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"do_sample": False}, "greedy"),
+        ({"generation_config": GenerationConfig(do_sample=False)}, "greedy"),
+        ({"temperature": 0.0}, "greedy"),
+        ({"top_k": 1}, "greedy"),
+        ({"top_p": 0.0}, "greedy"),
+        ({"num_beams": 2}, "beam search"),
+        ({"custom_generate": print}, "decoding loop"),
+        ({"cache_implementation": "paged"}, "decoding loop"),
+        ({"assistant_ensemble_weight": 0.5}, "drafts"),
+        ({"assistant_tokenizer": object()}, "tokenizer"),
+        ({"use_mtp": True}, "drafters"),
+        ({"watermarking_config": transformers.WatermarkingConfig()}, "one watermark"),
+    ],
+)
+def test_what_cannot_be_marked_is_refused(model, config, settings, words):
+    with pytest.raises(ValueError, match=words):
+        generate(model, config, PROMPT, **settings)
+
+
+@pytest.mark.parametrize("settings", [{"num_beams": 2}, {"do_sample": True, "top_k": 1}])
+def test_a_models_own_settings_are_refused_too(model, config, settings):
+    model.generation_config.update(**settings)
+    with pytest.raises(ValueError, match="cannot mark"):
+        generate(model, config, PROMPT)
+
+
+def test_a_model_that_ignores_the_hook_is_caught_and_shown_no_key(model):
+    seen = []
+    model.generate = lambda *_, watermarking_config, **__: seen.append(watermarking_config)
+    with pytest.raises(RuntimeError, match="unmarked"):
+        generate(model, Config(key=123456789123), PROMPT)
+    assert "123456789123" not in repr(GenerationConfig(watermarking_config=seen[0]))
+
+
+def test_weights_follow_the_entropy_before_each_token(model):
+    ids = [5, 6, 7, 8, 9]
+    logits = model(torch.tensor([ids[:-1]])).logits[0].detach()
+    entropy = torch.distributions.Categorical(logits=logits / 0.5).entropy().numpy()
+    weights = entropy_weights(model, ids[2:], prompt=ids[:2], temperature=0.5)
+    np.testing.assert_allclose(weights, (entropy / (1 + entropy))[1:], rtol=1e-5)
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 16, 17, 18, 100])
+def test_weights_cover_a_text_of_any_length(length):
+    weights = philomark.transformers.entropy_weights(tiny_gpt2(n_positions=16), range(length))
+    assert weights.shape == (length,)
+    assert ((weights > 0) & (weights < 1)).all()
+
+
+def test_weights_refuse_another_tokenizers_ids(model):
+    with pytest.raises(ValueError, match="token 200"):
+        entropy_weights(model, [1, VOCAB])
