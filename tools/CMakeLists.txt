@@ -1,1 +1,3 @@
 add_subdirectory(corpus)
+add_subdirectory(report)
+add_subdirectory(cli)
