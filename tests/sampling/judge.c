@@ -1,0 +1,160 @@
+/* The sampling rules once more, in float64 with libm and qsort, sharing only the random words. */
+#include "trial.h"
+
+#include <stdlib.h>
+
+#define MARGIN 1e-4
+
+typedef struct entry {
+    double logit;
+    int32_t token;
+    int32_t in_prompt, in_output;
+} entry;
+
+static double from_float16(uint16_t bits)
+{
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(1024 + fraction, exponent - 25);
+    return bits >> 15 ? -size : size;
+}
+
+static double input_at(const pm_plan *plan, int32_t token)
+{
+    const uint16_t *halves = plan->logits;
+    const float *floats = plan->logits;
+    switch (plan->logit_type) {
+    case PM_FLOAT16: return from_float16(halves[token]);
+    case PM_BFLOAT16: return pm_bits_float((uint32_t)halves[token] << 16);
+    case PM_PROBABILITIES: return (float)log((double)floats[token]);
+    default: return floats[token];
+    }
+}
+
+/* Penalties give float32 logits, and their rounding decides ties. */
+static double penalized(const entry *item, const pm_settings *settings)
+{
+    float logit = (float)item->logit;
+    if (item->in_prompt || item->in_output)
+        logit =
+            logit > 0 ? logit / settings->repetition_penalty : logit * settings->repetition_penalty;
+    if (item->in_output) {
+        logit -= settings->frequency_penalty * (float)item->in_output;
+        logit -= settings->presence_penalty;
+    }
+    return logit;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const entry *a = left, *b = right;
+    if (a->logit != b->logit)
+        return a->logit > b->logit ? -1 : 1;
+    return a->token - b->token;
+}
+
+/* Sorts the tokens that can be drawn, and gives their number. */
+static int32_t sort_row(const pm_plan *plan, entry *row)
+{
+    for (int32_t i = 0; i < plan->past.length; i++) {
+        entry *item = &row[pm_past_at(&plan->past, i)];
+        *(i < plan->past.prompt_length ? &item->in_prompt : &item->in_output) += 1;
+    }
+    int32_t count = 0;
+    for (int32_t token = 0; token < plan->vocab_size; token++) {
+        entry item = row[token];
+        item.token = token;
+        item.logit = input_at(plan, token);
+        if (plan->logit_type != PM_PROBABILITIES)
+            item.logit = penalized(&item, &plan->settings);
+        if (item.logit > -INFINITY)
+            row[count++] = item;
+    }
+    qsort(row, (size_t)count, sizeof *row, by_rank);
+    return count;
+}
+
+static double log_weight(const pm_plan *plan, const entry *row, int32_t index)
+{
+    return (row[index].logit - row[0].logit) / plan->settings.temperature;
+}
+
+static double mass_of(const pm_plan *plan, const entry *row, int32_t count)
+{
+    double mass = 0;
+    for (int32_t i = 0; i < count; i++)
+        mass += exp(log_weight(plan, row, i));
+    return mass;
+}
+
+/* How many tokens the filters keep, with each boundary moved outward by `slack`. */
+static int32_t kept_count(const pm_plan *plan, const entry *row, int32_t count, double slack)
+{
+    const pm_settings *settings = &plan->settings;
+    if (settings->top_k > 0 && settings->top_k < count)
+        count = settings->top_k;
+    const double needed =
+        settings->top_p < 1 ? (settings->top_p + slack) * mass_of(plan, row, count) : INFINITY;
+    const double ulps = 4 * FLT_EPSILON * fabs(row[0].logit) / settings->temperature;
+    const double lightest = log((double)settings->min_p) - slack - copysign(ulps, slack);
+    int32_t kept = 1;
+    for (double held = 1; kept < count && held < needed && log_weight(plan, row, kept) >= lightest;)
+        held += exp(log_weight(plan, row, kept++));
+    return kept;
+}
+
+/* Sums are float32, so those beyond its range are all equal. */
+static double sum_of(const pm_plan *plan, const entry *item)
+{
+    const double noise = -log(-log((double)pm_uniform(pm_stream_word(&plan->stream, item->token))));
+    return fmax(-FLT_MAX, fmin(FLT_MAX, item->logit / plan->settings.temperature + noise));
+}
+
+static const char *judge_draw(const pm_plan *plan, const entry *row, int32_t count, int32_t token,
+                              double probability)
+{
+    const int32_t surely = kept_count(plan, row, count, -MARGIN);
+    const int32_t perhaps = kept_count(plan, row, count, MARGIN);
+    int32_t index = 0;
+    while (index < perhaps && row[index].token != token)
+        index++;
+    if (index == perhaps)
+        return "the filters drop this token";
+
+    const double sum = sum_of(plan, &row[index]);
+    for (int32_t i = 0; i < PM_MAX(surely, index); i++)
+        if (sum_of(plan, &row[i]) - sum > fmax(MARGIN, 4 * FLT_EPSILON * fabs(sum)))
+            return "a kept token has a larger sum";
+
+    /* A logarithm's rounding is magnified by a low temperature. */
+    const double rounding = plan->logit_type == PM_PROBABILITIES
+                                ? 4 * FLT_EPSILON * fabs(row[0].logit) / plan->settings.temperature
+                                : 0;
+    const double weight = exp(log_weight(plan, row, index)), error = exp(MARGIN + rounding);
+    if (!(probability <= weight / mass_of(plan, row, surely) * error + 1e-18 &&
+          probability >= weight / mass_of(plan, row, perhaps) / error - 1e-18))
+        return "the probability is wrong";
+    return NULL;
+}
+
+const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token, float probability)
+{
+    const pm_settings *settings = &plan->settings;
+    entry *row = calloc((size_t)plan->vocab_size, sizeof *row);
+    if (!row)
+        abort();
+    const int32_t count = sort_row(plan, row);
+    const char *fault;
+    if (count == 0)
+        fault = status == PM_ROW_NOTHING_TO_DRAW && token == 0 ? NULL : "there is nothing to draw";
+    else if (status != PM_ROW_OK)
+        fault = "the row failed";
+    else if (settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p == 0 ||
+             row[0].logit == INFINITY)
+        fault = token == row[0].token && probability == 1 ? NULL : "the first by rank must win";
+    else
+        fault = judge_draw(plan, row, count, token, probability);
+    free(row);
+    return fault;
+}

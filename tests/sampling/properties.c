@@ -1,0 +1,144 @@
+/* Seeded random rows: each back end against the float64 judge, and against the others. */
+#include "support/backends.h"
+#include "support/dice.h"
+#include "trial.h"
+
+#include <stdlib.h>
+
+TestSuite(properties, .fini = clean_up);
+
+typedef struct result {
+    pm_row_status status;
+    int32_t token;
+    float probability;
+} result;
+
+static result draw_on(pm_backend backend, const pm_config *config, const trial *row, bool skip,
+                      bool with_probability)
+{
+    const pm_plan *plan = &row->plan;
+    const pm_settings *settings = &plan->settings;
+    result *out = SHARE_ZEROS(backend, result, 1);
+    run_draw(config,
+             (pm_draw_args){
+                 .backend = backend,
+                 .rows = 1,
+                 .logits = (char *)share(backend, row->block, row->block_size) + row->misalignment,
+                 .vocab_size = plan->vocab_size,
+                 .logit_type = plan->logit_type,
+                 .history = {share(backend, row->past, sizeof row->past), TRIAL_MAX_PAST,
+                             SHARE(backend, int32_t, plan->past.prompt_length),
+                             SHARE(backend, int32_t, plan->past.length), PM_INT32, 0},
+                 .skip = SHARE(backend, uint8_t, skip),
+                 .seeds = SHARE(backend, uint64_t, row->seed),
+                 .temperatures = SHARE(backend, float, settings->temperature),
+                 .top_ks = SHARE(backend, int32_t, settings->top_k),
+                 .top_ps = SHARE(backend, float, settings->top_p),
+                 .min_ps = SHARE(backend, float, settings->min_p),
+                 .repetition_penalties = SHARE(backend, float, settings->repetition_penalty),
+                 .frequency_penalties = SHARE(backend, float, settings->frequency_penalty),
+                 .presence_penalties = SHARE(backend, float, settings->presence_penalty),
+                 .tokens = &out->token,
+                 .probabilities = with_probability ? &out->probability : NULL,
+                 .statuses = &out->status,
+             });
+    return *out;
+}
+
+static void check_trial(uint64_t seed, int32_t max_vocab_size)
+{
+    trial *row = trial_make(seed, max_vocab_size);
+    const bool skip = seed % 2;
+    const int32_t width = 1 + (int32_t)(seed % 9);
+    const pm_config *config = config_of("{key: %llu, context_width: %d}", ~seed + 0ull, width);
+    if (!skip) {
+        int32_t context[PM_MAX_CONTEXT_WIDTH];
+        for (int32_t i = 0; i < width; i++)
+            context[i] =
+                i + row->position < width ? -1 : row->past[row->plan.past.length - width + i];
+        row->plan.stream = pm_keyed_stream(~seed, context, width);
+    }
+
+    const result want = draw_on(PM_BACKEND_SCALAR, config, row, skip, true);
+    const char *fault = trial_judge(&row->plan, want.status, want.token, want.probability);
+    if (fault)
+        cr_assert_fail("seed %llu: %s", seed + 0ull, fault);
+    for (pm_backend backend = PM_BACKEND_SCALAR; (backend = next_backend(backend));) {
+        const result plain = draw_on(backend, config, row, skip, false);
+        const result full = draw_on(backend, config, row, skip, true);
+        if (plain.token != want.token || full.token != want.token || plain.status != want.status ||
+            full.status != want.status || full.probability != want.probability)
+            cr_assert_fail("seed %llu: %s gives %d, or %d at %a; scalar gives %d at %a",
+                           seed + 0ull, pm_backend_name(backend), plain.token, full.token,
+                           full.probability, want.token, want.probability);
+    }
+    trial_free(row);
+    clean_up();
+}
+
+/* PHILOMARK_TRIALS multiplies the number of rows, for a longer search than CI's. */
+static uint64_t trials(uint64_t usual)
+{
+    const char *factor = getenv("PHILOMARK_TRIALS");
+    return factor ? usual * strtoull(factor, NULL, 10) : usual;
+}
+
+Test(properties, narrow_rows_agree_everywhere)
+{
+    for (uint64_t seed = 0; seed < trials(1500); seed++)
+        check_trial(seed, 5000);
+}
+
+Test(properties, wide_rows_agree_everywhere)
+{
+    for (uint64_t seed = 0; seed < trials(300); seed++)
+        check_trial(seed + (UINT64_C(1) << 32), 262144);
+}
+
+Test(properties, the_judge_refuses_a_wrong_token_or_probability)
+{
+    const float logits[] = {0.0f, 1.0f, 2.0f, -30.0f};
+    pm_plan plan = {logits, PM_FLOAT32, 4, pm_neutral_settings(), pm_unmarked_stream(1, 0), {0}};
+    int accepted = 0;
+    for (int32_t token = 0; token < 4; token++) {
+        const float probability = expf(logits[token]) / (1 + expf(1) + expf(2));
+        accepted += !trial_judge(&plan, PM_ROW_OK, token, probability);
+        cr_assert_not_null(trial_judge(&plan, PM_ROW_OK, token, probability * 1.01f + 1e-9f));
+    }
+    cr_assert_eq(accepted, 1);
+}
+
+/* Estimates settle most draws. Here top_p falls on the very edge of the winner, where they cannot.
+ */
+Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
+{
+    enum { WIDTH = 20000 };
+    static float logits[WIDTH];
+    int flips = 0;
+    for (uint64_t seed = 0; seed < trials(12); seed++) {
+        dice d = {seed};
+        for (int32_t i = 0; i < WIDTH; i++)
+            logits[i] = -1.1f * logf((float)roll(&d, WIDTH) + 1);
+        trial row = {.plan = {.vocab_size = WIDTH, .settings = pm_neutral_settings()},
+                     .seed = seed,
+                     .block = logits,
+                     .block_size = sizeof logits};
+        const pm_config *config = config_of("key: 1");
+        const int32_t winner = draw_on(PM_BACKEND_SCALAR, config, &row, true, false).token;
+        double before = 0, total = 0;
+        for (int32_t i = 0; i < WIDTH; i++) {
+            total += exp((double)logits[i]);
+            if (pm_rank_of(logits[i], i) > pm_rank_of(logits[winner], winner))
+                before += exp((double)logits[i]);
+        }
+        for (int step = -2; step <= 2; step++) {
+            row.plan.settings.top_p = (float)(before / total * (1 + step * 2e-7));
+            const int32_t want = draw_on(PM_BACKEND_SCALAR, config, &row, true, false).token;
+            flips += want != winner;
+            FOR_EACH_BACKEND (backend)
+                cr_assert_eq(draw_on(backend, config, &row, true, false).token, want);
+        }
+        clean_up();
+    }
+    cr_assert(flips > 0 && (uint64_t)flips < 5 * trials(12), "the edge was never crossed");
+}

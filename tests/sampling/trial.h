@@ -1,0 +1,29 @@
+/* Awkward rows from a seed, and a float64, sort-based judge of the token drawn from them. */
+#ifndef PM_TESTS_TRIAL_H
+#define PM_TESTS_TRIAL_H
+
+#include "sampling/rows.h"
+
+#define TRIAL_MAX_PAST 200
+
+typedef struct trial {
+    pm_plan plan; /* its stream is the fallback's, at `position` under `seed` */
+    uint64_t seed;
+    int32_t position;
+    int32_t past[TRIAL_MAX_PAST];
+    void *block; /* the logits start `misalignment` bytes into this, and end with it */
+    size_t misalignment, block_size;
+} trial;
+
+/* The same row on every machine. Release it with trial_free. */
+trial *trial_make(uint64_t seed, int32_t max_vocab_size);
+void trial_free(trial *row);
+
+/*
+ * NULL if the result is right, or else what is wrong. A token may differ from the float64 one only
+ * where two sums are within 1e-4 or 4 ulp, or a filter's boundary is within 1e-4.
+ */
+const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token,
+                        float probability);
+
+#endif

@@ -1,0 +1,52 @@
+/* Running the embed API on every back end that is usable, CUDA included. */
+#ifndef PM_TESTS_BACKENDS_H
+#define PM_TESTS_BACKENDS_H
+
+#include <philomark/philomark.h>
+
+#include <criterion/criterion.h>
+
+/* The usable back end that follows `backend`, or PM_BACKEND_AUTO after the last. */
+pm_backend next_backend(pm_backend backend);
+
+#define FOR_EACH_BACKEND(backend)                                                                  \
+    for (pm_backend backend = PM_BACKEND_SCALAR; (backend) != PM_BACKEND_AUTO;                     \
+         (backend) = next_backend(backend))
+
+/* Fails the test unless `call`, which is given the `pm_error error` in scope, succeeds. */
+#define MUST(call)                                                                                 \
+    do {                                                                                           \
+        pm_error error = {""};                                                                     \
+        if ((call) != PM_OK)                                                                       \
+            cr_assert_fail("%s: %s", #call, error.message);                                        \
+    } while (0)
+
+/* Fails the test unless `call` gives `status`, and a message that holds `words`. */
+#define MUST_REFUSE(call, status, words)                                                           \
+    do {                                                                                           \
+        pm_error error = {""};                                                                     \
+        cr_assert_eq(call, status, "%s: %s", #call, error.message);                                \
+        cr_assert_not_null(strstr(error.message, words), "%s: %s", #call, error.message);          \
+    } while (0)
+
+/*
+ * What a test makes with the functions below lives until clean_up, which every suite must call
+ * at its end. Memory is zeroed, or a copy of `from`, and both the host and the back end reach it.
+ */
+void *share(pm_backend backend, const void *from, size_t size);
+#define SHARE(backend, type, ...)                                                                  \
+    ((type *)share(backend, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})))
+#define SHARE_ZEROS(backend, type, count) ((type *)share(backend, NULL, sizeof(type) * (count)))
+
+__attribute__((format(printf, 1, 2))) const pm_config *config_of(const char *format, ...);
+pm_sampler *sampler_of(const pm_config *config, pm_sampler_options options);
+void clean_up(void);
+
+/* Each makes the call, with a workspace full of junk, and waits. Rows may fail, the call not. */
+void run_mask(pm_mask_args args);
+void run_draw(const pm_config *config, pm_draw_args args);
+void run_draft(pm_draft_args args);
+void run_sampler_step(pm_sampler *sampler, pm_step_args args);
+void run_sampler_draft(pm_sampler *sampler, pm_draft_args args);
+
+#endif
