@@ -11,6 +11,7 @@ option(PHILOMARK_TOOLS "Build the text library, the commands and the examples"
 option(PHILOMARK_INSTALL "Define the rules of cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(PHILOMARK_PYTHON "Build the Python package in <build>/python (needs PHILOMARK_TOOLS)" OFF)
 option(PHILOMARK_TESTS "Build the tests (needs Criterion)" OFF)
+option(PHILOMARK_FUZZ "Link the fuzz targets of the tests to libFuzzer (needs clang)" OFF)
 option(PHILOMARK_WERROR "Treat compiler warnings as errors" OFF)
 set(PHILOMARK_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
 set(PHILOMARK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

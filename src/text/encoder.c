@@ -112,9 +112,11 @@ static pm_status run_steps(pm_encoder *encoder, size_t step, piece input, pm_err
     }
 }
 
-static pm_byte_range widen_to_characters(pm_slice text, pm_byte_range bytes)
+/* Widens a token's bytes to whole characters, and keeps both ends from going backwards. */
+static pm_byte_range tidy_offsets(pm_slice text, pm_byte_range bytes, pm_byte_range previous)
 {
-    bytes.end = PM_MAX(bytes.start, bytes.end);
+    bytes.start = PM_MAX(bytes.start, previous.start);
+    bytes.end = PM_MAX(bytes.end, PM_MAX(bytes.start, previous.end));
     if (bytes.start < text.size)
         bytes.start = pm_utf8_start(text, bytes.start);
     while (bytes.end < text.size && pm_utf8_is_continuation(text.data[bytes.end]))
@@ -137,8 +139,10 @@ pm_status pm_encoder_encode(pm_encoder *encoder, const char *text, size_t size,
     out->ids.count = out->offsets.count = 0;
     out->with_offsets = offsets != NULL;
     PM_TRY(run_on_part(encoder, 0, input, (pm_byte_range){0, size}, error));
+    pm_byte_range previous = {0};
     for (size_t i = 0; i < out->offsets.count; i++)
-        out->offsets.items[i] = widen_to_characters(input.text, out->offsets.items[i]);
+        previous = out->offsets.items[i] =
+            tidy_offsets(input.text, out->offsets.items[i], previous);
 
     *tokens = out->ids.items;
     *n_tokens = out->ids.count;
