@@ -49,11 +49,12 @@ void pm_py_collect_warning(void *user, const char *message)
 static int populate(PyObject *module)
 {
     PyMethodDef *const tables[] = {pm_py_config_functions, pm_py_sampler_functions,
-                                   pm_py_detector_functions, pm_py_tokenizer_functions};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+                                   pm_py_detector_functions, pm_py_tokenizer_functions, NULL};
+    for (size_t i = 0; tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;
-    if (PyModule_AddIntConstant(module, "FROM_CONFIG", PM_FROM_CONFIG) < 0)
+    if (PyModule_AddIntConstant(module, "FROM_CONFIG", PM_FROM_CONFIG) < 0 ||
+        PyModule_AddIntConstant(module, "MAX_DRAFT", PM_MAX_DRAFT) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", pm_version());
 }

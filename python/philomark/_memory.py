@@ -1,6 +1,7 @@
 """Where a sampler's arrays live: on the host, or on one GPU under torch's current stream."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -58,6 +59,7 @@ class CudaMemory:
         if not torch.cuda.is_available():
             raise StateError("backend='cuda' needs a build of torch that can use the GPU")
         self._torch = torch
+        self._lock = threading.RLock()  # Keeps a call together with the choice of its stream.
         self.device = torch.device("cuda" if device is None else device)
         if self.device.type != "cuda":
             raise InputError(f"backend='cuda' needs a CUDA device, not {self.device}")
@@ -71,7 +73,7 @@ class CudaMemory:
     def session(self, handle: "_native.SamplerHandle | None") -> Iterator[None]:
         """Selects the device and torch's current stream, ordered after the previous call's."""
         cuda = self._torch.cuda
-        with cuda.device(self.device):
+        with self._lock, cuda.device(self.device):
             stream = cuda.current_stream()
             # A capture cannot depend on work outside it; torch.cuda.graph waits for that first.
             if stream != self._stream and not cuda.is_current_stream_capturing():

@@ -11,6 +11,7 @@ _Array: TypeAlias = Any
 _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
 
 FROM_CONFIG: int
+MAX_DRAFT: int
 VERSION: str
 
 def config_create(

@@ -105,7 +105,7 @@ class Sampler:
         backend: str = "auto",
         *,
         num_valid_tokens: int | None = None,
-        max_draft: int = 16,
+        max_draft: int | None = None,
         threads: int = 1,
         device: Any = None,
     ) -> None:
@@ -113,6 +113,8 @@ class Sampler:
             raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
         if device is not None and backend != "cuda":
             raise InputError("device needs backend='cuda'")
+        if max_draft is None and backend != "cuda":
+            max_draft = _native.MAX_DRAFT  # Only a GPU reserves memory for drafts.
         self._memory = CudaMemory(device) if backend == "cuda" else HostMemory()
         with self._memory.session(None):
             self._handle, self.backend, self.memory_size = _native.sampler_create(

@@ -102,9 +102,12 @@ def test_a_device_needs_the_cuda_back_end(config):
         Sampler(config, 16, device="cuda:0")
 
 
-def test_stream_changes_are_ordered_except_in_a_capture(monkeypatch):
-    """The rule alone, against a stand-in for torch.cuda."""
-    log, state = [], SimpleNamespace(stream=None, capturing=False)
+# ---- The binding's side, against a stand-in for torch.cuda. No kernel runs in these. ----
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    log = []
 
     def stream(number):
         return SimpleNamespace(
@@ -113,20 +116,42 @@ def test_stream_changes_are_ordered_except_in_a_capture(monkeypatch):
             wait_stream=lambda other: log.append(f"{number} waits for {other.cuda_stream}"),
         )
 
-    stand_in = SimpleNamespace(
+    state = SimpleNamespace(log=log, make_stream=stream, stream=stream(1), capturing=False)
+    cuda = SimpleNamespace(
         is_available=lambda: True,
         device=lambda _: nullcontext(),
         current_stream=lambda _=None: state.stream,
         is_current_stream_capturing=lambda: state.capturing,
     )
-    monkeypatch.setattr(torch, "cuda", stand_in)
+    monkeypatch.setattr(torch, "cuda", cuda)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
     monkeypatch.setattr(_memory._native, "backend_check", lambda _: None)
     monkeypatch.setattr(_memory._native, "sampler_set_stream", lambda _, n: log.append(n))
-    first, second, capture = stream(1), stream(2), stream(3)
-    state.stream = first
-    memory = _memory.CudaMemory("cuda:0")
-    for state.stream in (first, second, capture, second):
-        state.capturing = state.stream is capture
-        with memory.session(object()):
+    state.memory = _memory.CudaMemory("cuda:0")
+    state.memory.device = torch.device("cpu")
+    return state
+
+
+def test_stream_changes_are_ordered_except_in_a_capture(stand_in):
+    first, second, capture = stand_in.stream, stand_in.make_stream(2), stand_in.make_stream(3)
+    for stream in (first, second, capture, second):
+        stand_in.stream, stand_in.capturing = stream, stream is capture
+        with stand_in.memory.session(object()):
             pass
-    assert log == [1, "2 waits for 1", 2, 3, 2]
+    assert stand_in.log == [1, "2 waits for 1", 2, 3, 2]
+
+
+def test_every_array_can_be_a_tensor(stand_in, config, golden):
+    sampler = Sampler(config, 16)
+    sampler._memory, sampler.backend = stand_in.memory, "cuda"
+    sampler.start(3, prompt=golden)
+    tokens, chances = sampler.step(torch.zeros(2, 16), [-1, 3], return_probabilities=True)
+    assert (tokens.tolist(), chances[1].item()) == ([0, golden[0]], 1 / 16)
+    assert sampler.verify(3, [], torch.zeros(1, 16)) == golden[1:2]
+    assert sampler.draft(3, max_draft=4) == golden[2:6]
+    assert sampler.verify(3, golden[2:6], torch.zeros(16, 5).T) == golden[2:7]
+
+    stand_in.capturing = True
+    with pytest.raises(philomark.StateError, match="slots must be a tensor"):
+        sampler.step(torch.zeros(1, 16), [3])
+    assert sampler.history(3) == golden[:7]
