@@ -28,4 +28,5 @@ endfunction()
 
 if(TARGET philomark_text_static)
   pm_add_fuzzer(tokenizer philomark_text_static)
+  pm_add_fuzzer(corpus philomark_corpus PkgConfig::json)
 endif()

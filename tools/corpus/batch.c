@@ -1,6 +1,7 @@
 /* Parsing the pieces of a batch into records. A problem never quotes a record's contents. */
 #include "tools/corpus/batch.h"
 
+#include "tools/corpus/digits.h"
 #include "tools/corpus/unicode.h"
 
 #include <inttypes.h>
@@ -59,11 +60,14 @@ static void set_plain_text(pm_batch *batch, pm_cell cell)
 /* Reads an id, as 7 or, as data frames write it, 7.0. Returns where it ends, or NULL. */
 static const char *read_token(const char *at, const char *end, int32_t *token)
 {
-    const char *start = at;
-    uint64_t value = 0;
-    for (; at < end && pm_is_digit(*at) && value <= INT32_MAX; at++)
+    const uint64_t word = pm_digits_load(at, end);
+    const unsigned count = pm_digits_count(word);
+    if (count == 0)
+        return NULL;
+    uint64_t value = pm_digits_value(word, count);
+    for (at += count; at < end && pm_is_digit(*at) && value <= INT32_MAX; at++)
         value = value * 10 + (uint64_t)(*at - '0');
-    if (at == start || value > INT32_MAX)
+    if (value > INT32_MAX)
         return NULL;
     if (at < end && *at == '.')
         for (at++; at < end && *at == '0';)

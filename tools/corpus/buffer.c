@@ -1,5 +1,6 @@
 #include "tools/corpus/buffer.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,50 @@ void pm_buffer_integer(pm_buffer *buffer, uint64_t value)
         value /= 10;
     } while (value > 0);
     pm_buffer_append(buffer, digits + start, sizeof digits - start);
+}
+
+/*
+ * What "%.17g" writes, for the sizes that nearly all results have, in exact integer arithmetic.
+ * printf would take a fifteenth of the time of a whole scan.
+ */
+static bool write_common_real(pm_buffer *buffer, double value)
+{
+#ifdef __SIZEOF_INT128__
+    if (fabs(value) < 1e-4 || fabs(value) >= 1e9)
+        return false;
+    int exponent;
+    __uint128_t scaled = (uint64_t)(frexp(fabs(value), &exponent) * 0x1p53);
+    const int shift = 53 - exponent;
+    int decimals = 0;
+    for (; scaled < (__uint128_t)10000000000000000U << shift; decimals++)
+        scaled *= 10;
+    const __uint128_t half = (__uint128_t)1 << (shift - 1);
+    uint64_t digits = (uint64_t)((scaled + half - 1 + (scaled >> shift & 1)) >> shift);
+    for (; decimals > 1 && digits % 10 == 0; decimals--)
+        digits /= 10;
+
+    char text[32];
+    size_t start = sizeof text;
+    for (; digits > 0 || decimals >= 0; digits /= 10) {
+        text[--start] = (char)('0' + digits % 10);
+        if (--decimals == 0)
+            text[--start] = '.';
+    }
+    if (value < 0)
+        text[--start] = '-';
+    pm_buffer_append(buffer, text + start, sizeof text - start);
+    return true;
+#else
+    (void)buffer;
+    (void)value;
+    return false;
+#endif
+}
+
+void pm_buffer_real(pm_buffer *buffer, double value)
+{
+    if (!write_common_real(buffer, value))
+        pm_buffer_printf(buffer, value == floor(value) ? "%.1f" : "%.17g", value + 0.0);
 }
 
 void pm_buffer_printf(pm_buffer *buffer, const char *format, ...)

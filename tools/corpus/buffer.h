@@ -30,6 +30,9 @@ char *pm_buffer_reserve(pm_buffer *buffer, size_t extra);
 void pm_buffer_append(pm_buffer *buffer, const void *data, size_t size);
 void pm_buffer_integer(pm_buffer *buffer, uint64_t value);
 
+/* A finite number, with the 17 digits that read back as the same double. It never looks whole. */
+void pm_buffer_real(pm_buffer *buffer, double value);
+
 /* Leaves a NUL after the contents, which size does not count. */
 __attribute__((format(printf, 2, 3))) void pm_buffer_printf(pm_buffer *buffer, const char *format,
                                                             ...);

@@ -146,25 +146,32 @@ static extent measure(pm_cutter *cutter)
 
 /* Where we are in a record that is being passed over. */
 typedef struct skipper {
-    uint64_t depth;
-    char opener; /* The record's first byte. */
-    char last;   /* The latest byte that was not white space. */
+    bool is_broken;
+    bool in_array;
+    char opener;      /* The record's first byte. */
+    char last;        /* The latest byte that was not white space, */
+    char second_last; /* and the one before. */
     bool in_string;
     bool escaped;
+    uint64_t depth;
 } skipper;
 
 /* Whether `c` lies past the end of a JSON value, which may lack a quote or a bracket. */
 static bool ends_value(skipper *state, char c)
 {
     const char last = state->last;
-    if (!pm_is_space(c))
+    const bool parts_objects = state->second_last == '}' && last == ',' && c == '{';
+    if (!pm_is_space(c)) {
+        state->second_last = last;
         state->last = c;
+    }
     if (state->in_string) {
         state->in_string = c != '\n' && (state->escaped || c != '"');
         state->escaped = !state->escaped && c == '\\';
-        return false;
+        return state->is_broken && parts_objects;
     }
-    if (last && state->depth == 0 && (c == ',' || c == ']' || c == '{' || c == '\n'))
+    const bool parts_values = state->in_array && (c == ',' || c == ']');
+    if (last && state->depth == 0 && (parts_values || c == '{' || c == '\n'))
         return true;
     if (c == '{' && state->depth == 1 && state->opener == '{' && last != ':')
         return true;
@@ -194,14 +201,15 @@ static bool ends_record(const pm_cutter *cutter, skipper *state, char c)
 }
 
 /* Passes over the pending record without holding it, and names its last line if it had several. */
-static void skip_record(pm_cutter *cutter, pm_buffer *problem)
+static void skip_record(pm_cutter *cutter, bool is_broken, pm_buffer *problem)
 {
     if (cutter->format == PM_FORMAT_TEXT || pending(cutter).size == 0) {
         cutter->finished = true;
         return;
     }
     const uint64_t first_line = cutter->line;
-    skipper state = {.opener = pending(cutter).data[0]};
+    skipper state = {
+        .is_broken = is_broken, .in_array = cutter->in_array, .opener = pending(cutter).data[0]};
     for (bool is_first = true;; is_first = false) {
         const pm_slice input = pending(cutter);
         size_t size = 0;
@@ -226,7 +234,7 @@ static void report_broken(pm_cutter *cutter, extent found, pm_buffer *problem)
     const pm_slice sound = {pending(cutter).data, found.size};
     pm_buffer_printf(problem, "invalid JSON on line %" PRIu64 ": %s",
                      cutter->line + pm_slice_count(sound, cutter->line_end), found.fault);
-    skip_record(cutter, problem);
+    skip_record(cutter, true, problem);
 }
 
 static void report_too_long(pm_cutter *cutter, pm_buffer *problem)
@@ -237,7 +245,7 @@ static void report_too_long(pm_cutter *cutter, pm_buffer *problem)
                      "the record is longer than the limit of %" PRIu64
                      " %s, which --max-record-size raises",
                      is_round ? limit >> 20 : limit, is_round ? "MiB" : "bytes");
-    skip_record(cutter, problem);
+    skip_record(cutter, false, problem);
 }
 
 /* Whether anything is wrong with how the file ends. */
@@ -381,7 +389,7 @@ static bool cut(pm_cutter *cutter, pm_piece *piece, pm_buffer *out)
             continue;
         } else {
             pm_buffer_puts(out, "out of memory while reading the record");
-            skip_record(cutter, out);
+            skip_record(cutter, false, out);
         }
         return true;
     }

@@ -96,6 +96,14 @@ static bool most_lines_open_objects(pm_slice text)
     return n_objects > 0 && 2 * n_objects >= n_lines;
 }
 
+/* A comment or a Markdown fence above the JSON is an error of its own, and no reason for more. */
+static pm_slice skip_preamble(pm_slice text)
+{
+    while (pm_slice_starts(text, "#") || pm_slice_starts(text, "/") || pm_slice_starts(text, "`"))
+        text = pm_slice_trim_start(pm_slice_after(text, first_line(text).size));
+    return text;
+}
+
 /* Lines are the safer cut, since a broken line cannot spoil the next. So JSON must earn its name.
  */
 static pm_format kind_of_json(pm_slice text, pm_format named)
@@ -109,7 +117,8 @@ static pm_format kind_of_json(pm_slice text, pm_format named)
         return PM_FORMAT_JSON;
     if (pm_json_is(text, '[')) {
         const bool more_lines = pm_slice_trim_start(pm_slice_after(text, line.size)).size > 0;
-        const bool is_line = more_lines && (named == PM_FORMAT_JSONL || is_one_value(line));
+        const bool is_line = more_lines && (named == PM_FORMAT_JSONL || is_one_value(line) ||
+                                            most_lines_open_objects(text));
         return is_line && !opens_array_of_objects(text) ? PM_FORMAT_JSONL : PM_FORMAT_JSON;
     }
     if (!value.data) /* Either it is broken, or it is longer than what we can see. */
@@ -158,7 +167,7 @@ pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_opti
         return text.size == 0 && start.size == PM_SNIFF_BYTES ? PM_FORMAT_TEXT : PM_FORMAT_JSONL;
     if (named == PM_FORMAT_JSONL || named == PM_FORMAT_JSON ||
         looks_like_records(text, named, options))
-        return kind_of_json(text, named);
+        return kind_of_json(skip_preamble(text), named);
 
     /* Excel's "Unicode Text" is TSV in a .txt file. */
     const pm_header header = pm_csv_find_header(start, ',', options);

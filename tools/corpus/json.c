@@ -1,5 +1,6 @@
 #include "tools/corpus/json.h"
 
+#include "tools/corpus/digits.h"
 #include "tools/corpus/unicode.h"
 
 #include <stdio.h>
@@ -44,11 +45,11 @@ static bool skip_string(pm_json_cursor *cursor)
     return fail(cursor, NULL);
 }
 
-static bool skip_digits(pm_json_cursor *cursor)
+static inline bool skip_digits(pm_json_cursor *cursor)
 {
     const char *at = cursor->at;
-    while (at < cursor->end && pm_is_digit(*at))
-        at++;
+    for (unsigned count = 8; count == 8; at += count)
+        count = pm_digits_count(pm_digits_load(at, cursor->end));
     if (at == cursor->at)
         return fail(cursor, "expected a digit");
     cursor->at = at;
@@ -100,6 +101,22 @@ static inline bool reach_member(pm_json_cursor *cursor, pm_slice *key)
     return take(cursor, ':') || fail(cursor, "expected :");
 }
 
+/* Passes over elements such as `123, `, of which a list of ids is made. */
+static void skip_small_integers(pm_json_cursor *array)
+{
+    const char *at = array->at, *end = array->end;
+    for (const char *next = at; end - next > 10; array->count = 1) {
+        const unsigned count = pm_digits_count(pm_digits_load(next, end));
+        if (count == 0 || next[count] != ',' || (count > 1 && *next == '0'))
+            break;
+        at = next + count;
+        next = at + 1;
+        while (next < end && *next == ' ')
+            next++;
+    }
+    array->at = at;
+}
+
 static bool skip_container(pm_json_cursor *cursor, int depth);
 
 static inline bool skip_value(pm_json_cursor *cursor, int depth)
@@ -125,6 +142,8 @@ static bool skip_container(pm_json_cursor *cursor, int depth)
     if (depth > MAX_DEPTH)
         return fail(cursor, "it is nested past the limit of 256 levels");
     pm_json_cursor inner = pm_json_enter(pm_slice_between(cursor->at, cursor->end));
+    if (inner.closer == ']')
+        skip_small_integers(&inner);
     pm_slice key;
     while (reach_member(&inner, &key) && skip_value(&inner, depth))
         continue;

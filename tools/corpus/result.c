@@ -4,16 +4,13 @@
 
 #include <math.h>
 
-/* Every digit is kept, and a whole number still reads as a real one. */
 static void write_real(pm_buffer *out, const char *key, double value)
 {
     pm_buffer_puts(out, key);
-    if (!isfinite(value))
-        pm_buffer_puts(out, "null");
-    else if (value == floor(value))
-        pm_buffer_printf(out, "%.1f", value + 0.0);
+    if (isfinite(value))
+        pm_buffer_real(out, value);
     else
-        pm_buffer_printf(out, "%.17g", value);
+        pm_buffer_puts(out, "null");
 }
 
 static void write_count(pm_buffer *out, const char *key, uint64_t value)

@@ -146,7 +146,7 @@ static size_t read_zstd(pm_stream *stream, char *out, size_t room)
         stored->start = input.pos;
         stream->inside_frame = result != 0;
         if (ZSTD_isError(result))
-            set_fault(stream, "the zstd data is damaged", ZSTD_getErrorName(result));
+            set_fault(stream, "the zstd data cannot be unpacked", ZSTD_getErrorName(result));
         else if (stream->inside_frame && output.pos == 0 && !await(stream, stored, 1))
             set_fault(stream, "the file is truncated", "its zstd data ends early");
     }

@@ -1,0 +1,366 @@
+"""Every input format, as people save it. The byte tokenizer shows exactly which text was read."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+
+RECORDS = [
+    ("a1", "plain"),
+    ("b2", 'commas, semicolons; "quotes" and a\ttab'),
+    ("c3", "two\nlines\n\nand a blank one"),
+    ("d4", " naïve café 日本語 🙂 "),
+    ("e5", '"starts with a quote'),
+    ("f6", "back\\slash {[brackets]} \\"),
+]
+OBJECTS = [{"id": name, "text": text, "n": 1} for name, text in RECORDS]
+
+
+def table(delimiter=",", header=("id", "text", "n"), records=RECORDS, end="\n", **options):
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=delimiter, lineterminator=end, **options)
+    writer.writerows([header, *[(name, text, 1) for name, text in records]])
+    return out.getvalue()
+
+
+def lines(objects=OBJECTS, **options):
+    return "".join(json.dumps(item, **options) + "\n" for item in objects)
+
+
+def zstd(data, *options):
+    if not shutil.which("zstd"):
+        pytest.skip("the zstd command is not installed")
+    return subprocess.run(["zstd", *options], input=data, capture_output=True, check=True).stdout
+
+
+def outcome(result):
+    return result["error"] if "error" in result else bytes(result["token_ids"]).decode()
+
+
+@pytest.fixture
+def tokenize(philomark, byte_tokenizer, tmp_path):
+    """Saves `data` as `name`, or pipes it in for "-", and returns what `tokenize` prints."""
+
+    def run(name, data, *options, status=0):
+        data = data.encode() if isinstance(data, str) else data
+        if name != "-":
+            (tmp_path / name).write_bytes(data)
+        command = ("tokenize", "--tokenizer", byte_tokenizer, *options, name)
+        return philomark(*command, stdin=data if name == "-" else b"", status=status).results
+
+    return run
+
+
+@pytest.fixture
+def read(tokenize):
+    return lambda *arguments: [(item.get("id"), outcome(item)) for item in tokenize(*arguments)]
+
+
+@pytest.fixture
+def texts(tokenize):
+    """The text, or the error, of each result."""
+    return lambda *arguments, **options: [outcome(i) for i in tokenize(*arguments, **options)]
+
+
+CLEAN = {
+    "a.jsonl": lines(ensure_ascii=False),
+    "escaped.ndjson": lines(),
+    "a.json": json.dumps(OBJECTS, ensure_ascii=False),
+    "indented.json": json.dumps(OBJECTS, indent=2),
+    "jq.json": lines(indent=2),
+    "a.csv": table(),
+    "a.tsv": table("\t"),
+}
+SAVED = {
+    "clean": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "no last line end": lambda text: text.rstrip("\n").encode(),
+    "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip members": lambda text: b"".join(gzip.compress(bytes([b])) for b in text.encode()),
+    "padded gzip": lambda text: gzip.compress(text.encode()) + bytes(512),
+    "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "zstd": lambda text: zstd(text.encode()),
+    "zstd frames": lambda text: zstd(text.encode()[:50]) + zstd(text.encode()[50:], "--long=30"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("name", CLEAN)
+def test_saved_forms_read_as_clean_ones_by_name_and_by_content(read, name, form):
+    data = SAVED[form](CLEAN[name])
+    assert read(name, data) == RECORDS
+    assert read("-", data) == RECORDS
+
+
+TABLES = {
+    "semicolons": table(";"),
+    "bars": table("|"),
+    "tabs": table("\t"),
+    "sep line": "sep=;\n" + table(";"),
+    "unusual sep": "sep=^\r\n" + table("^"),
+    "title": 'Export, 1 May\n"Made by ""us""",,\n\n' + table(),
+    "upper case": table(header=("ID", "Text", "N")),
+    "padded": table(header=(" id ", "\xa0text  ", " n")),
+    "all quoted": table(quoting=csv.QUOTE_ALL),
+    "empty rows": table().replace("b2", ",,\n\n , ,\nb2") + ",,\n",
+    "nan elsewhere": table().replace(",1\n", ",NaN\n"),
+    "trailing delimiter": table().replace(",1\n", ",1,\n"),
+    "trailing cell left out": table().replace(",1\n", "\n"),
+    "space before quote": table().replace('b2,"', 'b2, "'),
+    "old mac": table(end="\r", quoting=csv.QUOTE_ALL),
+    "joined": table(records=RECORDS[:2]) + "\ufeff" + table(records=RECORDS[2:]),
+    "dos end mark": table() + "\x1a",
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_tables_as_spreadsheets_save_them(read, form):
+    assert read("a.csv", TABLES[form]) == RECORDS
+
+
+JSONS = {
+    "nan": lines([{**item, "n": float("nan"), "m": float("-inf")} for item in OBJECTS]),
+    "null ids": lines([{**item, "token_ids": None} for item in OBJECTS]),
+    "joined with marks": "".join("\ufeff" + lines([item]) for item in OBJECTS),
+    "cr": lines().replace("\n", "\r"),
+    "no line ends": lines().replace("\n", ""),
+    "commas": lines().replace("\n", ",\n"),
+    "array": json.dumps(OBJECTS),
+    "one a line": "[\n" + lines().replace("\n", ",\n") + "]\n",
+    "two arrays": json.dumps(OBJECTS[:2]) + "\n" + json.dumps(OBJECTS[2:]),
+    "escaped key": lines().replace('"text"', '"t\\u0065xt"'),
+    "nested namesake": lines([{**item, "meta": {"text": "no", "id": 0}} for item in OBJECTS]),
+}
+
+
+@pytest.mark.parametrize("form", JSONS)
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_json_as_programs_save_it(read, name, form):
+    assert read(name, JSONS[form]) == RECORDS
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.tsv"])
+@pytest.mark.parametrize("form", ["clean", "utf-16", "gzip", "zstd"])
+def test_records_survive_the_edges_of_every_buffer(read, name, form):
+    rng = random.Random(1)
+    words = ["a", " ", '"', "\\", ",", "\n", "\t", "é", "🙂", "{", "]", "word " * 9]
+    records = [(f"r{i}", "".join(rng.choices(words, k=rng.randrange(60)))) for i in range(3000)]
+    records.insert(1500, ("long", "".join(rng.choices(words, k=60000))))
+    objects = [{"id": key, "text": text} for key, text in records]
+    data = {
+        "a.jsonl": lambda: lines(objects, ensure_ascii=False),
+        "a.json": lambda: json.dumps(objects),
+        "a.csv": lambda: table(records=records),
+        "a.tsv": lambda: table("\t", records=records),
+    }[name]()
+    assert read(name, SAVED[form](data), "--threads", 3) == records
+
+
+def test_a_text_file_is_one_record(texts):
+    prose = "Some words, text, and more.\n\n[1] A note {in braces}\nid,text\n"
+    for name in ["a.txt", "a.md", "README", "-"]:
+        assert texts(name, prose) == [prose]
+    assert texts("empty.txt", "") == [""]
+    assert texts("answer.txt", '{"city": "Oslo"}\n') == ['{"city": "Oslo"}\n']
+    assert texts("-", "[laughs] Well.\n") == ["[laughs] Well.\n"]
+
+
+def test_records_are_found_under_a_text_name(read):
+    assert read("log.txt", lines()) == RECORDS
+    assert read("excel.txt", table("\t").encode("utf-16")) == RECORDS
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "-"])
+def test_an_empty_input_has_no_records(texts, name):
+    assert texts(name, "") == []
+    assert texts(name, "\ufeff\n") == []
+
+
+def test_format_overrides_the_guess(texts):
+    assert texts("a.jsonl", lines(), "--format", "text") == [lines()]
+    assert texts("a.txt", "one\r\n\ntwo", "--format", "lines") == ["one", "two"]
+    assert texts("-", "text\none\ntwo\n", "--format", "csv") == ["one", "two"]
+
+
+def test_crlf_is_kept_on_request_and_always_in_json(texts):
+    for name, data in [("a.txt", "a\r\nb\rc"), ("a.csv", 'text\r\n"a\r\nb\rc"\r\n')]:
+        assert texts(name, data) == ["a\nb\rc"]
+        assert texts(name, data, "--keep-crlf") == ["a\r\nb\rc"]
+    assert texts("a.jsonl", lines([{"text": "a\r\n\0b"}])) == ["a\r\n\0b"]
+
+
+def test_a_legacy_encoding_is_named_and_never_guessed(texts):
+    data = "text\ncafé\nplain\n".encode("cp1252")
+    error, plain = texts("a.csv", data, status=1)
+    assert "line 2" in error and "--encoding" in error and plain == "plain"
+    assert texts("a.csv", data, "--encoding", "windows-1252") == ["café", "plain"]
+
+
+def test_tsv_without_quoting_keeps_its_quotes(texts):
+    rows = ['"Hello," she said', 'a 5" disk', '"never closed']
+    assert texts("a.tsv", "text\n" + "\n".join(rows)) == rows
+
+
+def test_dotted_paths(read):
+    record = {"meta": {"run.id": 12345678901234567890}, "out": [{}, {"body": "deep"}]}
+    options = ("--text-field", "out.1.body", "--id-field", "meta.run.id")
+    assert read("a.jsonl", lines([record]), *options) == [(12345678901234567890, "deep")]
+    assert read("a.csv", "meta.run.id,out.1.body\n007,flat\n", *options) == [("007", "flat")]
+
+
+CHAT = [
+    {"role": "system", "content": "rules"},
+    {"role": "user", "content": "question"},
+    {"role": "assistant", "content": "first"},
+    {"role": "assistant", "content": None, "tool_calls": [{"id": "x"}]},
+    {"role": "tool", "content": "42"},
+    {"role": "assistant", "content": [{"type": "text", "text": "sec"}, {"text": "ond"}, {"x": 1}]},
+]
+CHOICES = [{"index": 0, "message": CHAT[2]}, {"index": 1, "text": "legacy"}]
+
+
+@pytest.mark.parametrize(
+    ("record", "field", "expected"),
+    [
+        ({"messages": CHAT}, "text", {"messages.2": "first", "messages.5": "second"}),
+        ({"choices": CHOICES}, "text", {"choices.0": "first", "choices.1": "legacy"}),
+        ({"conversations": [{"from": "gpt", "value": "hi"}]}, "text", {"conversations.0": "hi"}),
+        ({"a": {"turns": CHAT[:3]}}, "a.turns", {"a.turns.2": "first"}),
+        ({"body": {"choices": CHOICES[:1]}}, "body", {"body.choices.0": "first"}),
+    ],
+)
+def test_each_assistant_message_is_its_own_result(tokenize, record, field, expected):
+    results = tokenize("a.jsonl", lines([{"id": 7, **record}] * 2), "--text-field", field)
+    assert [(r["id"], r["message"], outcome(r)) for r in results] == [
+        (7, *item) for item in expected.items()
+    ] * 2
+
+
+BAD_LINES = {
+    b'{"text": "cut': "ends early",
+    b'{"text": "a",}': "column 14: expected a name",
+    b'{"text": "a"} b': "more follows",
+    b"not json": "invalid JSON",
+    b"\0\0\0\0": "invalid JSON",
+    b"42": "not an object",
+    b'{"body": "a", "n": 1}': 'name one of "body", "n"',
+    b'{"text": null}': "is null",
+    b'{"text": 5}': "neither a string",
+    b'{"text": "\xff"}': "not valid UTF-8",
+    b'{"text": "\xed\xa0\x80"}': "not valid UTF-8",
+    b'{"text": "\\ud83d."}': "surrogate",
+    b'{"text": "\\x"}': "escape",
+    b'{"messages": [{"role": "user", "content": "a"}]}': "no text from the assistant",
+    b'{"a": ' + b"[" * 100_000: "limit of 256 levels",
+}
+
+
+@pytest.mark.parametrize("bad", BAD_LINES, ids=lambda bad: repr(bad[:24]))
+def test_a_bad_line_names_its_place_and_cause_and_spoils_no_other(tokenize, bad):
+    good = b'{"text": "good"}\n'
+    first, error, last = tokenize("a.jsonl", good + b"\n" + bad + b"\n" + good, status=1)
+    assert outcome(first) == outcome(last) == "good"
+    assert (error["source"], error["record"], error["verdict"]) == ("a.jsonl", 2, "error")
+    assert error["error"].startswith("line 3: ") and BAD_LINES[bad] in error["error"]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "-"])
+@pytest.mark.parametrize("bad", ['{"text": "cut', '{"text":', "garbage", "[1, 2", "{"])
+def test_a_bad_first_line_does_not_change_the_format(texts, name, bad):
+    error, *rest = texts(name, bad + "\n" + lines(), status=1)
+    assert error.startswith("line 1: ") and rest == [text for _, text in RECORDS]
+
+
+def test_a_comment_above_an_array_is_one_error(texts):
+    error, *rest = texts("a.json", "// saved, by hand\n" + CLEAN["indented.json"], status=1)
+    assert error.startswith("line 1: ") and rest == [text for _, text in RECORDS]
+
+
+@pytest.mark.parametrize("joint", [",", ",\n"])
+@pytest.mark.parametrize(
+    "bad", ['{"text": oops}', '{"text": "a"', '{"text": "a", "n": [1}', '{"text": "a}', "oops"]
+)
+def test_a_broken_element_spoils_no_other(texts, bad, joint):
+    data = "[" + joint.join(['{"text": "one"}', bad, '{"text": "two"}', '{"text": "three"}']) + "]"
+    first, error, *rest = texts("a.json", data, status=1)
+    assert "invalid JSON" in error and [first, *rest] == ["one", "two", "three"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ('2,"never closed', "never closed"),
+        ('2,"said "hi" twice"', "not doubled"),
+        ("2,bare, comma", "has 3 cells"),
+        ("2", "ends after 1"),
+    ],
+)
+def test_a_bad_row_spoils_no_other(texts, bad, cause):
+    first, error, *rest = texts("a.csv", f'id,text\n1,"a\nb"\n{bad}\n3,c\n4,"d"\n', status=1)
+    assert error.startswith("line 4: ") and cause in error
+    assert [first, *rest] == ["a\nb", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.csv", b"id,body\n1,a\n", "--text-field"),
+        ("a.csv", b"text,text\na,b\n", "more than one column"),
+        ("a.xlsx", b"PK\x03\x04" + bytes(40), "ZIP"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        ("a.jsonl.xz", b"\xfd7zXZ\0", "xzcat"),
+        ("a.jsonl.gz", b"\x1f\x8b" + b"x" * 40, "gzip data is damaged"),
+        ("a.csv.gz", gzip.compress(b"id,text\n1,a\n")[:10], "truncated"),
+    ],
+)
+def test_a_file_that_cannot_be_read_gives_one_error_that_says_why(texts, name, data, cause):
+    (error,) = texts(name, data, status=1)
+    assert cause in error
+
+
+@pytest.mark.parametrize("form", ["gzip", "zstd"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv"])
+def test_a_truncated_archive_keeps_what_came_before_the_cut(texts, name, form):
+    rng = random.Random(2)
+    whole = [rng.randbytes(200).hex() for _ in range(2000)]
+    objects = [{"text": text} for text in whole]
+    data = {"a.jsonl": lines(objects), "a.json": json.dumps(objects)}
+    packed = SAVED[form](data.get(name, "text\n" + "\n".join(whole)))
+    *kept, error = texts(name, packed[: len(packed) * 3 // 4], status=1)
+    assert len(kept) > 1200 and kept == whole[: len(kept)]
+    assert "truncated" in error and form in error
+
+
+def test_other_cuts_are_reported_too(texts):
+    kept, error = texts("a.json", '[{"text": "a"}, ', status=1)
+    assert kept == "a" and "never closed" in error
+    kept, error = texts("a.txt.gz", gzip.compress(b"all of it")[:-4], status=1)
+    assert kept == "all of it" and "truncated" in error
+    kept, error = texts("a.jsonl", lines([{"text": "a"}] * 2).encode("utf-16")[:-7], status=1)
+    assert kept == "a" and "line 2" in error
+
+
+def test_folders_are_read_in_a_fixed_order(philomark, config, tmp_path):
+    wanted = ["in/B.txt", "in/a/1.txt", "in/a/10.txt", "in/a/2.txt", "in/b.txt", "in/é.txt"]
+    for name in [*reversed(wanted), "in/.hidden", "in/.git/x.txt", "in/philomark.secret"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("words")
+    (tmp_path / "in/a/loop").symlink_to("..")
+    os.mkfifo(tmp_path / "in/pipe")
+    assert [result["source"] for result in philomark("detect", "in/").results] == wanted
+
+    (tmp_path / "in/a/gone.txt").symlink_to("nowhere")
+    results = philomark("detect", "in", status=1).results
+    assert len(results) == 7 and "No such file" in results[4]["error"]
