@@ -5,8 +5,8 @@ pm_require(utf8proc libutf8proc libutf8proc-dev)
 
 add_library(philomark_text_objects OBJECT
             added.c cache.c detector.c document.c encoder.c load.c load_added.c load_model.c
-            load_steps.c merge.c model.c nfc.c pattern.c rewrite.c scanners.c split.c syntax.c
-            tokenizer.c unicode.c vocabulary.c)
+            load_steps.c merge.c model.c nfc.c pairs.c pattern.c rewrite.c scanners.c split.c
+            syntax.c tokenizer.c unicode.c vocabulary.c)
 target_link_libraries(philomark_text_objects
                       PUBLIC OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc)
 

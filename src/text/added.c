@@ -17,11 +17,10 @@ const pm_added_token *pm_added_set_finish(pm_added_set *set)
         if (i > 0 && compare_contents(&tokens[i - 1], &tokens[i]) == 0)
             return &tokens[i];
         const uint8_t *content = tokens[i].content.items;
-        uint8_t *row = &set->openings[content[0] * 256 / 8];
-        if (tokens[i].content.count == 1)
-            memset(row, 0xFF, 256 / 8);
+        if (tokens[i].content.count > 1)
+            pm_byte_pairs_add(&set->openings, content[0], content[1]);
         else
-            row[content[1] / 8] |= (uint8_t)(1 << content[1] % 8);
+            memset(set->openings.bits[content[0]], 0xFF, sizeof *set->openings.bits);
     }
     return NULL;
 }
@@ -41,11 +40,9 @@ static size_t next_opening(const pm_added_set *set, pm_slice text, size_t at)
         const uint8_t *found = memchr(text.data + at, first, text.size - at);
         return found ? (size_t)(found - text.data) : text.size;
     }
-    for (; at + 1 < text.size; at++) {
-        const unsigned pair = text.data[at] * 256u + text.data[at + 1];
-        if (set->openings[pair / 8] >> pair % 8 & 1)
-            break;
-    }
+    while (at + 1 < text.size &&
+           !pm_byte_pairs_have(&set->openings, text.data[at], text.data[at + 1]))
+        at++;
     return at;
 }
 
@@ -69,8 +66,11 @@ static const pm_added_token *longest_prefix(const pm_added_set *set, pm_slice te
     const pm_added_token *tokens = set->tokens.items, *longest = NULL;
     size_t low = 0, high = set->tokens.count;
     for (size_t depth = 0; depth < text.size && low < high; depth++) {
-        low = lower_bound(tokens, low, high, depth, text.data[depth]);
-        high = lower_bound(tokens, low, high, depth, text.data[depth] + 1);
+        const uint8_t byte = text.data[depth];
+        if (tokens[low].content.items[depth] != byte)
+            low = lower_bound(tokens, low, high, depth, byte);
+        if (tokens[high - 1].content.items[depth] != byte)
+            high = lower_bound(tokens, low, high, depth, byte + 1);
         if (low < high && tokens[low].content.count == depth + 1)
             longest = &tokens[low++];
     }

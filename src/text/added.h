@@ -16,7 +16,7 @@ typedef struct pm_added_token {
 /* It starts zeroed, and owns the tokens' contents. */
 typedef struct pm_added_set {
     PM_VECTOR(pm_added_token) tokens;
-    uint8_t openings[256 * 256 / 8]; /* A bit for each two bytes that a match can start with. */
+    pm_byte_pairs openings; /* What a match can start with. */
 } pm_added_set;
 
 /* Readies the set once it has its tokens. Returns one whose content another shares, or NULL. */

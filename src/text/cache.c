@@ -3,7 +3,6 @@
 enum {
     SET_BITS = 16,
     WAYS = 2,
-    LINE_SIZE = 64,
     OVERFLOW_CAPACITY = 4 << 20,
     SHORT_WORD = 15,
     LONGEST_WORD = 255,
@@ -30,17 +29,16 @@ static const size_t table_size = sizeof(entry) * WAYS << SET_BITS;
 
 bool pm_cache_init(pm_cache *cache)
 {
-    uint8_t *memory = calloc(1, LINE_SIZE + table_size + OVERFLOW_CAPACITY);
-    if (!memory)
-        return false;
-    uint8_t *aligned = memory + -(uintptr_t)memory % LINE_SIZE;
-    *cache = (pm_cache){memory, (entry *)aligned, aligned + table_size, 0};
-    return true;
+    *cache = (pm_cache){pm_table_alloc(table_size), malloc(OVERFLOW_CAPACITY), 0};
+    if (cache->entries)
+        memset(cache->entries, 0, table_size);
+    return cache->entries && cache->overflow;
 }
 
 void pm_cache_release(pm_cache *cache)
 {
-    free(cache->memory);
+    free(cache->entries);
+    free(cache->overflow);
 }
 
 static inline key key_of(pm_slice text, pm_byte_range word)
@@ -64,7 +62,7 @@ static inline key key_of(pm_slice text, pm_byte_range word)
 
 static inline entry *set_of(const pm_cache *cache, key k)
 {
-    const uint64_t hash = k.low * 0x9E3779B97F4A7C15u + k.high * 0xC2B2AE3D27D4EB4Fu;
+    const uint64_t hash = k.low * PM_GOLDEN + k.high * 0xC2B2AE3D27D4EB4Fu;
     return cache->entries + (hash >> (64 - SET_BITS)) * WAYS;
 }
 

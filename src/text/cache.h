@@ -5,14 +5,14 @@
 #include "text/model.h"
 #include "text/scanners.h"
 
-/* Its size is fixed, and its pages are touched only as they fill. */
+/* Its size is fixed. */
 typedef struct pm_cache {
-    void *memory;
     struct pm_cache_entry *entries;
     uint8_t *overflow; /* What does not fit in an entry. */
     size_t overflow_size;
 } pm_cache;
 
+/* Release it even after a failure. */
 bool pm_cache_init(pm_cache *cache);
 void pm_cache_release(pm_cache *cache);
 

@@ -89,7 +89,8 @@ static pm_status run_split(pm_encoder *encoder, size_t step, piece input, pm_err
     pm_splitter *splitter = &encoder->splitters[step];
     PM_TRY(pm_splitter_start(splitter, &tokenizer->steps[step].split, &tokenizer->unicode,
                              input.text, error));
-    for (size_t count = PM_WORD_BATCH; count == PM_WORD_BATCH;) {
+    while (splitter->at < input.text.size) {
+        size_t count;
         pm_byte_range words[PM_WORD_BATCH];
         PM_TRY(pm_splitter_next(splitter, words, &count, error));
         if (step + 1 == tokenizer->n_steps)

@@ -59,11 +59,13 @@ pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *ke
     return record_setting(loader, key, pm_slice_of(*flag ? "true" : "false"));
 }
 
-static bool take_fingerprint(pm_tokenizer *tokenizer, pm_buffer *rules)
+static bool take_fingerprint(pm_loader *loader)
 {
+    pm_tokenizer *tokenizer = loader->tokenizer;
     const pm_model *model = &tokenizer->model;
-    const pm_slice merges = {(const uint8_t *)model->merges.by_rank.items,
-                             model->merges.by_rank.count * sizeof(pm_merge)};
+    pm_buffer *rules = &loader->rules;
+    const pm_slice merges = {(const uint8_t *)loader->merges.items,
+                             loader->merges.count * sizeof(pm_merge)};
     bool recorded = record(rules, merges);
     for (int32_t id = 0; recorded && id < pm_tokenizer_vocab_size(tokenizer); id++)
         recorded = PM_PUSH(*rules, model->vocabulary.entries.items[id].in_model) &&
@@ -83,7 +85,7 @@ static pm_status read_sections(pm_loader *loader)
     PM_TRY(pm_load_model(loader, root));
     PM_TRY(pm_load_steps(loader, root));
     PM_TRY(pm_load_added_tokens(loader, root));
-    return pm_allocated(take_fingerprint(loader->tokenizer, &loader->rules), loader->error);
+    return pm_allocated(take_fingerprint(loader), loader->error);
 }
 
 static pm_status too_large(pm_error *error)
@@ -104,12 +106,13 @@ pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **token
         return too_large(error);
 
     pm_document document;
-    pm_loader loader = {calloc(1, sizeof(pm_tokenizer)), &document, {0}, error};
+    pm_loader loader = {calloc(1, sizeof(pm_tokenizer)), &document, .error = error};
     PM_TRY(pm_allocated(loader.tokenizer != NULL, error));
     pm_status status = pm_document_parse(&document, (pm_slice){(const uint8_t *)json, size}, error);
     if (status == PM_OK)
         status = read_sections(&loader);
     pm_document_release(&document);
+    free(loader.merges.items);
     free(loader.rules.items);
     if (status == PM_OK)
         *tokenizer = loader.tokenizer;

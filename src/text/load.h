@@ -8,7 +8,8 @@
 typedef struct pm_loader {
     pm_tokenizer *tokenizer;
     const pm_document *document;
-    pm_buffer rules; /* Every setting that was read, for the fingerprint. */
+    PM_VECTOR(pm_merge) merges; /* By rank. */
+    pm_buffer rules;            /* Every setting that was read, for the fingerprint. */
     pm_error *error;
 } pm_loader;
 

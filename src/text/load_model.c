@@ -78,12 +78,11 @@ static pm_status read_merge(pm_loader *loader, const pm_value *value, pm_buffer 
     joined->count = 0;
     PM_TRY(pm_allocated(pm_buffer_append(joined, parts[0]) && pm_buffer_append(joined, parts[1]),
                         loader->error));
-    pm_merge merge;
+    pm_merge merge = {.rank = (uint32_t)loader->merges.count};
     PM_TRY(find_token(loader, value, "the merge's part", parts[0], &merge.left));
     PM_TRY(find_token(loader, value, "the merge's part", parts[1], &merge.right));
     PM_TRY(find_token(loader, value, "the merge's result", pm_buffer_slice(joined), &merge.result));
-    pm_merges_add(&loader->tokenizer->model.merges, merge);
-    return PM_OK;
+    return pm_allocated(PM_PUSH(loader->merges, merge), loader->error);
 }
 
 static pm_status read_merges(pm_loader *loader, const pm_value *section)
@@ -92,15 +91,15 @@ static pm_status read_merges(pm_loader *loader, const pm_value *section)
     PM_TRY(pm_load_required(loader, section, "merges", PM_VALUE_ARRAY, &merges));
     if (merges->size >= PM_NO_RANK)
         return PM_REFUSE(loader, merges, PM_ERR_LIMIT, "the merges pass the limit of 2^24");
-    PM_TRY(pm_allocated(pm_merges_init(&loader->tokenizer->model.merges, merges->size),
-                        loader->error));
     pm_buffer joined = {0};
     pm_status status = PM_OK;
     PM_EACH_ELEMENT (merge, merges)
         if (status == PM_OK)
             status = read_merge(loader, merge, &joined);
     free(joined.items);
-    return status;
+    PM_TRY(status);
+    return pm_pairs_build(&loader->tokenizer->model.pairs, loader->merges.items,
+                          loader->merges.count, loader->error);
 }
 
 static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const pm_value *section)

@@ -56,12 +56,6 @@ static pm_status add_scanner(pm_loader *loader, const pm_value *place, pm_scan_f
     return PM_OK;
 }
 
-static void set_mark(pm_split *split, pm_slice mark)
-{
-    memcpy(split->mark, mark.data, mark.size);
-    split->mark_size = mark.size;
-}
-
 /* Reads a string that must be one of `names`. Leaves `choice` as it is if the member is absent. */
 static pm_status read_choice(pm_loader *loader, const pm_value *object, const char *key,
                              const char *const *names, size_t count, size_t *choice)
@@ -185,12 +179,12 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
         PM_TRY(add_rewrite(loader, object,
                            scheme == FIRST ? PM_REWRITE_PREFIX_FIRST : PM_REWRITE_PREFIX,
                            (pm_slice){0}, mark));
-    if (splits) {
-        pm_step *step;
-        PM_TRY(add_step(loader, object, PM_STEP_SPLIT, &step));
-        set_mark(&step->split, mark);
-    }
-    return PM_OK;
+    if (!splits)
+        return PM_OK;
+    pm_step *step;
+    PM_TRY(add_step(loader, object, PM_STEP_SPLIT, &step));
+    step->split.behavior = PM_MERGED_WITH_NEXT;
+    return pm_split_compile(&step->split, mark, true, loader->error);
 }
 
 typedef struct section {
@@ -250,13 +244,10 @@ static pm_status read_section(pm_loader *loader, const pm_value *root, const pm_
  * id, and lets the cache work. */
 static void add_harmless_cuts(pm_tokenizer *tokenizer)
 {
-    const pm_slice mark = pm_slice_of("\xE2\x96\x81");
-    pm_split split = {0};
-    if (tokenizer->n_steps == PM_MAX_STEPS ||
-        !pm_model_allows_cuts(&tokenizer->model, mark, split.joins))
-        return;
-    set_mark(&split, mark);
-    tokenizer->steps[tokenizer->n_steps++] = (pm_step){.kind = PM_STEP_SPLIT, .split = split};
+    if (tokenizer->n_steps < PM_MAX_STEPS &&
+        pm_model_find_joints(&tokenizer->model, &tokenizer->joints))
+        tokenizer->steps[tokenizer->n_steps++] =
+            (pm_step){.kind = PM_STEP_SPLIT, .split.joints = &tokenizer->joints};
 }
 
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root)

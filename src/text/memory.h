@@ -6,6 +6,7 @@
 #include "core/portable.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 typedef struct pm_slice {
     const uint8_t *data;
@@ -46,18 +47,21 @@ static inline uint64_t pm_load_little_endian(const uint8_t *bytes)
     return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap64(word) : word;
 }
 
+/* 2^64 over the golden ratio: multiplying by it spreads a number over the high bits. */
+#define PM_GOLDEN UINT64_C(0x9E3779B97F4A7C15)
+
 /* A hash for tables in memory. Use its high bits. */
 static inline uint64_t pm_slice_hash(pm_slice slice)
 {
     uint64_t hash = slice.size, tail = 0;
     size_t at = 0;
     for (; at + 8 <= slice.size; at += 8) {
-        hash = (hash ^ pm_load_little_endian(slice.data + at)) * 0x9E3779B97F4A7C15u;
+        hash = (hash ^ pm_load_little_endian(slice.data + at)) * PM_GOLDEN;
         hash ^= hash >> 32;
     }
     for (; at < slice.size; at++)
         tail = (tail | slice.data[at]) << 8;
-    return (hash ^ tail) * 0x9E3779B97F4A7C15u;
+    return (hash ^ tail) * PM_GOLDEN;
 }
 
 /* The logarithm of the size of a hash table that `count` items fill at most half. */
@@ -67,6 +71,38 @@ static inline int pm_table_bits(size_t count)
     while ((size_t)1 << bits < 2 * count)
         bits++;
     return bits;
+}
+
+/*
+ * malloc for a table that is read at random. A large one asks for huge pages: with small ones,
+ * finding the page takes longer than the read itself.
+ */
+static inline void *pm_table_alloc(size_t size)
+{
+    const size_t cache_line = 64, huge_page = 2 << 20;
+    const size_t alignment = size < huge_page / 4 ? cache_line : huge_page;
+    size += -size % alignment;
+    void *table = aligned_alloc(alignment, size);
+#ifdef MADV_HUGEPAGE
+    if (table && alignment == huge_page)
+        madvise(table, size, MADV_HUGEPAGE);
+#endif
+    return table;
+}
+
+/* A set of pairs of bytes. */
+typedef struct pm_byte_pairs {
+    uint64_t bits[256][4];
+} pm_byte_pairs;
+
+static inline void pm_byte_pairs_add(pm_byte_pairs *set, uint8_t first, uint8_t second)
+{
+    set->bits[first][second / 64] |= (uint64_t)1 << second % 64;
+}
+
+static inline bool pm_byte_pairs_have(const pm_byte_pairs *set, uint8_t first, uint8_t second)
+{
+    return set->bits[first][second / 64] >> second % 64 & 1;
 }
 
 /* An array that starts zeroed, and ends with free(array.items). */

@@ -3,116 +3,85 @@
 /* A token in a list that is linked by index. Merging keeps the left node. */
 typedef struct pm_merge_node {
     int32_t token;
-    uint32_t rank; /* Of the merge with the next node. */
+    int32_t result; /* Of the merge with the next node. */
     uint32_t previous, next;
 } node;
 
-enum { SHORT_BITS = 6, SHORT_WORD = 1 << SHORT_BITS, FIRST_WINDOW = 1024 };
+/* A key is the rank of a node's merge, above the low bits of its index. */
+enum { INDEX_BITS = 7, SHORT_WORD = 1 << INDEX_BITS, NO_KEY = PM_NO_RANK << INDEX_BITS };
+enum { SEARCH_STEP = 8, FIRST_WINDOW = 1024 };
 
-/* A slot holds a rank, below enough of the pair's hash to settle most misses by itself. */
-enum { RANK_BITS = 24 };
-static const uint64_t empty_slot = UINT64_MAX;
-
-static uint64_t hash_pair(int32_t left, int32_t right)
-{
-    return ((uint64_t)left << PM_ID_BITS | (uint64_t)right) * 0x9E3779B97F4A7C15u;
-}
-
-static inline uint64_t *slot_for(const pm_merges *merges, int32_t left, int32_t right)
-{
-    const uint64_t hash = hash_pair(left, right);
-    const size_t mask = ((size_t)1 << merges->slot_bits) - 1;
-    for (size_t at = hash >> (64 - merges->slot_bits);; at++) {
-        uint64_t *slot = &merges->slots[at & mask];
-        if (*slot == empty_slot)
-            return slot;
-        if ((*slot ^ hash) >> RANK_BITS)
-            continue;
-        const pm_merge *merge = &merges->by_rank.items[*slot & PM_NO_RANK];
-        if (merge->left == left && merge->right == right)
-            return slot;
-    }
-}
-
-static uint32_t rank_of(const pm_merges *merges, int32_t left, int32_t right)
-{
-    return *slot_for(merges, left, right) & PM_NO_RANK;
-}
-
-bool pm_merges_init(pm_merges *merges, size_t count)
-{
-    merges->slot_bits = pm_table_bits(count);
-    const size_t size = sizeof *merges->slots << merges->slot_bits;
-    merges->slots = malloc(size);
-    if (merges->slots)
-        memset(merges->slots, 0xFF, size);
-    return merges->slots && PM_GROW(merges->by_rank, count);
-}
-
-void pm_merges_release(pm_merges *merges)
-{
-    free(merges->by_rank.items);
-    free(merges->slots);
-}
-
-void pm_merges_add(pm_merges *merges, pm_merge merge)
-{
-    const uint64_t hash = hash_pair(merge.left, merge.right);
-    *slot_for(merges, merge.left, merge.right) =
-        hash >> RANK_BITS << RANK_BITS | merges->by_rank.count;
-    merges->by_rank.items[merges->by_rank.count++] = merge;
-}
+/* The symbols take nodes 1 to `count`, between two that merge with nothing. */
+typedef struct list {
+    pm_pairs pairs;
+    node *nodes;
+    int32_t *keys; /* Apart from the nodes, so that searching them vectorizes. */
+    uint32_t count;
+} list;
 
 void pm_merger_release(pm_merger *merger)
 {
     free(merger->tokens.items);
     free(merger->ends.items);
     free(merger->nodes.items);
+    free(merger->keys.items);
     free(merger->heap.items);
 }
 
-/* Node `count` closes the list. */
-static void link_nodes(node *nodes, const pm_merges *merges, const int32_t *symbols, uint32_t count)
+static inline void rank_pair(const list *word, uint32_t left, uint32_t right)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        const bool is_last = i + 1 == count;
-        const uint32_t rank = is_last ? PM_NO_RANK : rank_of(merges, symbols[i], symbols[i + 1]);
-        nodes[i] = (node){symbols[i], rank, i - 1, i + 1};
-    }
+    const pm_merge merge =
+        pm_pairs_find(&word->pairs, word->nodes[left].token, word->nodes[right].token);
+    word->nodes[left].result = merge.result;
+    word->keys[left] = (int32_t)(merge.rank << INDEX_BITS | left % SHORT_WORD);
+}
+
+static inline void link_nodes(const list *word, const int32_t *symbols)
+{
+    word->nodes[0] = word->nodes[word->count + 1] = (node){.token = -1};
+    word->keys[0] = NO_KEY;
+    for (uint32_t i = 0; i <= SEARCH_STEP; i++)
+        word->keys[word->count + i] = NO_KEY;
+    for (uint32_t i = 1; i <= word->count; i++)
+        word->nodes[i] = (node){.token = symbols[i - 1], .previous = i - 1, .next = i + 1};
+    for (uint32_t i = 1; i < word->count; i++)
+        rank_pair(word, i, i + 1);
 }
 
 /* Joins node `at` to the next one, and ranks the two new pairs. */
-static inline void join(node *nodes, uint32_t count, const pm_merges *merges, uint32_t at)
+static inline void join(const list *word, uint32_t at)
 {
-    node *left = &nodes[at], *right = &nodes[left->next];
-    left->token = merges->by_rank.items[left->rank].result;
-    left->next = right->next;
-    left->rank = right->rank = PM_NO_RANK;
-    nodes[left->next].previous = at;
-    if (left->next < count)
-        left->rank = rank_of(merges, left->token, nodes[left->next].token);
-    if (at > 0)
-        nodes[left->previous].rank = rank_of(merges, nodes[left->previous].token, left->token);
+    node *left = &word->nodes[at];
+    word->keys[left->next] = NO_KEY;
+    left->token = left->result;
+    left->next = word->nodes[left->next].next;
+    word->nodes[left->next].previous = at;
+    rank_pair(word, at, left->next);
+    rank_pair(word, left->previous, at);
 }
 
 /* For a few symbols, looking at them all beats keeping a heap. */
-static void merge_by_search(node *nodes, uint32_t count, const pm_merges *merges)
+static inline void merge_by_search(const list *word)
 {
     for (;;) {
-        uint32_t best = (uint32_t)PM_NO_RANK << SHORT_BITS;
-        for (uint32_t i = 0; i < count; i++)
-            best = PM_MIN(best, nodes[i].rank << SHORT_BITS | i);
-        if (best >> SHORT_BITS == PM_NO_RANK)
+        int32_t lanes[SEARCH_STEP], best = NO_KEY;
+        memcpy(lanes, word->keys + 1, sizeof lanes);
+        for (size_t first = 1 + SEARCH_STEP; first < word->count; first += SEARCH_STEP)
+            for (size_t i = 0; i < SEARCH_STEP; i++)
+                lanes[i] = PM_MIN(lanes[i], word->keys[first + i]);
+        for (size_t i = 0; i < SEARCH_STEP; i++)
+            best = PM_MIN(best, lanes[i]);
+        if (best == NO_KEY)
             return;
-        join(nodes, count, merges, best % SHORT_WORD);
+        join(word, (uint32_t)best % SHORT_WORD);
     }
 }
 
-static size_t heap_push(uint64_t *heap, size_t size, const node *nodes, uint32_t index)
+static size_t heap_push(uint64_t *heap, size_t size, const list *word, uint32_t index)
 {
-    if (nodes[index].rank == PM_NO_RANK)
+    if (word->keys[index] >= NO_KEY)
         return size;
-    const uint64_t entry = (uint64_t)nodes[index].rank << 32 | index;
+    const uint64_t entry = (uint64_t)(word->keys[index] >> INDEX_BITS) << 32 | index;
     size_t at = size;
     for (; at > 0 && heap[(at - 1) / 2] > entry; at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
@@ -136,34 +105,36 @@ static size_t heap_pop(uint64_t *heap, size_t size)
 }
 
 /* Each join takes one entry and adds at most two, so the heap needs room for 2 * count. */
-static void merge_by_heap(node *nodes, uint32_t count, const pm_merges *merges, uint64_t *heap)
+static void merge_by_heap(const list *word, uint64_t *heap)
 {
     size_t size = 0;
-    for (uint32_t i = 0; i < count; i++)
-        size = heap_push(heap, size, nodes, i);
+    for (uint32_t i = 1; i < word->count; i++)
+        size = heap_push(heap, size, word, i);
     while (size > 0) {
-        const uint32_t at = (uint32_t)heap[0], rank = (uint32_t)(heap[0] >> 32);
+        const uint32_t at = (uint32_t)heap[0];
+        const int32_t rank = (int32_t)(heap[0] >> 32);
         size = heap_pop(heap, size);
-        if (nodes[at].rank != rank)
+        if (word->keys[at] >> INDEX_BITS != rank)
             continue; /* The pair has changed since. */
-        join(nodes, count, merges, at);
-        size = heap_push(heap, size, nodes, at);
-        if (at > 0)
-            size = heap_push(heap, size, nodes, nodes[at].previous);
+        join(word, at);
+        size = heap_push(heap, size, word, at);
+        size = heap_push(heap, size, word, word->nodes[at].previous);
     }
 }
 
 /* Leaves the merged symbols in `merger->nodes`. */
-static bool merge_window(pm_merger *merger, const pm_merges *merges, const int32_t *symbols,
+static bool merge_window(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
                          size_t count)
 {
-    if (!PM_GROW(merger->nodes, count + 1) || !PM_GROW(merger->heap, 2 * count))
+    if (!PM_GROW(merger->nodes, count + 2) || !PM_GROW(merger->keys, count + SEARCH_STEP + 1) ||
+        !PM_GROW(merger->heap, 2 * count))
         return false;
-    link_nodes(merger->nodes.items, merges, symbols, (uint32_t)count);
+    const list word = {*pairs, merger->nodes.items, merger->keys.items, (uint32_t)count};
+    link_nodes(&word, symbols);
     if (count <= SHORT_WORD)
-        merge_by_search(merger->nodes.items, (uint32_t)count, merges);
+        merge_by_search(&word);
     else
-        merge_by_heap(merger->nodes.items, (uint32_t)count, merges, merger->heap.items);
+        merge_by_heap(&word, merger->heap.items);
     return true;
 }
 
@@ -176,39 +147,39 @@ typedef enum outcome { MERGED, WINDOW_TOO_SMALL, NO_MEMORY } outcome;
  * pairs, so it is enough that each window starts with the last token kept from the one before.
  * The tokens near a window's end are not kept, as they are the likeliest to change.
  */
-static outcome merge_windows(pm_merger *merger, const pm_merges *merges, const int32_t *symbols,
+static outcome merge_windows(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
                              size_t count, size_t window)
 {
     merger->tokens.count = merger->ends.count = 0;
     for (size_t start = 0, done = 0; done < count;) {
         const size_t size = PM_MIN(window, count - start);
         const size_t kept = start + size == count ? size : size - size / 8;
-        if (!merge_window(merger, merges, symbols + start, size))
+        if (!merge_window(merger, pairs, symbols + start, size))
             return NO_MEMORY;
+        /* Node i starts at symbol start + i - 1. */
         const node *nodes = merger->nodes.items;
-        if (done > 0 && start + nodes[0].next != done)
+        const size_t first = done - start + 1;
+        if (done > 0 && nodes[1].next != first)
             return WINDOW_TOO_SMALL;
-
-        const size_t first = done - start;
         size_t last = 0;
-        for (size_t at = first; at < kept && nodes[at].next <= kept; at = nodes[at].next) {
+        for (size_t at = first; at <= kept && nodes[at].next - 1 <= kept; at = nodes[at].next) {
             last = at;
-            done = start + nodes[at].next;
+            done = start + nodes[at].next - 1;
             if (!PM_PUSH(merger->tokens, nodes[at].token) || !PM_PUSH(merger->ends, (uint32_t)done))
                 return NO_MEMORY;
         }
-        if (done == start + first)
+        if (last == 0)
             return WINDOW_TOO_SMALL;
-        start += last;
+        start += last - 1;
     }
     return MERGED;
 }
 
-bool pm_merge_symbols(pm_merger *merger, const pm_merges *merges, const int32_t *symbols,
+bool pm_merge_symbols(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
                       size_t count)
 {
     outcome result = WINDOW_TOO_SMALL;
     for (size_t window = FIRST_WINDOW; result == WINDOW_TOO_SMALL; window *= 4)
-        result = merge_windows(merger, merges, symbols, count, window);
+        result = merge_windows(merger, pairs, symbols, count, window);
     return result == MERGED;
 }

@@ -40,26 +40,21 @@ bool pm_model_covers_everything(const pm_model *model)
     return true;
 }
 
-/* Whether a token stands for other text than its spelling. */
-static bool is_stand_in(const pm_model *model, int32_t id)
+bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints)
 {
-    return id == model->unknown || pm_model_fallback_byte(model, id) >= 0;
-}
-
-bool pm_model_allows_cuts(const pm_model *model, pm_slice mark, bool joins[256])
-{
-    const pm_vocabulary *vocabulary = &model->vocabulary;
-    if (model->byte_level || model->ignore_merges || model->unknown == PM_NO_TOKEN ||
-        pm_vocabulary_find_in_model(vocabulary, mark) == PM_NO_TOKEN)
+    if (model->byte_level || model->ignore_merges || !pm_model_covers_everything(model))
         return false;
-    for (size_t rank = 0; rank < model->merges.by_rank.count; rank++) {
-        const pm_merge merge = model->merges.by_rank.items[rank];
-        if (is_stand_in(model, merge.left) || is_stand_in(model, merge.right))
+    for (size_t i = 0; i < model->pairs.n_slots; i++) {
+        const pm_merge merge = model->pairs.slots[i];
+        if (merge.rank == PM_NO_RANK)
+            continue;
+        if (pm_model_fallback_byte(model, merge.left) >= 0 ||
+            pm_model_fallback_byte(model, merge.right) >= 0)
             return false;
-        const pm_slice left = pm_vocabulary_spelling(vocabulary, merge.left);
-        if (left.size &&
-            pm_slice_starts_with(pm_vocabulary_spelling(vocabulary, merge.right), mark))
-            joins[left.data[left.size - 1]] = true;
+        const pm_slice left = pm_vocabulary_spelling(&model->vocabulary, merge.left);
+        const pm_slice right = pm_vocabulary_spelling(&model->vocabulary, merge.right);
+        pm_byte_pairs_add(joints, left.data[left.size - 1],
+                          right.data[pm_char_at(right.data).size - 1]);
     }
     return true;
 }
@@ -173,7 +168,7 @@ static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_sli
     symbols->ids.count = symbols->offsets.count = 0;
     symbols->with_offsets = tokens->with_offsets;
     if (!find_symbols(model, text, word, symbols) ||
-        !pm_merge_symbols(merger, &model->merges, symbols->ids.items, symbols->ids.count))
+        !pm_merge_symbols(merger, &model->pairs, symbols->ids.items, symbols->ids.count))
         return false;
 
     for (size_t i = 0, first = 0; i < merger->tokens.count; first = merger->ends.items[i++]) {

@@ -3,12 +3,13 @@
 #define PM_TEXT_MODEL_H
 
 #include "text/merge.h"
+#include "text/vocabulary.h"
 
 #include <philomark/text.h>
 
 typedef struct pm_model {
     pm_vocabulary vocabulary;
-    pm_merges merges;
+    pm_pairs pairs;
     int32_t unknown;    /* PM_NO_TOKEN drops unknown characters. */
     bool lacks_unknown; /* The file names an unknown token that it does not have. */
     bool byte_level;    /* Words start as bytes, not as characters. */
@@ -31,10 +32,10 @@ int pm_model_fallback_byte(const pm_model *model, int32_t id);
 bool pm_model_covers_everything(const pm_model *model);
 
 /*
- * Whether a word gives the same tokens when it is cut before the character `mark`, except after
- * the bytes that this sets in `joins`.
+ * Whether a word gives the same tokens when it is cut between any two characters, except those
+ * whose last bytes are a pair that this adds to `joints`.
  */
-bool pm_model_allows_cuts(const pm_model *model, pm_slice mark, bool joins[256]);
+bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints);
 
 /* The output of encoding. */
 typedef struct pm_tokens {

@@ -1,5 +1,7 @@
 #include "text/scanners.h"
 
+#include "text/ascii.h"
+
 #define HOT static inline __attribute__((always_inline))
 
 enum {
@@ -183,6 +185,47 @@ HOT size_t end_of_digits_word(input in, size_t at, bool single_digits)
     return at;
 }
 
+/*
+ * Where words start in the block that begins with one at `at`, as far as its ASCII can tell. Bit 0
+ * is left out.
+ */
+HOT uint64_t gpt2_starts(input in, size_t at)
+{
+    const pm_ascii_masks m = pm_ascii_classify(in.bytes + at);
+    const uint64_t others = ~(m.letters | m.digits | m.spaces);
+    const uint64_t runs =
+        pm_run_starts(m.letters) | pm_run_starts(m.digits) | pm_run_starts(others);
+    const uint64_t last_spaces = m.spaces & ~(m.spaces >> 1);
+    uint64_t starts = (runs & ~(m.blanks << 1)) | pm_run_starts(m.spaces) | last_spaces;
+
+    for (uint64_t rest = m.apostrophes & starts; rest; rest &= rest - 1) {
+        const size_t start = at + (size_t)__builtin_ctzll(rest);
+        const size_t size = skip_contraction(in, start, false) - start;
+        const uint64_t bit = rest & -rest;
+        if (size > 0)
+            starts = (starts & ~(bit << 1)) | bit << size;
+    }
+    /* Whether a word starts at a byte can depend on the next one. */
+    const uint64_t known = ((m.foreign & -m.foreign) - 1) >> 1;
+    return starts & known & ~(uint64_t)1;
+}
+
+static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)
+{
+    const input in = {unicode, text.data, text.size};
+    size_t count = 0;
+    while (count + PM_ASCII_BLOCK <= PM_WORD_BATCH && at < text.size) {
+        const size_t block = at, block_end = block + PM_ASCII_BLOCK;
+        uint64_t starts = block_end <= text.size ? gpt2_starts(in, block) : 0;
+        for (; starts; starts &= starts - 1, at = words[count++].end)
+            words[count] = (pm_byte_range){at, block + (size_t)__builtin_ctzll(starts)};
+        if (at == block)
+            for (; at < PM_MIN(block_end, text.size); at = words[count++].end)
+                words[count] = (pm_byte_range){at, end_of_gpt2_word(in, at)};
+    }
+    return count;
+}
+
 /* Defines a pm_scan_fn from an expression for the end of the word that starts at `at`. */
 #define SCANNER(name, end_of_word)                                                                 \
     size_t name(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)         \
@@ -197,7 +240,6 @@ HOT size_t end_of_digits_word(input in, size_t at, bool single_digits)
     }
 
 /* clang-format off */
-static SCANNER(scan_gpt2, end_of_gpt2_word(in, at))
 static SCANNER(scan_llama3, end_of_llama3_word(in, at, 3))
 static SCANNER(scan_qwen2, end_of_llama3_word(in, at, 1))
 static SCANNER(scan_o200k, end_of_o200k_word(in, at, 3, true))

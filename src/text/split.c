@@ -23,29 +23,23 @@ pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const 
     return pm_matcher_next(&splitter->matcher, &splitter->match, error);
 }
 
-static size_t next_mark(const pm_split *split, pm_slice text, size_t at)
+/* Goes a byte at a time and writes at each, since no branch here could be predicted. */
+static size_t cut_outside_joints(const pm_byte_pairs *joints, pm_slice text, size_t at,
+                                 pm_byte_range *words)
 {
-    for (at++; at + split->mark_size <= text.size; at++) {
-        const uint8_t *found =
-            memchr(text.data + at, split->mark[0], text.size - split->mark_size + 1 - at);
-        if (!found)
-            break;
-        at = (size_t)(found - text.data);
-        size_t same = 1;
-        while (same < split->mark_size && found[same] == split->mark[same])
-            same++;
-        if (same == split->mark_size && !split->joins[found[-1]])
-            return at;
-    }
-    return text.size;
-}
-
-static size_t cut_before_marks(const pm_split *split, pm_slice text, size_t at,
-                               pm_byte_range *words)
-{
+    /* By a byte's high half: how far off its character's last byte is, if it is the first. */
+    static const uint8_t to_last[16] = {[0xC] = 1, [0xD] = 1, [0xE] = 2, [0xF] = 3};
     size_t count = 0;
-    for (; count < PM_WORD_BATCH && at < text.size; at = words[count++].end)
-        words[count] = (pm_byte_range){at, next_mark(split, text, at)};
+    for (size_t end = at + 1; end < text.size && count < PM_WORD_BATCH; end++) {
+        const uint8_t *byte = text.data + end;
+        words[count].end = end;
+        count += !(pm_utf8_is_continuation(*byte) |
+                   pm_byte_pairs_have(joints, byte[-1], byte[to_last[*byte >> 4]]));
+    }
+    if (count < PM_WORD_BATCH)
+        words[count++].end = text.size;
+    for (size_t i = 0; i < count; at = words[i++].end)
+        words[i].start = at;
     return count;
 }
 
@@ -100,9 +94,8 @@ pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BA
     if (split->pattern)
         return cut_by_pattern(splitter, words, count, error);
     *count = split->scan ? split->scan(splitter->unicode, splitter->text, splitter->at, words)
-                         : cut_before_marks(split, splitter->text, splitter->at, words);
-    if (*count > 0)
-        splitter->at = words[*count - 1].end;
+                         : cut_outside_joints(split->joints, splitter->text, splitter->at, words);
+    splitter->at = words[*count - 1].end;
     return PM_OK;
 }
 

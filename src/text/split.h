@@ -14,7 +14,7 @@ typedef enum pm_behavior {
     PM_CONTIGUOUS,
 } pm_behavior;
 
-/* Cuts by a scanner if it has one, else by a pattern, else before each `mark`. */
+/* Cuts by one of three means. */
 typedef struct pm_split {
     pm_scan_fn *scan;
 
@@ -22,9 +22,7 @@ typedef struct pm_split {
     pm_behavior behavior;
     bool invert; /* The text between matches counts as the matches. */
 
-    uint8_t mark[4];
-    size_t mark_size;
-    bool joins[256]; /* The bytes after which a mark starts no word. */
+    const pm_byte_pairs *joints; /* Cuts between characters whose last bytes are not listed. */
 } pm_split;
 
 /* Sets the scanner that does the work of `source`, or else the pattern. `behavior` is set. */
@@ -43,7 +41,7 @@ typedef struct pm_splitter {
 pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const pm_unicode *unicode,
                             pm_slice text, pm_error *error);
 
-/* Lists the next batch of words, none of them empty. One that is not full is the last. */
+/* Lists the next batch of words, none of them empty. Call it until `at` reaches the end. */
 pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH], size_t *count,
                            pm_error *error);
 

@@ -17,14 +17,28 @@ void pm_vocabulary_release(pm_vocabulary *vocabulary)
     free(vocabulary->slots);
 }
 
+/* A slot holds id + 1 below a tag, which spares most comparisons of spellings. */
+enum { ID_MASK = 2 * PM_MAX_TOKENS - 1 };
+
+static uint32_t tag_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 6) & ~(uint32_t)ID_MASK;
+}
+
+static int32_t id_in(uint32_t slot)
+{
+    return (int32_t)(slot & ID_MASK) - 1;
+}
+
 /* The slot that holds `spelling`, or the empty one where it belongs. */
-static uint32_t *slot_for(const pm_vocabulary *vocabulary, pm_slice spelling)
+static uint32_t *slot_for(const pm_vocabulary *vocabulary, pm_slice spelling, uint64_t hash)
 {
     const size_t mask = ((size_t)1 << vocabulary->slot_bits) - 1;
-    for (size_t at = pm_slice_hash(spelling) >> (64 - vocabulary->slot_bits);; at++) {
+    for (size_t at = hash >> (64 - vocabulary->slot_bits);; at++) {
         uint32_t *slot = &vocabulary->slots[at & mask];
         if (*slot == 0 ||
-            pm_slice_equal(pm_vocabulary_spelling(vocabulary, (int32_t)*slot - 1), spelling))
+            ((*slot ^ tag_of(hash)) <= ID_MASK &&
+             pm_slice_equal(pm_vocabulary_spelling(vocabulary, id_in(*slot)), spelling)))
             return slot;
     }
 }
@@ -39,14 +53,15 @@ pm_vocabulary_entry *pm_vocabulary_add(pm_vocabulary *vocabulary, pm_slice spell
     entry->size = (uint32_t)spelling.size;
     if (!pm_buffer_append(&vocabulary->spellings, spelling))
         return NULL;
-    *slot_for(vocabulary, spelling) = (uint32_t)id + 1;
+    const uint64_t hash = pm_slice_hash(spelling);
+    *slot_for(vocabulary, spelling, hash) = tag_of(hash) | (uint32_t)(id + 1);
     vocabulary->longest = PM_MAX(vocabulary->longest, spelling.size);
     return entry;
 }
 
 int32_t pm_vocabulary_find(const pm_vocabulary *vocabulary, pm_slice spelling)
 {
-    return (int32_t)*slot_for(vocabulary, spelling) - 1;
+    return id_in(*slot_for(vocabulary, spelling, pm_slice_hash(spelling)));
 }
 
 int32_t pm_vocabulary_find_in_model(const pm_vocabulary *vocabulary, pm_slice spelling)

@@ -4,7 +4,7 @@
 
 #include "text/memory.h"
 
-enum { PM_ID_BITS = 24, PM_MAX_TOKENS = 1 << PM_ID_BITS, PM_NO_TOKEN = -1 };
+enum { PM_MAX_TOKENS = 1 << 24, PM_NO_TOKEN = -1 };
 
 typedef struct pm_vocabulary_entry {
     uint32_t offset, size;   /* Of the spelling. */
@@ -14,7 +14,7 @@ typedef struct pm_vocabulary_entry {
 typedef struct pm_vocabulary {
     pm_buffer spellings;
     PM_VECTOR(pm_vocabulary_entry) entries; /* By id. */
-    uint32_t *slots;                        /* A hash table of id + 1. */
+    uint32_t *slots;                        /* A hash table by spelling. */
     int slot_bits;
     size_t longest;
 } pm_vocabulary;
