@@ -1,0 +1,102 @@
+/* The stateless draw. */
+#include "kernels/batch.cuh"
+#include "kernels/calls.h"
+#include "kernels/search.cuh"
+
+namespace
+{
+
+struct DrawJob {
+    pm_draw_args args;
+    pm_scheme scheme;
+    Draws draws;
+};
+
+/* Block x plans row x. */
+__global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant__ DrawJob job)
+{
+    Plan *plan = &job.draws.plans[blockIdx.x];
+    bool penalties = false;
+    if (threadIdx.x == 0) {
+        Plan own = {};
+        own.outcome.status = pm_plan_row(&job.args, &job.scheme, blockIdx.x, &own.draw);
+        penalties = own.outcome.status == PM_ROW_OK && own.draw.past.length > 0 &&
+                    pm_has_penalties(&own.draw.settings, own.draw.logit_type);
+        if (penalties)
+            own.tally = row_tally(job.draws, blockIdx.x);
+        *plan = own;
+    }
+    if (!__syncthreads_or(penalties))
+        return;
+    const Tally tally = plan->tally;
+    const pm_past past = plan->draw.past;
+    if (!block_tally(tally, past, 0, job.draws.vocab_size) && threadIdx.x == 0)
+        plan->outcome.status = PM_ROW_BAD_TOKEN;
+}
+
+Draws take_workspace(pm_cuda_arena *arena, const pm_draw_args *args)
+{
+    return take_draws(arena, args->rows, 1, args->vocab_size, args->history.stride);
+}
+
+pm_status check_arrays(const pm_draw_args *args, const void *workspace, pm_error *error)
+{
+    const pm_cuda_array arrays[] = {
+        {"logits", args->logits, pm_logit_size(args->logit_type)},
+        {"requests", args->requests, 4},
+        {"contexts.tokens", args->contexts.tokens, pm_int_size(args->contexts.type)},
+        {"history.tokens", args->history.tokens, pm_int_size(args->history.type)},
+        {"history.prompt_lengths", args->history.prompt_lengths, 4},
+        {"history.total_lengths", args->history.total_lengths, 4},
+        {"skip", args->skip, 1},
+        {"use_key_b", args->use_key_b, 1},
+        {"seeds", args->seeds, 8},
+        {"positions", args->positions, pm_int_size(args->position_type)},
+        {"temperatures", args->temperatures, 4},
+        {"top_ks", args->top_ks, 4},
+        {"top_ps", args->top_ps, 4},
+        {"min_ps", args->min_ps, 4},
+        {"repetition_penalties", args->repetition_penalties, 4},
+        {"frequency_penalties", args->frequency_penalties, 4},
+        {"presence_penalties", args->presence_penalties, 4},
+        {"tokens", args->tokens, pm_int_size(args->token_type)},
+        {"probabilities", args->probabilities, 4},
+        {"statuses", args->statuses, 4},
+        {"workspace", workspace, 1},
+    };
+    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error);
+}
+
+} // namespace
+
+size_t pm_cuda_draw_workspace(const pm_draw_args *args)
+{
+    pm_cuda_arena arena = {nullptr, 0};
+    take_workspace(&arena, args);
+    return pm_cuda_arena_size(&arena);
+}
+
+pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *workspace,
+                       void *stream, pm_error *error)
+{
+    PM_TRY(check_arrays(args, workspace, error));
+    pm_cuda_arena arena = {static_cast<char *>(workspace), 0};
+    Batch batch = {};
+    batch.draws = take_workspace(&arena, args);
+    batch.args.rows = args->rows;
+    batch.args.token_type = args->token_type;
+    batch.args.tokens = args->tokens;
+    batch.args.probabilities = args->probabilities;
+    batch.args.statuses = args->statuses;
+
+    const bool may_tally =
+        args->repetition_penalties || args->frequency_penalties || args->presence_penalties;
+    const int64_t tally_size = args->history.stride + tally_words(args->vocab_size);
+    const int threads = may_tally ? search_threads(args->rows, tally_size) : WARP;
+    DrawJob job = {*args, *scheme, batch.draws};
+    const pm_status planned = launch(plan_draws, {args->rows, threads}, job, stream, error);
+    explicit_bzero(&job.scheme, sizeof job.scheme);
+    PM_TRY(planned);
+    PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
+    return pm_cuda_finish(&batch, stream, error);
+}

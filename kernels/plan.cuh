@@ -1,0 +1,89 @@
+/*
+ * What passes between the three launches of a draw:
+ *
+ *   plan    one block a row         reads the request: settings, stream, tally    draw.cu, step.cu
+ *   scan    several blocks a row    reads the logits once, and sums up each tile  scan.cu
+ *   finish  one block a row         returns to the few tiles that matter          finish.cu
+ *
+ * A verification has a draw for each position of each row.
+ */
+#ifndef PM_KERNELS_PLAN_CUH
+#define PM_KERNELS_PLAN_CUH
+
+#include "kernels/tally.cuh"
+#include "sampling/rows.h"
+
+constexpr int GROUP = 4; /* the tokens that share a call of Philox */
+constexpr int TILE = WARP * GROUP;
+
+struct Tile {
+    float max;   /* the largest logit */
+    float bound; /* no token's sum is larger; only where wants_bounds */
+    float mass;  /* roughly the sum of the weights against `max`; only where wants_masses */
+};
+
+struct Outcome {
+    pm_row_status status;
+    int32_t token;
+    float probability;
+};
+
+struct Plan {
+    Outcome outcome; /* the rest is set only if its status starts as PM_ROW_OK */
+    int32_t drafts;  /* how many follow `draw.past` in memory, and count as output */
+    int32_t kind;    /* a pm_kind; only in a sampler */
+    Tally tally;
+    pm_plan draw;
+};
+
+/* A small top-k leaves so few tokens that it is cheaper to give each its noise later. */
+PM_DEVICE bool wants_bounds(const pm_plan &draw)
+{
+    constexpr int32_t FEW_TOKENS = 256;
+    const bool few =
+        pm_has_top_k(&draw.settings, draw.vocab_size) && draw.settings.top_k <= FEW_TOKENS;
+    return !pm_is_greedy(&draw.settings) && !few;
+}
+
+/* Only top-p without top-k needs the mass of the whole row. */
+PM_DEVICE bool wants_masses(const pm_plan &draw)
+{
+    return !pm_is_greedy(&draw.settings) && draw.settings.top_p < 1.0f &&
+           !pm_has_top_k(&draw.settings, draw.vocab_size);
+}
+
+/* The working memory of a call's draws. */
+struct Draws {
+    Plan *plans;       /* [rows, positions] */
+    Tile *tiles;       /* [rows, positions, tile_count] */
+    TallyWord *words;  /* [rows, tally_words(vocab_size)] */
+    uint32_t *entries; /* [rows, entry_count] */
+    int32_t vocab_size, tile_count, entry_count;
+};
+
+/* `max_past` is the most tokens that a row's tally may have to take in. */
+static inline Draws take_draws(pm_cuda_arena *arena, size_t rows, size_t positions,
+                               int32_t vocab_size, int64_t max_past)
+{
+    Draws draws;
+    draws.vocab_size = vocab_size;
+    draws.tile_count = divide_up(vocab_size, TILE);
+    draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_past, vocab_size), 0);
+    draws.plans = take<Plan>(arena, rows * positions);
+    draws.tiles = take<Tile>(arena, rows * positions * draws.tile_count);
+    draws.words = take<TallyWord>(arena, max_past > 0 ? rows * tally_words(vocab_size) : 0);
+    draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
+    return draws;
+}
+
+PM_DEVICE Tally row_tally(const Draws &draws, size_t row)
+{
+    return {draws.words + row * tally_words(draws.vocab_size),
+            draws.entries + row * draws.entry_count};
+}
+
+/* Scans the first `count` draws. */
+extern "C" pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type,
+                                  void *stream, pm_error *error);
+
+#endif

@@ -1,0 +1,106 @@
+/* A scanned row, as the block that finishes it sees it: tiles first, and their tokens on demand. */
+#ifndef PM_KERNELS_ROW_CUH
+#define PM_KERNELS_ROW_CUH
+
+#include "kernels/logits.cuh"
+
+struct Row {
+    const Plan *plan;
+    Logits logits;
+    const Tile *tiles;
+    int32_t tile_count;
+    pm_rank top; /* no token ranks higher, and its value is the largest logit */
+};
+
+/* The best of a tile's tokens ranks between these two, and no other tile's tokens do. */
+PM_DEVICE pm_rank head_at_most(const Row &row, int32_t tile)
+{
+    return pm_rank_of(row.tiles[tile].max, tile * TILE);
+}
+
+PM_DEVICE pm_rank head_at_least(const Row &row, int32_t tile)
+{
+    return head_at_most(row, tile) - (TILE - 1);
+}
+
+template <class Visit> PM_DEVICE void for_each_tile(const Row &row, Visit visit)
+{
+    for (int32_t tile = threadIdx.x; tile < row.tile_count; tile += blockDim.x)
+        visit(tile);
+}
+
+/* Fills in `opened`, which is in shared memory: registers are too few to hold it throughout. */
+PM_DEVICE void block_open_row(const Draws &draws, size_t draw, Row *opened)
+{
+    const Plan *plan = &draws.plans[draw];
+    Row row = {plan, logits_of(plan->draw, plan->draw.logit_type),
+               draws.tiles + draw * draws.tile_count, draws.tile_count, 0};
+    pm_rank top = 0;
+    for_each_tile(row, [&](int32_t tile) { top = PM_MAX(top, head_at_most(row, tile)); });
+    row.top = block_max(top);
+    if (threadIdx.x == 0)
+        *opened = row;
+    __syncthreads();
+}
+
+PM_DEVICE Group unpack(const Row &row, int32_t index, const Packed &packed)
+{
+    Group group = decode(packed, row.logits.type);
+    if (row.plan->tally.words)
+        apply_penalties(row.plan, index, &group);
+    return group;
+}
+
+PM_DEVICE float logit_of(const Row &row, int32_t token)
+{
+    const Plan *plan = row.plan;
+    const float logit = pm_logit_at(row.logits.start, row.logits.type, token);
+    const bool seen = plan->tally.words && plan->tally.words[token / 32].seen >> token % 32 & 1;
+    return seen ? penalize(plan, token, logit) : logit;
+}
+
+/*
+ * Shares out the groups of the `wanted` tiles among the threads. Tiles are dealt to the warps in
+ * turn, since likely tokens cluster, and a warp fetches its next tile before it works on this one.
+ */
+template <class Wanted, class Visit>
+PM_DEVICE void block_visit_groups(const Row &row, Wanted wanted, Visit visit)
+{
+    const int32_t warps = blockDim.x / WARP, lane = threadIdx.x % WARP;
+    for (int32_t first = threadIdx.x / WARP; first < row.tile_count; first += blockDim.x) {
+        const int32_t tile = first + lane * warps;
+        unsigned waiting = __ballot_sync(ALL_LANES, tile < row.tile_count && wanted(tile));
+        int32_t next = -1;
+        Packed next_packed = {};
+        do {
+            const int32_t index = next;
+            const Packed packed = next_packed;
+            next = waiting ? (first + (__ffs(waiting) - 1) * warps) * WARP + lane : -1;
+            waiting &= waiting - 1;
+            if (next >= 0)
+                next_packed = fetch(row.logits, next);
+            if (index >= 0)
+                visit(index, unpack(row, index, packed));
+        } while (next >= 0);
+    }
+}
+
+/* Shares out the ranks from `cutoff` up, which must be above those of minus infinity. */
+template <class Visit> PM_DEVICE void block_visit_ranks(const Row &row, pm_rank cutoff, Visit visit)
+{
+    const float lowest = pm_rank_value(cutoff);
+    block_visit_groups(
+        row, [&](int32_t tile) { return head_at_most(row, tile) >= cutoff; },
+        [&](int32_t index, const Group &group) {
+            PM_UNROLL
+            for (int i = 0; i < GROUP; i++) {
+                if (group.logit[i] < lowest)
+                    continue;
+                const pm_rank rank = pm_rank_of(group.logit[i], index * GROUP + i);
+                if (rank >= cutoff)
+                    visit(rank);
+            }
+        });
+}
+
+#endif

@@ -1,0 +1,81 @@
+#include "kernels/runtime.h"
+
+#include "core/error.h"
+#include "kernels/calls.h"
+
+enum { CACHE_LINE = 128 };
+
+pm_status pm_cuda_status(cudaError_t result, const char *action, pm_error *error)
+{
+    if (result == cudaSuccess)
+        return PM_OK;
+    cudaGetLastError();
+    return PM_FAIL(error, result == cudaErrorMemoryAllocation ? PM_ERR_MEMORY : PM_ERR_DEVICE,
+                   "CUDA could not %s: %s (error %d)", action, cudaGetErrorString(result), result);
+}
+
+static pm_status check_array(const pm_cuda_array *array, int device, pm_error *error)
+{
+    struct cudaPointerAttributes place;
+    PM_TRY(pm_cuda_status(cudaPointerGetAttributes(&place, array->start),
+                          "look up an array's place", error));
+    if (place.type == cudaMemoryTypeUnregistered ||
+        (place.type == cudaMemoryTypeHost && place.devicePointer != array->start))
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "`%s` is in host memory, but the CUDA back end needs device memory",
+                       array->name);
+    if (place.type == cudaMemoryTypeDevice && place.device != device)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "`%s` is on GPU %d, but this call runs on GPU %d",
+                       array->name, place.device, device);
+    if ((uintptr_t)array->start % array->element_size != 0)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "`%s` is not aligned to its %zu-byte elements",
+                       array->name, array->element_size);
+    return PM_OK;
+}
+
+pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, pm_error *error)
+{
+    int device;
+    PM_TRY(pm_cuda_status(cudaGetDevice(&device), "find the current GPU", error));
+    for (size_t i = 0; i < count; i++)
+        if (arrays[i].start)
+            PM_TRY(check_array(&arrays[i], device, error));
+    return PM_OK;
+}
+
+void *pm_cuda_take(pm_cuda_arena *arena, size_t size)
+{
+    const size_t offset = arena->used + -(uintptr_t)arena->memory % CACHE_LINE;
+    arena->used += (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return arena->memory ? arena->memory + offset : NULL;
+}
+
+size_t pm_cuda_arena_size(const pm_cuda_arena *arena)
+{
+    return arena->used ? arena->used + CACHE_LINE - 1 : 0;
+}
+
+const pm_kernels *pm_cuda_kernels(pm_error *error)
+{
+    static const pm_kernels kernels = {
+        .mask_workspace = pm_cuda_mask_workspace,
+        .mask = pm_cuda_mask,
+        .draw_workspace = pm_cuda_draw_workspace,
+        .draw = pm_cuda_draw,
+        .draft_workspace = pm_cuda_draft_workspace,
+        .draft = pm_cuda_draft,
+        .engine = &pm_cuda_engine,
+    };
+    int count = 0;
+    const cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaSuccess && count > 0)
+        return &kernels;
+    cudaGetLastError();
+    if (result == cudaErrorInsufficientDriver)
+        pm_explain(error, "no NVIDIA driver is installed, or it is too old for CUDA %d",
+                   CUDART_VERSION / 1000);
+    else
+        pm_explain(error, "no usable NVIDIA GPU was found: %s (error %d)",
+                   cudaGetErrorString(result), result);
+    return NULL;
+}

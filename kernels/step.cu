@@ -1,0 +1,134 @@
+/* A sampler's step or verification. All that changes between calls is read on the device. */
+#include "kernels/batch.cuh"
+#include "kernels/search.cuh"
+
+namespace
+{
+
+struct StepJob {
+    Batch batch;
+    pm_scheme scheme;
+};
+
+/* The slot's context and then the drafts: the context of position i starts at `tokens[i]`. */
+struct Recent {
+    int32_t tokens[PM_MAX_CONTEXT_WIDTH + PM_MAX_DRAFT];
+};
+
+/* Also puts the drafts after the slot's tokens, where they leave no trace unless committed. */
+PM_DEVICE void block_gather_recent(const StepJob &job, const pm_past &past, int32_t *tokens,
+                                   int32_t drafts)
+{
+    const pm_step_args &args = job.batch.args;
+    const int32_t width = job.scheme.context_width;
+    for (int32_t i = (int32_t)threadIdx.x - width; i < drafts; i += blockDim.x) {
+        int32_t &recent = shared<Recent>().tokens[width + i];
+        if (i < 0)
+            recent = (int32_t)pm_padded_at(&past, past.prompt_length, past.length + i);
+        else
+            recent = tokens[past.length + i] =
+                (int32_t)pm_int_at(args.drafts, args.token_type, blockIdx.x * args.max_draft + i);
+    }
+    __syncthreads();
+}
+
+/* How the token after `past` will be drawn. */
+PM_DEVICE pm_kind block_classify(const pm_scheme &scheme, const pm_terms &terms,
+                                 const pm_past &past, const int32_t *context)
+{
+    if (!pm_step_may_mark(&terms, &scheme, pm_past_position(&past)))
+        return PM_UNMARKED;
+    const bool repeated =
+        scheme.repeats != PM_REPEATS_NONE &&
+        block_finds_repeat(past, pm_step_window(&scheme, &past), context, scheme.context_width);
+    return repeated ? PM_REPEATED : PM_MARKED;
+}
+
+/* Plans a draw for each of the first `drafts + 1` positions. */
+PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t drafts, Plan *plans)
+{
+    const Batch &batch = job.batch;
+    const pm_slot &state = batch.slots.states[slot];
+    int32_t *tokens = slot_tokens(batch.slots, slot);
+    const pm_past past = pm_slot_past(&state, tokens);
+    block_gather_recent(job, past, tokens, drafts);
+
+    Tally tally = {};
+    if (pm_has_penalties(&state.terms.settings, batch.args.logit_type)) {
+        tally = row_tally(batch.draws, blockIdx.x);
+        block_tally(tally, past, drafts, batch.draws.vocab_size);
+    }
+
+    pm_past drafted = past;
+    for (int32_t i = 0; i <= drafts; i++, drafted.length++) {
+        const int32_t *context = shared<Recent>().tokens + i;
+        const pm_kind kind = block_classify(job.scheme, state.terms, drafted, context);
+        if (threadIdx.x != 0)
+            continue;
+        const pm_stream stream =
+            pm_step_stream(&job.scheme, kind, state.seed, pm_past_position(&drafted), context);
+        const pm_plan draw = {pm_step_logits(&batch.args, blockIdx.x, i),
+                              batch.args.logit_type,
+                              batch.draws.vocab_size,
+                              state.terms.settings,
+                              stream,
+                              past};
+        plans[i] = {{PM_ROW_OK, 0, 0.0f}, i, kind, tally, draw};
+    }
+}
+
+/* Block x plans row x. Positions that the row cannot reach become padding. */
+__global__ void __launch_bounds__(MAX_THREADS) plan_steps(const __grid_constant__ StepJob job)
+{
+    const pm_step_args &args = job.batch.args;
+    const Slots &slots = job.batch.slots;
+    const int32_t row = blockIdx.x, positions = args.max_draft + 1;
+    Plan *plans = job.batch.draws.plans + row * positions;
+
+    int32_t slot, drafts = 0, planned = 0;
+    pm_row_status status = block_claim_slot(slots, args.slots, row, &slot);
+    if (status == PM_ROW_OK)
+        status = pm_slot_status(&slots.states[slot], slots.max_length);
+    if (status == PM_ROW_OK)
+        status = pm_row_drafts(&args, row, job.batch.draws.vocab_size, &drafts);
+    if (status == PM_ROW_OK) {
+        planned = PM_MIN(drafts + 1, pm_slot_remaining(&slots.states[slot], slots.max_length));
+        block_plan_positions(job, slot, planned - 1, plans);
+    }
+    for (int32_t i = planned + threadIdx.x; i < positions; i += blockDim.x)
+        plans[i].outcome = {i == 0 ? status : PM_ROW_PADDING, 0, 0.0f};
+}
+
+pm_status check_arrays(const pm_step_args &args, pm_error *error)
+{
+    const pm_cuda_array arrays[] = {
+        {"logits", args.logits, pm_logit_size(args.logit_type)},
+        {"slots", args.slots, 4},
+        {"drafts", args.drafts, pm_int_size(args.token_type)},
+        {"draft_counts", args.draft_counts, 4},
+        {"tokens", args.tokens, pm_int_size(args.token_type)},
+        {"counts", args.counts, 4},
+        {"probabilities", args.probabilities, 4},
+        {"finished", args.finished, 1},
+        {"statuses", args.statuses, 4},
+    };
+    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error);
+}
+
+} // namespace
+
+pm_status pm_cuda_step(const Batch *batch, const pm_scheme *scheme, void *stream, pm_error *error)
+{
+    const pm_step_args &args = batch->args;
+    PM_TRY(check_arrays(args, error));
+    const int32_t longest = PM_MIN(batch->slots.max_length, scheme->max_history);
+    const int threads = search_threads(args.rows, longest + tally_words(batch->draws.vocab_size));
+    StepJob job = {*batch, *scheme};
+    const pm_status planned =
+        launch(plan_steps, {args.rows, threads, sizeof(Recent)}, job, stream, error);
+    explicit_bzero(&job.scheme, sizeof job.scheme);
+    PM_TRY(planned);
+    PM_TRY(pm_cuda_scan(&batch->draws, args.rows * (args.max_draft + 1), args.logit_type, stream,
+                        error));
+    return pm_cuda_finish(batch, stream, error);
+}
