@@ -4,6 +4,7 @@ python examples/speculate.py --model distilbert/distilgpt2 --config philomark.ya
 """
 
 import argparse
+import inspect
 import sys
 from pathlib import Path
 from typing import Any
@@ -25,14 +26,20 @@ PROMPT = f"Original: {PASSAGE}\nCopy: {PASSAGE}\nCopy:"
 def decode(
     model: Any, config: philomark.Config, prompt: list[int], length: int, max_draft: int
 ) -> tuple[list[int], int]:
-    """Return `length` marked tokens, and the number of model calls that they took."""
+    """Return up to `length` marked tokens, and the number of model calls that they took."""
     sampler = philomark.Sampler(config, model.config.vocab_size, max_batch=1)
-    sampler.start(0, prompt=prompt, seed=1, top_p=0.95, max_tokens=length)
+    end = model.generation_config.eos_token_id  # None, an id or a list of ids
+    stops = [end] if isinstance(end, int) else end
+    sampler.start(0, prompt=prompt, seed=1, top_p=0.95, max_tokens=length, stop_token_ids=stops)
     cache = DynamicCache(config=model.config)
+    # transformers renamed this argument in the course of version 5.
+    keyword = (
+        "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+    )
     unread, output, calls = prompt, list[int](), 0
-    while len(output) < length:
+    while not sampler.counts(0).finished:
         draft = sampler.draft(0, max_ngram=3, max_draft=max_draft)
-        logits = model(torch.tensor([unread + draft]), past_key_values=cache).logits
+        logits = model(torch.tensor([unread + draft]), **{keyword: cache}).logits
         committed = sampler.verify(0, draft, logits[0, -len(draft) - 1 :])
         if rejected := len(draft) + 1 - len(committed):
             cache.crop(-rejected)
@@ -45,7 +52,7 @@ def main() -> None:
     parser.add_argument("--model", required=True, help="a causal language model's name or folder")
     parser.add_argument("--config", type=Path, default=Path("philomark.yaml"))
     parser.add_argument("--prompt", default=PROMPT, help="the default invites copying")
-    parser.add_argument("--tokens", type=int, default=60, help="the length of the text")
+    parser.add_argument("--tokens", type=int, default=60, help="the most tokens to generate")
     arguments = parser.parse_args()
 
     config = philomark.Config.load(arguments.config)

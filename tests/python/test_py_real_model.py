@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,13 +48,13 @@ def answers(run, tokenizer, prompts, length, **settings):
     inputs = tokenizer(prompts, padding=True, return_tensors="pt")
     lengths = {"min_new_tokens": length, "max_new_tokens": length}
     torch.manual_seed(0)
-    output = run(**inputs, **lengths, top_k=0, pad_token_id=tokenizer.pad_token_id, **settings)
+    output = run(**inputs, **lengths, pad_token_id=tokenizer.pad_token_id, **settings)
     return output[:, -length:]
 
 
 @pytest.fixture(scope="module")
 def marked_ids(model, tokenizer, config):
-    return answers(lambda **k: generate(model, config, **k), tokenizer, PROMPTS, 200, top_p=0.95)
+    return answers(partial(generate, model, config, top_k=0), tokenizer, PROMPTS, 200, top_p=0.95)
 
 
 def test_49_of_50_marked_texts_are_found(marked_ids, tokenizer, detector):
@@ -85,7 +86,7 @@ def test_text_that_does_not_re_encode_to_its_ids_loses_little(marked_ids, tokeni
         text = tokenizer.decode(ids)
         if tokenizer.encode(text) != ids:
             from_text = detector.detect(text)
-            assert from_text.p_value <= 1e-6
+            assert from_text.is_watermarked
             losses.append(1 - from_text.log10_p / detector.detect(ids).log10_p)
     assert losses, "every text re-encoded to its ids, so nothing was tested"
     print(f"{len(losses)} of 50 changed, and lost {np.mean(losses):.1%} of log10_p on average")
@@ -94,7 +95,9 @@ def test_text_that_does_not_re_encode_to_its_ids_loses_little(marked_ids, tokeni
 
 def test_weights_strengthen_the_evidence_in_predictable_text(model, tokenizer, detector, config):
     prompts = PROMPTS[::4]
-    ids = answers(lambda **k: generate(model, config, **k), tokenizer, prompts, 40, temperature=0.6)
+    ids = answers(
+        partial(generate, model, config, top_k=0), tokenizer, prompts, 40, temperature=0.6
+    )
     plain = [result.log10_p for result in detector.detect_batch(ids)]
     weights = [entropy_weights(model, answer, temperature=0.6) for answer in ids]
     weighted = [result.log10_p for result in detector.detect_batch(ids, weights=weights)]
