@@ -165,6 +165,16 @@ def test_outputs_inside_a_scanned_folder_are_not_read(philomark, tmp_path):
         assert len((tmp_path / "in/out.jsonl").read_text().splitlines()) == 1
 
 
+def test_the_files_of_the_config_are_neither_read_nor_written(philomark, config, tmp_path):
+    config.write_text("key_file: key.txt\n")
+    (tmp_path / "key.txt").write_text("42\n")
+    (tmp_path / "a.json").write_text("[1, 2]")
+    assert [result["source"] for result in philomark("detect", ".").results] == ["./a.json"]
+    for arguments in (["key.txt"], ["philomark.yaml"], ["a.json", "-o", "key.txt"]):
+        assert "belongs to the config" in philomark("detect", *arguments, status=2).stderr
+    assert (tmp_path / "key.txt").read_text() == "42\n"
+
+
 @pytest.fixture
 def on_terminal(bin_dir, tmp_path):
     def run(*arguments, **variables):

@@ -121,16 +121,16 @@ static pm_buffer read_all(pm_slice prelude, pm_slice contents, const pm_corpus_o
 static pm_buffer read_with_edge(pm_slice contents, size_t edge, const pm_corpus_options *options)
 {
     const bool is_table = options->format >= PM_FORMAT_CSV;
-    const char *head = options->format == PM_FORMAT_CSV   ? "id,text,a.0.text,n\n,,,\"x"
-                       : options->format == PM_FORMAT_TSV ? "id\ttext\ta.0.text\tn\n\t\t\t\"x"
+    const char *head = options->format == PM_FORMAT_CSV   ? "id,text,a.0.text,n\n,,,\""
+                       : options->format == PM_FORMAT_TSV ? "id\ttext\ta.0.text\tn\n\t\t\t\""
                                                           : "{\"n\": \"";
     const char *tail = is_table ? "\"\n" : "\"}\n";
-    pm_buffer prelude = {0};
-    pm_buffer_printf(&prelude, "%s%*s%s", head,
-                     (int)(FIRST_READ_BYTES - strlen(head) - strlen(tail) - edge), "", tail);
-    const pm_buffer transcript = read_all(pm_buffer_slice(&prelude), contents, options);
-    pm_buffer_free(&prelude);
-    return transcript;
+    char prelude[FIRST_READ_BYTES + 1];
+    const size_t size = FIRST_READ_BYTES - edge;
+    memset(prelude, 'x', size);
+    *stpcpy(prelude, head) = 'x';
+    stpcpy(prelude + size - strlen(tail), tail);
+    return read_all((pm_slice){prelude, size}, contents, options);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

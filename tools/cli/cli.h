@@ -21,10 +21,11 @@ int pm_command_info(int argc, char **argv);
 int pm_command_export_vllm(int argc, char **argv);
 
 /* One option. Just one of the four targets is set; it keeps its value if the option is absent. */
-typedef struct pm_option {
-    const char *name;  /* Without the dashes. */
-    char letter;       /* Or 0. */
-    const char *value; /* What the help calls the value, such as FILE. NULL for a flag. */
+typedef struct pm_option { /* NOLINT(clang-analyzer-optin.performance.Padding): tables read best so.
+                            */
+    const char *name;      /* Without the dashes. */
+    char letter;           /* Or 0. */
+    const char *value;     /* What the help calls the value, such as FILE. NULL for a flag. */
     const char *help;
     bool *flag;
     const char **text;
@@ -66,7 +67,7 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
     }
 #define PM_OPTION_THREADS(target)                                                                  \
     {                                                                                              \
-        "threads", 0, "N", "how many threads work (default, or 0: one for each core)",             \
+        "threads", 0, "N", "how many threads work (default: one for each core)",                   \
             .number = (target), .max = 1024                                                        \
     }
 
@@ -77,6 +78,13 @@ size_t pm_cli_threads(uint64_t requested);
  */
 pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
                              pm_error *error);
+
+/*
+ * Appends the paths of the config (NULL for the default) and of the key, tokenizer and exclusions
+ * files that it names, each ended by a NUL, for pm_corpus_options.reserved.
+ */
+pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buffer *out,
+                              pm_error *error);
 
 /* Refuses an output that would overwrite the config (NULL for the default) or a secret. */
 pm_status pm_cli_check_output(const char *path, const char *config, pm_error *error);

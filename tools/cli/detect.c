@@ -31,6 +31,7 @@ typedef struct detection {
     const request *asked;
     pm_config *config;
     pm_config_info ring;
+    pm_buffer config_files;
     pm_text_detector *detector; /* Each thread has a clone. */
     pm_corpus *corpus;
     uint32_t flags;
@@ -147,6 +148,15 @@ static pm_status check_request(const request *asked, pm_error *error)
     return PM_OK;
 }
 
+/* The config's own files are kept out of the scan: by chance, a report might quote a key. */
+static pm_status open_corpus(detection *run, pm_error *error)
+{
+    PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
+    pm_corpus_options input = run->asked->input;
+    input.reserved = pm_buffer_slice(&run->config_files);
+    return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
+}
+
 /* The output is opened last, so that a mistake in anything else leaves it as it was. */
 static pm_status prepare(detection *run, pm_error *error)
 {
@@ -154,7 +164,7 @@ static pm_status prepare(detection *run, pm_error *error)
     PM_TRY(check_request(asked, error));
     PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
     PM_TRY(pm_config_get_info(run->config, &run->ring, error));
-    PM_TRY(pm_cli_open_corpus(asked->paths, &asked->input, &run->corpus, error));
+    PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
     if (asked->outputs[REPORT])
         PM_TRY(html_report_open(asked->outputs[REPORT], run->config, asked->token_scores,
@@ -217,7 +227,7 @@ static void parse(request *asked, int argc, char **argv)
         .description =
             "Looks for the mark in each record of files, folders or standard input.\n"
             "A terminal gets a table; a pipe or a file gets JSON Lines, in input order.\n"
-            "Exit status: 0 all were scored, 1 some could not be, 2 wrong usage, config or I/O.",
+            "Exit status: 0 all were scored, 1 some were not, 2 wrong usage, config or I/O.",
         .options = options,
         .input = &asked->input,
         .max_operands = SIZE_MAX};
@@ -239,6 +249,7 @@ int pm_command_detect(int argc, char **argv)
     html_report_destroy(run.report);
     pm_text_detector_destroy(run.detector);
     pm_corpus_close(run.corpus);
+    pm_buffer_free(&run.config_files);
     pm_config_destroy(run.config);
 
     if (status != PM_OK)

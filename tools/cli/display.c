@@ -93,7 +93,7 @@ void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *r
                          name.size < PROFILE_WIDTH ? PROFILE_WIDTH - (int)name.size : 0, "");
     }
     write_place(out, result->record);
-    if (score) {
+    if (!result->problem) {
         write_passages(out, result);
     } else {
         pm_buffer_puts(out, "  ");

@@ -2,7 +2,8 @@
 
 #include "core/error.h"
 
-/* A note is a run of fields, each a size and then that many bytes, a NUL and padding. */
+/* A note is a struct and then what it points to: each a size, that many bytes, a NUL and padding.
+ */
 typedef uint64_t field_size;
 
 #define ABSENT UINT64_MAX
@@ -38,18 +39,24 @@ static pm_slice take(pm_slice *notes)
     return field;
 }
 
+static void take_struct(pm_slice *notes, void *out, size_t size)
+{
+    memcpy(out, notes->data, size);
+    *notes = pm_slice_after(*notes, size);
+}
+
 void pm_notes_add(pm_buffer *notes, const pm_result *result)
 {
     const pm_record *record = result->record;
     const report_entry entry = {.source = record->source, .record = record->number};
-    put(notes, &entry, sizeof entry);
+    pm_buffer_append(notes, &entry, sizeof entry);
     put(notes, record->id.data, record->id.size);
     put_string(notes, record->message);
     put_string(notes, result->problem);
     if (result->problem)
         return;
     const pm_score *score = result->score;
-    put(notes, score, sizeof *score);
+    pm_buffer_append(notes, score, sizeof *score);
     put_string(notes, score->profile_name);
     put(notes, score->spans, score->n_spans * sizeof *score->spans);
     put(notes, result->span_bytes, score->n_spans * sizeof *result->span_bytes);
@@ -59,13 +66,14 @@ void pm_notes_add(pm_buffer *notes, const pm_result *result)
 pm_status pm_notes_report(pm_slice notes, html_report *report, pm_error *error)
 {
     while (notes.size > 0) {
-        report_entry entry = *(const report_entry *)take(&notes).data;
+        report_entry entry;
+        take_struct(&notes, &entry, sizeof entry);
         pm_score score;
         entry.id = take(&notes).data;
         entry.part = take(&notes).data;
         entry.error = take(&notes).data;
         if (!entry.error) {
-            score = *(const pm_score *)take(&notes).data;
+            take_struct(&notes, &score, sizeof score);
             score.profile_name = take(&notes).data;
             score.spans = (const pm_span *)take(&notes).data;
             entry.passages = (const pm_byte_range *)take(&notes).data;

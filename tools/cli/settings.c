@@ -40,6 +40,27 @@ pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config 
     return PM_OK;
 }
 
+pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buffer *out,
+                              pm_error *error)
+{
+    static const char *const settings[] = {"key_file", "secret_file", "exclusions", "tokenizer"};
+    char *json;
+    PM_TRY(pm_config_describe(config, &json, error));
+    pm_buffer_printf(out, "%s%c", path ? path : default_config, '\0');
+    pm_json_cursor profiles = pm_json_enter(pm_json_get(pm_slice_of(json), "profiles"));
+    for (pm_slice key, profile; pm_json_member(&profiles, &key, &profile);) {
+        for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+            const pm_slice file = pm_json_get(profile, settings[i]);
+            if (pm_json_is(file, '"')) {
+                pm_json_unquote(file, out);
+                pm_buffer_append(out, "", 1);
+            }
+        }
+    }
+    pm_string_destroy(json);
+    return out->failed ? PM_FAIL(error, PM_ERR_MEMORY, "out of memory") : PM_OK;
+}
+
 pm_status pm_cli_check_output(const char *path, const char *config, pm_error *error)
 {
     if (pm_cli_same_file(path, config ? config : default_config))

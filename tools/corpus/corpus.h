@@ -35,6 +35,7 @@ typedef struct pm_corpus_options {
     uint64_t max_record_bytes;
     const char *const *outputs; /* Files that the caller will write, which are never read. */
     size_t n_outputs;
+    pm_slice reserved; /* Paths, each ended by a NUL, that may be neither input nor output. */
 } pm_corpus_options;
 
 #define PM_CORPUS_OPTIONS_INIT                                                                     \

@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 128 << 10, HUGE_BYTES = 4 << 20 };
+enum { PIPE_BYTES = 4 << 10, READ_BYTES = 128 << 10, HUGE_BYTES = 4 << 20 };
 
 typedef struct extent {
     enum { NEED_MORE, RECORD, FILLER, BROKEN } kind;
@@ -303,6 +303,12 @@ static bool read_start(pm_cutter *cutter, pm_slice *start)
     }
 }
 
+static bool refuse(pm_buffer *problem, const char *why)
+{
+    pm_buffer_puts(problem, why);
+    return false;
+}
+
 static bool read_header(pm_cutter *cutter, pm_slice start, pm_buffer *problem)
 {
     const pm_corpus_options *options = cutter->options;
@@ -318,17 +324,13 @@ static bool read_header(pm_cutter *cutter, pm_slice start, pm_buffer *problem)
         pm_buffer_puts(problem, header.row.data ? "; rename one" : "; name it with --text-field");
         return false;
     }
+    if (pm_slice_end(header.row) - start.data == PM_SNIFF_BYTES)
+        return refuse(problem, "the header does not end within the limit of 64 KiB");
     const pm_slice names = pm_slice_trim(header.row);
     pm_buffer_append(&cutter->header, names.data, names.size);
     cutter->table = header.table;
     consume(cutter, (size_t)(pm_slice_end(header.row) - start.data));
     return true;
-}
-
-static bool refuse(pm_buffer *problem, const char *why)
-{
-    pm_buffer_puts(problem, why);
-    return false;
 }
 
 /* Opens the file and settles its format. False, with a problem, if nothing in it can be read. */
@@ -431,6 +433,6 @@ bool pm_cutter_may_block(const pm_cutter *cutter)
     if (!cutter->input->is_stream || cutter->ended || cutter->finished)
         return false;
     const pm_slice next = pm_slice_trim_start(pending(cutter));
-    return !cutter->stream ||
-           (!memchr(next.data, cutter->line_end, next.size) && pm_stream_may_block(cutter->stream));
+    const bool has_more = next.size >= PIPE_BYTES || memchr(next.data, cutter->line_end, next.size);
+    return !cutter->stream || (!has_more && pm_stream_may_block(cutter->stream));
 }

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 typedef struct listing {
-    pm_buffer inputs;  /* Of pm_input. */
-    pm_buffer outputs; /* Of struct stat, for the outputs that exist. */
+    pm_buffer inputs;   /* Of pm_input. */
+    pm_buffer outputs;  /* Of struct stat, for the outputs that exist. */
+    pm_buffer reserved; /* Likewise. */
     bool out_of_memory;
 } listing;
 
@@ -32,25 +33,35 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_output(const listing *list, const struct stat *status)
+static bool is_among(const pm_buffer *files, const struct stat *status)
 {
-    const struct stat *outputs = (const struct stat *)list->outputs.data;
-    for (size_t i = 0; i < list->outputs.size / sizeof *outputs; i++)
-        if (same_file(&outputs[i], status))
+    const struct stat *known = (const struct stat *)files->data;
+    for (size_t i = 0; i < files->size / sizeof *known; i++)
+        if (same_file(&known[i], status))
             return true;
     return false;
 }
 
-static void find_outputs(listing *list, const pm_corpus_options *options)
+static pm_status find_exceptions(listing *list, const pm_corpus_options *options, pm_error *error)
 {
+    struct stat status;
+    for (pm_slice rest = options->reserved; rest.size > 0;
+         rest = pm_slice_after(rest, strlen(rest.data) + 1))
+        if (stat(rest.data, &status) == 0 && S_ISREG(status.st_mode))
+            pm_buffer_append(&list->reserved, &status, sizeof status);
+
     for (size_t i = 0; i < options->n_outputs; i++) {
         const char *path = options->outputs[i];
-        struct stat status;
         const int failed = strcmp(path, "-") ? stat(path, &status) : fstat(STDOUT_FILENO, &status);
-        if (!failed && S_ISREG(status.st_mode))
-            pm_buffer_append(&list->outputs, &status, sizeof status);
+        if (failed || !S_ISREG(status.st_mode))
+            continue;
+        if (is_among(&list->reserved, &status))
+            return PM_FAIL(error, PM_ERR_ARGUMENT,
+                           "%s belongs to the config, so it cannot be an output", path);
+        pm_buffer_append(&list->outputs, &status, sizeof status);
     }
-    list->out_of_memory |= list->outputs.failed;
+    list->out_of_memory = list->outputs.failed || list->reserved.failed;
+    return PM_OK;
 }
 
 /* Adds a file with its status, or with the reason why it has none. */
@@ -95,7 +106,8 @@ static void add_entry(listing *list, const char *path, const ancestor *folder)
         add_file(list, path, NULL, errno);
     else if (S_ISDIR(status.st_mode))
         add_folder(list, path, &(ancestor){&status, folder});
-    else if (S_ISREG(status.st_mode) && !is_output(list, &status))
+    else if (S_ISREG(status.st_mode) && !is_among(&list->outputs, &status) &&
+             !is_among(&list->reserved, &status))
         add_file(list, path, &status, 0);
 }
 
@@ -129,11 +141,14 @@ static pm_status add_named(listing *list, const char *path, pm_error *error)
 {
     struct stat status;
     const bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
     if (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status) || access(path, R_OK))
-        return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s", path, strerror(errno));
-    if (is_output(list, &status))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is both an input and an output",
-                       is_stdin ? "standard input" : path);
+        return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s", name, strerror(errno));
+    if (is_among(&list->reserved, &status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s belongs to the config, so it cannot be an input",
+                       name);
+    if (is_among(&list->outputs, &status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is both an input and an output", name);
     if (S_ISDIR(status.st_mode) && !is_stdin)
         add_folder(list, path, &(ancestor){&status, NULL});
     else
@@ -145,11 +160,13 @@ pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corp
                          pm_inputs *inputs, pm_error *error)
 {
     listing list = {0};
-    find_outputs(&list, options);
-    pm_status status = n_paths == 0 ? add_named(&list, "-", error) : PM_OK;
+    pm_status status = find_exceptions(&list, options, error);
+    if (status == PM_OK && n_paths == 0)
+        status = add_named(&list, "-", error);
     for (size_t i = 0; i < n_paths && status == PM_OK; i++)
         status = add_named(&list, paths[i], error);
     pm_buffer_free(&list.outputs);
+    pm_buffer_free(&list.reserved);
 
     *inputs = (pm_inputs){(pm_input *)list.inputs.data, list.inputs.size / sizeof(pm_input)};
     if (status == PM_OK && list.out_of_memory)

@@ -22,7 +22,8 @@ typedef struct pm_inputs {
 /*
  * Lists the paths in the order given, and the contents of each folder in the byte order of their
  * names. Links are followed. In folders it leaves out hidden files, secrets, checkpoints, the
- * caller's outputs and whatever is not a regular file. Free the list even after a failure.
+ * caller's outputs and reserved files, and whatever is not a regular file. Free the list even after
+ * a failure.
  */
 pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
                          pm_inputs *inputs, pm_error *error);
