@@ -4,3 +4,4 @@ add_executable(philomark_cli
 set_target_properties(philomark_cli PROPERTIES OUTPUT_NAME philomark)
 target_link_libraries(philomark_cli PRIVATE philomark_corpus philomark_report philomark_text_static
                       OpenSSL::Crypto PkgConfig::zlib)
+target_link_libraries(philomark_cli PRIVATE philomark_serve)

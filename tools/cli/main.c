@@ -16,6 +16,7 @@ static const struct command {
     {"keygen", pm_command_keygen, "write one more secret, to rotate keys"},
     {"detect", pm_command_detect, "look for the mark in files, folders or standard input"},
     {"tokenize", pm_command_tokenize, "print the token ids of each record"},
+    {"serve", pm_command_serve, "answer detection requests over HTTP"},
     {"info", pm_command_info, "show the version, the back ends and the resolved settings"},
     {"export-vllm", pm_command_export_vllm, "print the active profile, with its key, for vLLM"},
 };

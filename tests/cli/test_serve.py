@@ -1,0 +1,301 @@
+"""`philomark serve`, through real sockets on the loopback address."""
+
+import contextlib
+import http.client
+import json
+import re
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TOKENIZER = ROOT / "examples/ngram/tokenizer.json"
+MARKED = [0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0]
+BODY = json.dumps({"token_ids": MARKED}).encode()
+TOKEN = "a-token-of-some-length"
+PATIENCE = 60
+
+
+def head(length, extra=""):
+    return f"POST /detect HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n{extra}\r\n".encode()
+
+
+def read_reply(stream):
+    status = int(stream.readline().split()[1])
+    headers = http.client.parse_headers(stream)
+    if status == 100:
+        return status, None
+    assert headers["Content-Type"] == "application/json"
+    return status, json.loads(stream.read(int(headers["Content-Length"])))
+
+
+class Server:
+    def __init__(self, process):
+        self.process = process
+        banner = process.stderr.readline()
+        self.port = int(re.search(r"http://127\.0\.0\.1:(\d+)", banner)[1])
+
+    def ask(self, body=None, method="POST", path="/detect", headers=()):
+        if not isinstance(body, bytes | None):
+            body = json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        with contextlib.closing(connection):
+            connection.request(method, path, body, dict(headers))
+            reply = connection.getresponse()
+            assert reply.headers["Content-Type"] == "application/json"
+            return reply.status, json.load(reply)
+
+    @contextlib.contextmanager
+    def connect(self):
+        with (
+            socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE) as client,
+            client.makefile("rb") as stream,
+        ):
+            yield client, stream
+
+    def send(self, request):
+        with self.connect() as (client, stream):
+            client.sendall(request)
+            return read_reply(stream)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "philomark.yaml").write_text("key: 42\n")
+    (tmp_path / "token").write_text(TOKEN + "\n")
+    return tmp_path
+
+
+@pytest.fixture
+def serve(bin_dir, folder):
+    """Starts servers. Each must exit with 0 on SIGTERM, so a crash or a leak fails the test."""
+    processes = []
+
+    def start(*options):
+        command = [bin_dir / "philomark", "serve", "--port", "0", "--threads", "2", *options]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True))
+        return Server(processes[-1])
+
+    yield start
+    for process in processes:
+        process.terminate()
+        messages = process.communicate(timeout=PATIENCE)[1]
+        assert process.returncode == 0, messages
+        assert TOKEN not in messages
+
+
+def test_ids_give_the_known_result(serve):
+    status, result = serve().ask({"token_ids": MARKED, "id": "a<\n", "other": [1]})
+    assert status == 200
+    assert result == {
+        "source": "request",
+        "record": 1,
+        "id": "a<\n",
+        "verdict": "watermarked",
+        "is_watermarked": True,
+        "p_value": pytest.approx(5.39455e-16, rel=1e-5, abs=0),
+        "log10_p": pytest.approx(-15.268045),
+        "score": pytest.approx(79.1383695),
+        "num_scored_tokens": 20,
+        "num_tokens": 20,
+        "profile": "default",
+    }
+
+
+@pytest.mark.parametrize("options", [[], ["--spans"]])
+def test_text_gives_what_the_command_gives(serve, philomark, options):
+    record = {"text": 'Plain words,\r\na "quote", a NUL \0 and 日本語 \U0001f600. ' * 3}
+    options = ["--tokenizer", TOKENIZER, *options]
+    (expected,) = philomark("detect", *options, stdin=json.dumps(record)).results
+    assert serve(*options).ask(record) == (200, expected | {"source": "request"})
+
+
+def test_a_client_of_vllms_server(serve):
+    headers = {"Content-Type": "application/json"}
+    status, result = serve("--tokenizer", TOKENIZER).ask({"text": ""}, headers=headers)
+    fields = [result[name] for name in ("score", "p_value", "num_scored_tokens", "is_watermarked")]
+    assert (status, fields) == (200, [0, 1, 0, False])
+
+
+def test_a_batch_keeps_its_order_and_its_good_members(serve):
+    server = serve()
+    status, results = server.ask([{"token_ids": MARKED}, {"id": 5}, 7, {"token_ids": [7]}])
+    assert status == 200
+    assert [result["record"] for result in results] == [1, 2, 3, 4]
+    assert [r["verdict"] for r in results] == ["watermarked", "error", "error", "too_short"]
+    assert results[1]["id"] == 5
+    assert server.ask([]) == (200, [])
+    assert len(server.ask([{"token_ids": [1]}] * 1024)[1]) == 1024
+    status, reply = server.ask([{"token_ids": [1]}] * 1025)
+    assert status == 413
+    assert "1024" in reply["error"]
+
+
+def test_verdicts_only(serve):
+    status, results = serve("--verdicts-only", "--spans").ask([{"token_ids": MARKED}])
+    expected = {"source": "request", "record": 1, "verdict": "watermarked", "is_watermarked": True}
+    assert (status, results) == (200, [expected])
+
+
+def test_bad_bodies_name_their_cause(serve):
+    status, reply = serve().ask({"text": "words"})
+    assert status == 422
+    assert "needs a tokenizer" in reply["error"]
+
+    server = serve("--tokenizer", TOKENIZER)
+    for body, status, cause in [
+        (b"", 400, "JSON"),
+        (b'{"text": "cut', 400, "JSON"),
+        (b'{"token_ids": [1]} more', 400, "JSON"),
+        (b"[" * 100_000, 400, "JSON"),
+        (b"{}", 422, "text"),
+        (b'"bare"', 422, "object"),
+        (b'{"text": 5}', 422, "text"),
+        (b'{"text": "\xff"}', 422, "UTF-8"),
+        (b'{"text": "\\q"}', 422, "escape"),
+        (b'{"token_ids": [1, -2]}', 422, "token_ids"),
+        (b'{"token_ids": [1.5]}', 422, "token_ids"),
+        (b'{"token_ids": [4294967296]}', 422, "token_ids"),
+    ]:
+        answer = server.ask(body)
+        assert answer[0] == status, (body[:40], answer)
+        assert cause in answer[1]["error"], (body[:40], answer)
+
+
+def test_routes_and_methods(serve):
+    server = serve()
+    assert server.ask(method="GET", path="/health") == (200, {"status": "ok"})
+    assert server.ask(BODY, path="/detect?trace=1")[0] == 200
+    assert server.ask(method="GET")[0] == 405
+    assert server.ask(BODY, path="/health")[0] == 405
+    assert server.ask(BODY, path="/other")[0] == 404
+    assert server.ask(method="BREW")[0] == 405
+
+
+def test_requests_that_are_not_http(serve):
+    server = serve()
+    for request in [b"\x16\x03\x01 hello\r\n\r\n", head(-1), head(0, f"X: {'x' * 20000}\r\n")]:
+        status, reply = server.send(request)
+        assert status == 400
+        assert "not HTTP" in reply["error"]
+    assert server.ask(BODY)[0] == 200
+
+
+def test_chunks_expectations_and_pipelining(serve):
+    chunked = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    chunked += b"5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (BODY[:5], len(BODY) - 5, BODY[5:])
+    with serve().connect() as (client, stream):
+        client.sendall(head(len(BODY), "Expect: 100-continue\r\n"))
+        assert read_reply(stream)[0] == 100
+        client.sendall(BODY + chunked + head(2) + b"{}" + head(len(BODY)) + BODY)
+        assert [read_reply(stream)[0] for _ in range(4)] == [200, 200, 422, 200]
+
+
+def test_the_body_limit(serve):
+    server, limit = serve(), 8 << 20
+    assert server.ask(BODY.ljust(limit))[0] == 200
+    endless_chunk_header = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    for status, reply in [
+        server.ask(BODY.ljust(limit + 1)),
+        server.send(head(1 << 40)),
+        server.send(head(limit + 1, "Expect: 100-continue\r\n")),
+    ]:
+        assert status == 413
+        assert str(limit) in reply["error"]
+    assert serve("--max-body", "100").send(endless_chunk_header + b"0" * 200_000)[0] == 413
+
+
+def test_the_connection_limit(serve):
+    server = serve("--max-connections", "2")
+    with server.connect() as first, server.connect() as second:
+        status, reply = server.ask(BODY)
+        assert status == 503
+        assert "2 connections" in reply["error"]
+        for client, stream in (first, second):
+            client.sendall(head(len(BODY), "Connection: close\r\n") + BODY)
+            assert read_reply(stream)[0] == 200
+            assert stream.read() == b""
+    assert server.ask(BODY)[0] == 200
+
+
+def test_idle_and_trickling_clients_are_dropped(serve):
+    server = serve("--timeout", "1")
+    with server.connect() as (_, idle), server.connect() as (slow, stream):
+        slow.sendall(head(1000))
+        slow.settimeout(0.1)
+        for _ in range(999):
+            slow.sendall(b" ")
+            with contextlib.suppress(TimeoutError):
+                if slow.recv(1, socket.MSG_PEEK):
+                    break
+        assert read_reply(stream) == (
+            408,
+            {"error": "the request took over 1 s to arrive (--timeout)"},
+        )
+        assert idle.read() == b""
+
+
+def test_valid_requests_succeed_among_broken_ones(serve):
+    server = serve("--tokenizer", TOKENIZER)
+
+    def client(number):
+        with server.connect() as (deserter, _):
+            deserter.sendall((head(len(BODY)) + BODY)[: 10 + number])
+        assert server.send(b"junk\r\n\r\n")[0] == 400
+        _, results = server.ask([{"id": number, "token_ids": MARKED}, {"text": "a" + "!" * number}])
+        return results[0]["id"], results[0]["verdict"], results[1]["verdict"] != "error"
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(client, range(160))) == [(n, "watermarked", True) for n in range(160)]
+
+
+def test_sigterm_finishes_the_requests_under_way(serve):
+    server = serve()
+    with server.connect() as (idle, idle_stream), server.connect() as (busy, stream):
+        idle.sendall(head(len(BODY)) + BODY)
+        assert read_reply(idle_stream)[0] == 200
+        busy.sendall(head(len(BODY), "Expect: 100-continue\r\n"))
+        assert read_reply(stream)[0] == 100
+
+        server.process.send_signal(signal.SIGTERM)
+        assert idle_stream.read() == b""
+        with pytest.raises(ConnectionRefusedError):
+            server.ask(BODY)
+        busy.sendall(BODY)
+        assert read_reply(stream)[1]["verdict"] == "watermarked"
+        assert server.process.wait(PATIENCE) == 0
+
+
+def test_the_bearer_token(serve):
+    server = serve("--token-file", "token")
+    for header in ["", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", f"Basic {TOKEN}"]:
+        status, reply = server.ask(BODY, headers={"Authorization": header} if header else {})
+        assert status == 401
+        assert TOKEN not in reply["error"]
+    for header in [f"Bearer {TOKEN}", f"bearer  {TOKEN}"]:
+        assert server.ask(BODY, headers={"Authorization": header})[0] == 200
+    assert server.ask(method="GET", path="/health")[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--host", "0.0.0.0"], "--token-file"),
+        (["--host", "::"], "--token-file"),
+        (["--token-file", "absent"], "No such file"),
+        (["--token-file", "philomark.yaml"], "16"),
+        (["--port", "65536"], "--port"),
+        (["--tokenizer", "absent.json"], "absent.json"),
+        (["extra"], "Usage"),
+    ],
+)
+def test_refusals_to_start(philomark, folder, options, cause):
+    assert cause in philomark("serve", "--port", 0, *options, status=2).stderr
+
+
+def test_a_port_in_use(serve, philomark):
+    assert "in use" in philomark("serve", "--port", serve().port, status=2).stderr
