@@ -1,3 +1,4 @@
+enable_language(CXX) # for the kernels on the emulator
 pm_require(criterion criterion libcriterion-dev)
 
 add_library(test_support STATIC support/vectors.c)

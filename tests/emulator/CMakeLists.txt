@@ -1,7 +1,5 @@
 # The CPU emulator, and philomark_emulated: the library with its kernels compiled for it.
 
-enable_language(CXX)
-
 set(sanitizer_macros)
 if(PHILOMARK_SANITIZE MATCHES address)
   list(APPEND sanitizer_macros EMULATOR_ASAN)
@@ -33,14 +31,16 @@ pm_emulate(philomark_emulated ${cuda_sources})
 
 add_executable(planted)
 pm_emulate(planted planted.cu)
+add_dependencies(tsan_tests planted)
 
 # The planted `fault` must make the program print `report`. The shell outlives an abort.
 function(expect_report fault report)
   add_test(NAME planted_${fault} COMMAND sh -c "$<TARGET_FILE:planted> ${fault} 2>&1; true")
-  set_tests_properties(planted_${fault} PROPERTIES PASS_REGULAR_EXPRESSION "${report}")
+  set_tests_properties(planted_${fault} PROPERTIES PASS_REGULAR_EXPRESSION "${report}" LABELS tsan)
 endfunction()
 
 add_test(NAME planted_nothing COMMAND planted nothing)
+set_tests_properties(planted_nothing PROPERTIES LABELS tsan)
 expect_report(missing_barrier "wrong sum|data race")
 expect_report(uninitialised "wrong sum")
 expect_report(divergent_barrier "deadlock or divergent barrier")

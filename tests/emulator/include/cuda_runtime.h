@@ -126,11 +126,6 @@ template <class T> T atomicOr(T *address, T value)
     return __atomic_fetch_or(address, value, __ATOMIC_RELAXED);
 }
 
-template <class T> T atomicExch(T *address, T value)
-{
-    return __atomic_exchange_n(address, value, __ATOMIC_RELAXED);
-}
-
 /* No other fiber runs between the load and the store. */
 template <class T> T atomicMin(T *address, T value)
 {

@@ -1,0 +1,34 @@
+# The checks of philomark-gpu-check, on the emulator. Sanitizers slow it, so they get fewer cases.
+include(${PROJECT_SOURCE_DIR}/tools/gpu_check/sources.cmake)
+add_executable(gpu_check_emulated)
+pm_add_gpu_check_sources(gpu_check_emulated)
+pm_emulate(gpu_check_emulated ${PROJECT_SOURCE_DIR}/tools/gpu_check/baselines.cu)
+target_link_libraries(gpu_check_emulated PRIVATE philomark_emulated PkgConfig::json m)
+add_dependencies(tsan_tests gpu_check_emulated)
+
+if(PHILOMARK_SANITIZE MATCHES thread)
+  set(effort 1)
+elseif(PHILOMARK_SANITIZE)
+  set(effort 5)
+else()
+  set(effort 20)
+endif()
+foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows nucleus-edge
+        repeatability drafts sampler graph-replay two-streams timing)
+  add_test(NAME emulated_${check}
+           COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
+  set_tests_properties(emulated_${check} PROPERTIES LABELS tsan)
+endforeach()
+
+pm_add_test(kernels SOURCES errors.c fixture.c launches.c LIBRARIES philomark_emulated)
+
+# The suites that loop over every back end, with the emulator as one more.
+set(suites known_answers.c properties.c stateless.c trial.c judge.c)
+list(TRANSFORM suites PREPEND ../sampling/)
+pm_add_test(sampling_emulated_cuda SOURCES present.c ../support/backends.c ${suites}
+            LIBRARIES philomark_emulated)
+
+if(TARGET philomark_gpu_check)
+  add_test(NAME gpu_check_on_hardware COMMAND philomark_gpu_check)
+  set_tests_properties(gpu_check_on_hardware PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -1,0 +1,12 @@
+/* The stateless calls, made on either side of a mirror with a workspace of their own. */
+#ifndef PM_GPU_CHECK_CALLS_H
+#define PM_GPU_CHECK_CALLS_H
+
+#include "mirror.h"
+
+/* `args` point to the host's side. A GPU call waits for its result. */
+void mask_on(pm_backend backend, const mirror *m, pm_mask_args args);
+void draw_on(pm_backend backend, const mirror *m, const pm_config *config, pm_draw_args args);
+void draft_on(pm_backend backend, const mirror *m, pm_draft_args args);
+
+#endif

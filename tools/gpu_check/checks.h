@@ -1,0 +1,26 @@
+/* Each check holds the CUDA back end to known answers, or to the scalar reference. */
+#ifndef PM_GPU_CHECK_CHECKS_H
+#define PM_GPU_CHECK_CHECKS_H
+
+#include "trial.h"
+
+/* vectors.c */
+void check_draw_vectors(trial *t);
+void check_mask_vectors(trial *t);
+
+/* stateless.c */
+void check_mask(trial *t);
+void check_draw(trial *t);
+void check_wide_rows(trial *t);
+void check_many_rows(trial *t);
+void check_nucleus_edge(trial *t);
+void check_repeatability(trial *t);
+void check_far_rows(trial *t);
+void check_drafts(trial *t);
+
+/* stateful.c */
+void check_sampler(trial *t);
+void check_graph_replay(trial *t);
+void check_two_streams(trial *t);
+
+#endif

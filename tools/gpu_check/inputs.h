@@ -1,0 +1,45 @@
+/* Random inputs that lean towards the edges. */
+#ifndef PM_GPU_CHECK_INPUTS_H
+#define PM_GPU_CHECK_INPUTS_H
+
+#include "mirror.h"
+#include "sampling/rows.h"
+
+pm_config *random_config(trial *t);
+int32_t config_width(const pm_config *config);
+
+/* A vocabulary of up to a few thousand, often beside the edge of a group or a tile. */
+int32_t random_small_vocab(trial *t);
+
+/* Logits of -exponent * ln(rank), in a random order. */
+void zipf_logits(trial *t, float *logits, int32_t count, float exponent);
+
+/* The share of such a row's mass that is ranked before `token`. */
+float share_before(const float *logits, int32_t count, int32_t token);
+
+/* Peaked, flat, tied, sorted, masked or extreme logits, at times with NaN or infinities. */
+void random_logits(trial *t, float *logits, int32_t count);
+
+/* Writes logits as `type`, from element `first` of `array`. */
+void encode_logits(const float *logits, int32_t count, pm_logit_type type, void *array,
+                   int64_t first);
+
+/* Settings that are in range. */
+pm_settings random_settings(trial *t, int32_t vocab_size);
+
+/* A row-to-request map, with some padding rows and some that are out of range. */
+int32_t *random_requests(mirror *m, int32_t rows, int32_t num_requests);
+
+/* Pasts of ids below `alphabet`, with now and then an impossible length or id. */
+pm_history random_history(mirror *m, int32_t num_requests, int32_t longest, int32_t alphabet);
+
+pm_contexts random_contexts(mirror *m, int32_t rows, int32_t width, int32_t alphabet);
+
+/* An array of `count` integers from `low` to `high`, or half of the time NULL. */
+void *maybe_integers(mirror *m, const char *name, int32_t count, size_t element_size, int32_t low,
+                     int32_t high);
+
+/* Drafting's arguments, without their requests and history. */
+pm_draft_args random_draft_args(mirror *m, int32_t rows, int32_t max_draft);
+
+#endif

@@ -1,0 +1,209 @@
+/* Known answers, from the files of tests/vectors, which are built into the program. */
+#include "calls.h"
+#include "checks.h"
+#include "inputs.h"
+
+#include <json.h>
+#include <stdlib.h>
+
+#define EMBED(symbol, file)                                                                        \
+    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" VECTOR_FOLDER "/" file "\"\n"          \
+            ".byte 0\n.popsection");                                                               \
+    extern const char symbol[] __attribute__((visibility("hidden"))) /* NOLINT: a name */
+
+EMBED(sample_json, "sample.json");
+EMBED(mask_json, "mask.json");
+
+static json_object *get(json_object *object, const char *name)
+{
+    return json_object_object_get(object, name);
+}
+
+/* JSON's null gives 0. */
+static int32_t get_int(json_object *object, const char *name)
+{
+    return json_object_get_int(get(object, name));
+}
+
+static int32_t length_of(json_object *array)
+{
+    return (int32_t)json_object_array_length(array);
+}
+
+static json_object *item(json_object *array, int32_t index)
+{
+    return json_object_array_get_idx(array, (size_t)index);
+}
+
+static int32_t *add_ints(mirror *m, const char *name, json_object *array)
+{
+    int32_t *values = mirror_add(m, name, (size_t)length_of(array), sizeof *values);
+    for (int32_t i = 0; i < length_of(array); i++)
+        values[i] = json_object_get_int(item(array, i));
+    return values;
+}
+
+static int32_t *add_int(mirror *m, const char *name, int32_t value)
+{
+    return memcpy(mirror_add(m, name, 1, sizeof value), &value, sizeof value);
+}
+
+/* Runs `try_case` on the entries of one list: all of them, or at a low effort a sample. */
+static void try_list(trial *t, json_object *file, const char *list,
+                     void (*try_case)(mirror *m, json_object *file, json_object *entry))
+{
+    json_object *entries = get(file, list);
+    const int32_t stride = t->effort < 5 && length_of(entries) > 100 ? 37 : 1;
+    for (int32_t i = 0; i < length_of(entries) && next_case(t, INT32_MAX); i += stride) {
+        mirror m = {.trial = t};
+        try_case(&m, file, item(entries, i));
+        mirror_compare(&m);
+        mirror_free(&m);
+    }
+}
+
+/* ---- sample.json. The host's side of `tokens` gets the known answer. ---- */
+
+static void expect_winner(mirror *m, const char *key, json_object *context, const float *logits,
+                          int32_t vocab_size, pm_logit_type type, int32_t winner)
+{
+    pm_config *config =
+        make_config(m->trial, "{key: %s, context_width: %d}", key, length_of(context));
+    void *encoded = mirror_add(m, "logits", (size_t)vocab_size, pm_logit_size(type));
+    encode_logits(logits, vocab_size, type, encoded, 0);
+    pm_draw_args args = PM_DRAW_ARGS_INIT;
+    args.rows = 1;
+    args.logits = encoded;
+    args.logit_type = type;
+    args.vocab_size = vocab_size;
+    args.contexts.tokens = add_ints(m, "context", context);
+    args.tokens = add_int(m, "token", -1);
+    mirror_upload(m);
+    draw_on(PM_BACKEND_CUDA, m, config, args);
+    *(int32_t *)args.tokens = winner;
+    pm_config_destroy(config);
+}
+
+static void try_hashed_row(mirror *m, json_object *file, json_object *entry)
+{
+    (void)file;
+    const int32_t vocab_size = get_int(entry, "vocab"), keep = get_int(entry, "keep");
+    const float divisor = (float)get_int(entry, "div");
+    const uint32_t seed = (uint32_t)get_int(entry, "seed");
+    float *logits = require_memory((size_t)vocab_size * sizeof *logits);
+    for (int32_t token = 0; token < vocab_size; token++) {
+        uint32_t hash = (uint32_t)token * 2654435761u + seed * 40503u;
+        hash = (hash ^ hash >> 15) * 2246822519u;
+        const float logit = divisor > 0 ? (float)((int)(hash >> 24) - 128) / divisor : 0.0f;
+        logits[token] = token % keep == 0 ? logit : -INFINITY;
+    }
+    static const pm_logit_type exact_types[] = {PM_FLOAT32, PM_FLOAT16, PM_BFLOAT16};
+    expect_winner(m, json_object_get_string(get(entry, "key")), get(entry, "context"), logits,
+                  vocab_size, RANDOM_CHOICE(m->trial, exact_types), get_int(entry, "winner"));
+    free(logits);
+}
+
+static void try_special_row(mirror *m, json_object *file, json_object *entry)
+{
+    (void)file;
+    const int32_t vocab_size = get_int(entry, "vocab");
+    float *logits = require_memory((size_t)vocab_size * sizeof *logits);
+    for (int32_t token = 0; token < vocab_size; token++)
+        logits[token] = strtof(json_object_get_string(get(entry, "fill")), NULL);
+    for (int32_t i = 0; i < length_of(get(entry, "set")); i++) {
+        json_object *change = item(get(entry, "set"), i);
+        logits[json_object_get_int(item(change, 0))] =
+            strtof(json_object_get_string(item(change, 1)), NULL);
+    }
+    json_object *context = json_tokener_parse("[1, 2, 3, 4]");
+    expect_winner(m, "42", context, logits, vocab_size, PM_FLOAT32,
+                  get_int(entry, "winner_gpu_rule"));
+    json_object_put(context);
+    free(logits);
+}
+
+void check_draw_vectors(trial *t)
+{
+    json_object *file = json_tokener_parse(sample_json);
+    try_list(t, file, "cases", try_hashed_row);
+    try_list(t, file, "special", try_special_row);
+    json_object_put(file);
+}
+
+/* ---- mask.json ---- */
+
+/* One row, whose request holds `length` of `tokens`. */
+static pm_mask_args one_row(mirror *m, json_object *entry, const int32_t *tokens, int32_t length,
+                            int32_t prompt_length)
+{
+    pm_mask_args args = PM_MASK_ARGS_INIT;
+    args.rows = 1;
+    args.history.tokens = tokens;
+    args.history.stride = PM_MAX(length, 1);
+    args.history.prompt_lengths = add_int(m, "prompt_length", prompt_length);
+    args.history.total_lengths = add_int(m, "total_length", length);
+    args.max_history = get_int(entry, "max_history");
+    args.include_prompt = get_int(entry, "include_prompt");
+    args.skip_partial = get_int(entry, "skip_partial");
+    args.skip = mirror_add(m, "skip", 1, 1);
+    return args;
+}
+
+static void expect_skip(const mirror *m, const pm_mask_args *args, bool skip)
+{
+    *args->skip = 2;
+    mirror_upload(m);
+    mask_on(PM_BACKEND_CUDA, m, *args);
+    *args->skip = skip;
+}
+
+static void try_sweep(mirror *m, json_object *file, json_object *entry)
+{
+    json_object *sequence = item(get(file, "seqs"), get_int(entry, "seq"));
+    json_object *tokens = get(sequence, "tokens");
+    const int32_t prompt_length = get_int(sequence, "prompt_len");
+    pm_mask_args args =
+        one_row(m, entry, add_ints(m, "tokens", tokens), length_of(tokens), prompt_length);
+    int32_t *length = add_int(m, "length", prompt_length);
+    args.history.total_lengths = length;
+    args.context_width = get_int(sequence, "width");
+    for (const char *mask = json_object_get_string(get(entry, "mask")); *mask; mask++) {
+        expect_skip(m, &args, *mask == '1');
+        mirror_compare(m);
+        *length += mask[1] != '\0';
+    }
+}
+
+static void try_single(mirror *m, json_object *file, json_object *entry)
+{
+    (void)file;
+    json_object *tokens = get(entry, "tokens");
+    pm_mask_args args = one_row(m, entry, add_ints(m, "tokens", tokens), length_of(tokens),
+                                get_int(entry, "prompt_len"));
+    args.requests = add_int(m, "request", get_int(entry, "req"));
+    args.contexts.tokens = add_ints(m, "context", get(entry, "context"));
+    args.context_width = length_of(get(entry, "context"));
+    expect_skip(m, &args, get_int(entry, "out"));
+}
+
+static void try_periodic(mirror *m, json_object *file, json_object *entry)
+{
+    (void)file;
+    const int32_t length = get_int(entry, "total_len"), period = get_int(entry, "period");
+    int32_t *tokens = mirror_add(m, "tokens", (size_t)length, sizeof *tokens);
+    for (int32_t i = 0; i < length; i++)
+        tokens[i] = i % period;
+    pm_mask_args args = one_row(m, entry, tokens, length, get_int(entry, "prompt_len"));
+    args.context_width = 4;
+    args.contexts.tokens = tokens + length - args.context_width;
+    expect_skip(m, &args, get_int(entry, "out"));
+}
+
+void check_mask_vectors(trial *t)
+{
+    json_object *file = json_tokener_parse(mask_json);
+    try_list(t, file, "sweeps", try_sweep);
+    try_list(t, file, "single", try_single);
+    try_list(t, file, "long", try_periodic);
+    json_object_put(file);
+}
