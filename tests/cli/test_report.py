@@ -90,6 +90,9 @@ def test_the_summary_and_the_plot(scan, generate, human):
     assert "by chance would average 2." in page.texts("p")[0]
     assert page.texts("blockquote")[0] == marked
     assert len(page.texts("article")) == verdicts.count("watermarked")
+    cautions = ["This may be chance" in text for text in page.texts("article")]
+    assert cautions == [False] + [True] * (len(cautions) - 1)
+    assert len(cautions) > 1
     assert "record 203" in page.texts("li")[-1]
     assert "human" not in page.source
 

@@ -127,7 +127,7 @@ static void write_place(FILE *out, const report_entry *entry)
 void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *tokens)
 {
     const pm_score *score = entry->score;
-    fputs("<article>\n<h3>", out);
+    fputs("<h3>", out);
     write_place(out, entry);
     fputs("</h3>\n<p class=\"figures\">p = ", out);
     html_probability(out, score->log10_p);
@@ -141,7 +141,6 @@ void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *
         write_text(out, entry, tokens);
     else
         fputs("<p class=\"figures\">This record was scored from its token ids.</p>\n", out);
-    fputs("</article>\n", out);
 }
 
 void excerpt_write_failed(FILE *out, const report_entry *entry)

@@ -161,6 +161,19 @@ static void write_shortfall(FILE *out, const char *which, size_t shown, uint64_t
     fputs(". The results of the scan list them all.</p>\n", out);
 }
 
+/* Says so if a text is flagged, but a scan this large could well have found its like by chance. */
+static void write_caution(FILE *out, const findings *scan, double log10_p)
+{
+    const double by_chance = (double)num_scored(scan) * pow(10, log10_p);
+    if (by_chance <= scan->threshold)
+        return;
+    fputs("<p><b>This may be chance.</b> In a scan of this size, the number of unmarked texts "
+          "that score as well would average ",
+          out);
+    html_expected(out, by_chance);
+    fputs(".</p>\n", out);
+}
+
 static void write_flagged(FILE *out, const findings *scan)
 {
     fputs("<h2>Flagged texts</h2>\n", out);
@@ -169,8 +182,11 @@ static void write_flagged(FILE *out, const findings *scan)
         fputs("<p>The deeper its blue, the higher a token scored; faint tokens were not scored. "
               "These scores help a forger, so keep this page private.</p>\n",
               out);
-    for (size_t i = 0; i < scan->num_flagged_shown; i++)
-        fputs(scan->flagged[i].html, out);
+    for (size_t i = 0; i < scan->num_flagged_shown; i++) {
+        fprintf(out, "<article>\n%s", scan->flagged[i].html);
+        write_caution(out, scan, scan->flagged[i].log10_p);
+        fputs("</article>\n", out);
+    }
 }
 
 static void write_failures(FILE *out, const findings *scan)
