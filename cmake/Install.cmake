@@ -25,16 +25,31 @@ function(pm_install_libraries name)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-pm_install_libraries(philomark DESCRIPTION "${PROJECT_DESCRIPTION}"
-                     STATIC_LINK ${OPENSSL_CRYPTO_LIBRARY} ${yaml_LDFLAGS} -pthread -lm)
+cmake_path(GET OPENSSL_CRYPTO_LIBRARY PARENT_PATH crypto_folder)
+set(core_link -L${crypto_folder} -lcrypto ${yaml_LDFLAGS} -pthread -lm)
+if(PHILOMARK_HAS_CUDA)
+  list(PREPEND core_link ${CUDA_cudart_static_LIBRARY} -ldl -lrt)
+endif()
+pm_install_libraries(philomark DESCRIPTION "${PROJECT_DESCRIPTION}" STATIC_LINK ${core_link})
 install(DIRECTORY include/philomark TYPE INCLUDE PATTERN text.h EXCLUDE)
 
 if(TARGET philomark_text)
   pm_install_libraries(philomark_text DESCRIPTION "Tokenize text, and detect the mark in it"
                        REQUIRES "philomark = ${PROJECT_VERSION}"
-                       STATIC_LINK ${json_LDFLAGS} ${pcre2_LDFLAGS} ${utf8proc_LDFLAGS})
+                       STATIC_LINK ${pcre2_LDFLAGS} ${utf8proc_LDFLAGS})
   set_target_properties(philomark_text PROPERTIES INSTALL_RPATH $ORIGIN)
   install(FILES include/philomark/text.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/philomark)
+endif()
+
+foreach(program philomark_cli philomark_bench philomark_gpu_check)
+  if(TARGET ${program})
+    # The benchmark may be linked to a llama.cpp outside the system's folders.
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${program})
+  endif()
+endforeach()
+if(TARGET philomark_cli)
+  install(FILES docs/philomark.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
 install(EXPORT philomark NAMESPACE philomark:: FILE philomarkConfig.cmake

@@ -22,3 +22,9 @@ function(pm_add_libraries name)
 endfunction()
 
 pm_add_libraries(philomark philomark_host philomark_kernels)
+if(PHILOMARK_HAS_CUDA)
+  # nvcc makes the members of anonymous namespaces global, where a static library would show them.
+  add_custom_command(TARGET philomark_static POST_BUILD VERBATIM
+                     COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=*_GLOBAL__N_*
+                             $<TARGET_FILE:philomark_static>)
+endif()
