@@ -1,7 +1,7 @@
 enable_language(CXX) # for the kernels on the emulator
 pm_require(criterion criterion libcriterion-dev)
 
-add_library(test_support STATIC support/vectors.c)
+add_library(test_support STATIC support/fixtures.c support/vectors.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC PkgConfig::criterion PkgConfig::json m)

@@ -71,6 +71,8 @@ static pm_status fetch_key(pm_profile *profile, pm_error *error)
     char *text;
     size_t length;
     const int cause = pm_read_file(source->where, PM_MAX_KEY_TEXT, &text, &length);
+    if (cause == EFBIG)
+        return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
     if (cause)
         return pm_fail_io(error, cause, "be", "read") == PM_ERR_IO ? PM_ERR_KEY : PM_ERR_MEMORY;
     const pm_status status = pm_key_from_text(text, length, label, &profile->key, error);
@@ -188,14 +190,17 @@ static pm_status build(const recipe *from, pm_config **result, pm_error *error)
 
 static pm_status build_from_file(const char *path, recipe from, pm_config **config, pm_error *error)
 {
-    char shown[300];
-    pm_redact(path, shown, sizeof shown);
     char *yaml;
     const int cause = pm_read_file(path, PM_MAX_CONFIG_BYTES, &yaml, &from.length);
     if (cause == EFBIG)
         return PM_FAIL(error, PM_ERR_LIMIT, "%s: larger than the limit of 1 MiB", path);
-    if (cause) /* The "path" may be a whole config, key and all, given in the wrong place. */
-        return pm_fail_io(error, cause, "read the config", strchr(path, ':') ? shown : path);
+    if (cause) {
+        /* The "path" may be a key, or a whole config, given in the wrong place. */
+        char shown[300];
+        pm_redact(path, shown, sizeof shown);
+        const bool surely_a_path = strchr(path, '/') && !strchr(path, ':');
+        return pm_fail_io(error, cause, "read the config", surely_a_path ? path : shown);
+    }
 
     const char *slash = strrchr(path, '/');
     char *folder = strndup(path, slash ? (size_t)(slash - path) + 1 : 0);

@@ -79,7 +79,7 @@ static bool has_control_characters(const char *text)
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (*c < 0x20 || *c == 0x7F || (c[0] == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0))
             return true;
-    return false;
+    return strstr(text, "\u2028") || strstr(text, "\u2029"); /* line breaks, to YAML */
 }
 
 /* Names and paths are shown in results, so none may be a key in the wrong place. */

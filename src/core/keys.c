@@ -20,6 +20,8 @@
 
 /* Longer than a timestamp, and shorter than all but one random key in 100,000. */
 #define KEY_LIKE_DIGITS 15
+/* With one stray character among them. Any two neighbouring groups of a UUID have fewer. */
+#define MISTYPED_DIGITS 17
 /* Messages can afford to be warier than a refusal can. */
 #define REDACTED_DIGITS 6
 
@@ -150,11 +152,20 @@ static size_t hex_run(const char *text)
     return strspn(text, "0123456789abcdefABCDEF");
 }
 
+static bool holds_decimal_digit(const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (text[i] >= '0' && text[i] <= '9')
+            return true;
+    return false;
+}
+
 bool pm_resembles_key(const char *text)
 {
     while (*text) {
-        const size_t run = hex_run(text);
-        if (run >= KEY_LIKE_DIGITS && strspn(text, "abcdefABCDEF") < run)
+        const size_t run = hex_run(text), after_a_slip = text[run] ? hex_run(text + run + 1) : 0;
+        if ((run >= KEY_LIKE_DIGITS || run + after_a_slip >= MISTYPED_DIGITS) &&
+            holds_decimal_digit(text, run + after_a_slip))
             return true;
         text += PM_MAX(run, 1);
     }

@@ -86,7 +86,7 @@ pm_status pm_scan_load(pm_scan *scan, const pm_profile *profile, const int32_t *
 /* A sparse table rarely collides, which spares mispredictions; a large one must spare memory. */
 static size_t table_size(size_t n_tokens)
 {
-    const size_t wanted = PM_MAX(PM_MIN(16 * n_tokens, 1 << 16), n_tokens + n_tokens / 2);
+    const size_t wanted = PM_MAX(PM_MIN(8 * n_tokens, 1 << 16), n_tokens + n_tokens / 2);
     size_t size = 16;
     while (size < wanted)
         size *= 2;

@@ -8,8 +8,14 @@
 #define STARTS_PER_LENGTH 8
 #define MAX_LENGTHS 64 /* two for each doubling, up to PM_MAX_TEXT_TOKENS */
 
-/* A stretch that looks unmarked by this much log-likelihood parts two passages. */
-#define GAP_EVIDENCE 20.0
+/* The log-likelihood by which a stretch must differ from its passage to be parted from it. */
+#define EVIDENCE 20.0
+
+/* Strengths: mean scores, where no mark gives 1. */
+#define WEAK 1.7
+#define STRONG 3.0
+
+#define SHARPENING_ROUNDS 4
 
 /* Past this depth every other level of the search halves its range, which bounds the work. */
 #define BALANCED_DEPTH 48
@@ -158,20 +164,26 @@ pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *er
     return PM_OK;
 }
 
+/* A window's score as a multiple of what no mark would give. */
+static double strength_of(const pm_search *search, pm_window window)
+{
+    return (search->scores.at[window.end] - search->scores.at[window.start]) /
+           mean_of(search, window.start, window.end);
+}
+
 /*
- * Moves a window's ends off the grid, to the nearby run of tokens that is likeliest to score as
- * the window does on average. A long gap ends a run, so that two passages are not taken for one.
+ * The run of tokens near a window that is likeliest to have this strength. A long gap ends a
+ * run, so that two passages are not taken for one.
  */
-static pm_window sharpen(const pm_search *search, pm_window window, size_t from, size_t to)
+static pm_window likeliest_run(const pm_search *search, pm_window window, double strength,
+                               size_t from, size_t to)
 {
     const double *scores = search->scan->scores.at, *weights = pm_scan_weights(search->scan);
     const size_t length = window.end - window.start;
-    const double mean = mean_of(search, window.start, window.end);
-    const double strength =
-        (search->scores.at[window.end] - search->scores.at[window.start]) / mean;
     /* Between exponentials of mean `strength` and 1, s has log-likelihood slope * (s - par). */
     const double slope = 1 - 1 / strength, par = log(strength) / slope;
-    const double gap = GAP_EVIDENCE / slope * mean / (double)length;
+    const double mean_weight = mean_of(search, window.start, window.end) / (double)length;
+    const double gap = EVIDENCE / slope * mean_weight;
 
     size_t start = window.start - PM_MIN(length, window.start - from);
     const size_t end = PM_MIN(window.end + length, to);
@@ -188,7 +200,32 @@ static pm_window sharpen(const pm_search *search, pm_window window, size_t from,
             run = peak = 0;
         }
     }
-    return test_window(search, best.start, best.end);
+    return best;
+}
+
+/* A weak window may be strong passages far apart. This is one of those, or else the window. */
+static pm_window strong_core(const pm_search *search, pm_window window)
+{
+    const double strength = strength_of(search, window);
+    if (strength > WEAK)
+        return window;
+    const pm_window core = likeliest_run(search, window, STRONG, window.start, window.end);
+    const double ratio = strength_of(search, core) / strength;
+    const double evidence = (double)(core.end - core.start) * (ratio - 1 - log(ratio));
+    return evidence > EVIDENCE ? core : window;
+}
+
+/* Moves a window's ends off the grid. If that leaves it stronger, they may move again. */
+static pm_window sharpen(const pm_search *search, pm_window window, size_t from, size_t to)
+{
+    window = strong_core(search, window);
+    for (int round = 0; round < SHARPENING_ROUNDS; round++) {
+        const double strength = strength_of(search, window);
+        window = likeliest_run(search, window, strength, from, to);
+        if (!(strength_of(search, window) > 1.05 * strength))
+            break;
+    }
+    return test_window(search, window.start, window.end);
 }
 
 /* One listing of passages. */

@@ -204,5 +204,5 @@ double pm_log_tail(size_t n, const double *weights, double alpha, double score)
 double pm_log_tail_floor(double mean, double variance, double score)
 {
     const double shape = mean * mean / variance, v = score / mean - 1;
-    return -shape * excess(v) - LOG_SQRT_2PI - log1p(v * sqrt(shape));
+    return -shape * excess(v) - LOG_SQRT_2PI - log(1.5 + v * sqrt(shape));
 }

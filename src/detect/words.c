@@ -1,5 +1,6 @@
 #include "detect/words.h"
 
+#include "core/cpu.h"
 #include "core/philox.h"
 
 void pm_keyed_words_scalar(uint64_t key, const int32_t *padded, int32_t width, size_t count,
@@ -17,7 +18,7 @@ void pm_keyed_words(uint64_t key, const int32_t *padded, int32_t width, size_t c
 {
     pm_words_fn *fastest = pm_keyed_words_scalar;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2"))
+    if (pm_cpu_has_avx2())
         fastest = pm_keyed_words_avx2;
 #endif
     fastest(key, padded, width, count, hashes, words);

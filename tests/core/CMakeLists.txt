@@ -1,1 +1,2 @@
 pm_add_test(core SOURCES philox.c)
+pm_add_test(config SOURCES config.c keys.c)

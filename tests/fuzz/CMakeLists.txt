@@ -26,6 +26,8 @@ function(pm_add_fuzzer name)
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endfunction()
 
+pm_add_fuzzer(config philomark_static)
+target_compile_definitions(fuzz_config PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(TARGET philomark_text_static)
   pm_add_fuzzer(tokenizer philomark_text_static)
   pm_add_fuzzer(corpus philomark_corpus PkgConfig::json)

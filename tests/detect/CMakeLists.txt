@@ -1,0 +1,1 @@
+pm_add_test(detect SOURCES calibration.c false_positives.c samples.c scores.c spans.c tail.c texts.c)

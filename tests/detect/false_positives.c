@@ -1,0 +1,107 @@
+/* Unmarked texts under fresh keys. PHILOMARK_TEXTS sets how many; --verbose prints the rates. */
+#include "texts.h"
+
+#include <criterion/logging.h>
+
+#define LONGEST 600
+
+typedef struct mode {
+    const char *name;
+    const char *settings;
+    bool weighted;
+    uint32_t flags;
+} mode;
+
+#define RING                                                                                       \
+    "profiles: [{name: a}, {name: b, context_width: 2}, {name: c, algorithm: dual_key_gumbel}]"
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The p-values in ascending order. */
+static double *simulate(const mode *how, size_t count)
+{
+    double *p = malloc(count * sizeof *p);
+    dice seed = {(uint64_t)how->name[0] << 32 | strlen(how->name)};
+    for (size_t text = 0; p && text < count; text++) {
+        int32_t tokens[LONGEST];
+        double weights[LONGEST];
+        const size_t length = (size_t)(8 * pow(LONGEST / 8.0, roll_unit(&seed)));
+        fill_prose(&seed, tokens, length);
+        for (size_t i = 0; how->weighted && i < length; i++) /* as skewed as entropies are */
+            weights[i] = i && one_in(&seed, 5) ? 0 : -log(roll_unit(&seed));
+        pm_detector *detector =
+            detector_from(config_from("key: %" PRIu64 "\n%s", roll_bits(&seed), how->settings));
+        p[text] =
+            examine(detector, tokens, length, how->weighted ? weights : NULL, how->flags).p_value;
+        pm_detector_destroy(detector);
+    }
+    if (!p)
+        abort();
+    qsort(p, count, sizeof *p, compare_doubles);
+    return p;
+}
+
+/* Kolmogorov-Smirnov, at level 1e-4. */
+static bool is_uniform(const double *p, size_t count)
+{
+    double distance = 0;
+    for (size_t i = 0; i < count; i++)
+        distance = fmax(distance, fabs(p[i] - ((double)i + 0.5) / (double)count));
+    return distance * sqrt((double)count) < 2.225;
+}
+
+static void check(mode how, bool exact)
+{
+    const char *wanted = getenv("PHILOMARK_TEXTS");
+    const size_t count = wanted ? strtoul(wanted, NULL, 10) : 10000;
+    double *p = simulate(&how, count);
+    const double levels[] = {0.01, 0.001};
+    for (size_t i = 0; i < PM_COUNT(levels); i++) {
+        size_t flagged = 0;
+        while (flagged < count && p[flagged] <= levels[i])
+            flagged++;
+        const double expected = levels[i] * (double)count;
+        cr_log_info("%s: %zu of %zu at p <= %g", how.name, flagged, count, levels[i]);
+        cr_expect_leq((double)flagged, expected + 3.1 * sqrt(expected) + 1, "%s", how.name);
+    }
+    if (exact) {
+        cr_expect(is_uniform(p, count), "%s", how.name);
+        for (size_t i = 0; i < count; i++)
+            p[i] *= 0.95;
+        cr_expect_not(is_uniform(p, count), "the test must notice a planted bias");
+    }
+    free(p);
+}
+
+Test(false_positives, plain)
+{
+    check((mode){"plain", "", false, 0}, true);
+}
+
+Test(false_positives, with_the_dual_key)
+{
+    check((mode){"dual key", "algorithm: dual_key_gumbel", false, 0}, true);
+}
+
+Test(false_positives, with_weights)
+{
+    check((mode){"weights", "", true, 0}, true);
+}
+
+Test(false_positives, with_a_ring)
+{
+    check((mode){"ring", RING, false, 0}, false);
+}
+
+Test(false_positives, with_spans)
+{
+    check((mode){"spans", "", false, PM_DETECT_SPANS}, false);
+}
+
+Test(false_positives, with_all_together)
+{
+    check((mode){"all together", RING, true, PM_DETECT_SPANS}, false);
+}

@@ -1,0 +1,118 @@
+#include "texts.h"
+
+#include "core/context.h"
+
+#define VOCABULARY 50000
+
+double roll_unit(dice *seed)
+{
+    return ((double)(roll_bits(seed) >> 12) + 0.5) * 0x1p-52;
+}
+
+void fill_unmarked(dice *seed, int32_t *tokens, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        tokens[i] = roll(seed, VOCABULARY);
+}
+
+void fill_prose(dice *seed, int32_t *tokens, size_t count)
+{
+    for (size_t i = 0; i < count;) {
+        tokens[i++] = (int32_t)pow(VOCABULARY, roll_unit(seed));
+        if (one_in(seed, 50))
+            for (size_t from = (size_t)roll(seed, (int32_t)i), left = 12; left && i < count; left--)
+                tokens[i++] = tokens[from++];
+    }
+}
+
+static uint32_t word_at(uint64_t key, int32_t width, const int32_t *tokens, size_t position,
+                        int32_t token)
+{
+    int32_t context[PM_MAX_CONTEXT_WIDTH];
+    pm_context_at(tokens, (int64_t)position, width, context);
+    const pm_stream stream = pm_keyed_stream(key, context, width);
+    return pm_stream_word(&stream, token);
+}
+
+void mark(dice *seed, uint64_t key, int32_t *tokens, size_t start, size_t end, int choices)
+{
+    for (size_t i = start; i < end; i++) {
+        const int32_t first = roll(seed, VOCABULARY);
+        uint32_t highest = 0;
+        for (int32_t token = first; token < first + choices; token++) {
+            const uint32_t word = word_at(key, 4, tokens, i, token);
+            tokens[i] = word >= highest ? token : tokens[i];
+            highest = PM_MAX(highest, word);
+        }
+    }
+}
+
+pm_detector *detector_from(pm_config *config)
+{
+    pm_detector *detector;
+    ASSERT_OK(pm_detector_create(config, &detector, &error));
+    pm_config_destroy(config);
+    return detector;
+}
+
+pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, const double *weights,
+                 uint32_t flags)
+{
+    const pm_sequence sequence = {tokens, count, weights};
+    pm_score score = PM_SCORE_INIT;
+    ASSERT_OK(pm_detector_examine(detector, &sequence, 1, flags, &score, &error));
+    return score;
+}
+
+static bool is_repeat(const int32_t *tokens, size_t position, int32_t width)
+{
+    int32_t context[PM_MAX_CONTEXT_WIDTH], other[PM_MAX_CONTEXT_WIDTH];
+    pm_context_at(tokens, (int64_t)position, width, context);
+    for (size_t earlier = 0; earlier < position; earlier++) {
+        pm_context_at(tokens, (int64_t)earlier, width, other);
+        if (memcmp(context, other, (size_t)width * sizeof *context) == 0)
+            return true;
+    }
+    return false;
+}
+
+void reference_scores(const pm_scheme *scheme, const int32_t *tokens, size_t count, double *scores)
+{
+    const int32_t width = scheme->context_width;
+    for (size_t i = 0; i < count; i++) {
+        const double a = pm_uniform(word_at(scheme->keys[0], width, tokens, i, tokens[i]));
+        const double b = pm_uniform(word_at(scheme->keys[1], width, tokens, i, tokens[i]));
+        const double score = -(1 - scheme->alpha) * log1p(-a) - scheme->alpha * log1p(-b);
+        scores[i] = is_repeat(tokens, i, width) ? NAN : score;
+    }
+}
+
+/*
+ * Uniformisation: a clock ticks at the fastest term's rate, and each tick ends the present term
+ * with chance least / mean. The sum exceeds `score` if terms are left after a Poisson number of
+ * ticks. Every step adds positive numbers, so nothing cancels.
+ */
+double reference_log_tail(const double *means, size_t count, double score)
+{
+    double least = means[0];
+    for (size_t i = 1; i < count; i++)
+        least = fmin(least, means[i]);
+    const long double expected = score / least;
+    long double *waiting = calloc(count + 1, sizeof *waiting), tail = 0, log_poisson = -expected;
+    if (!waiting)
+        abort();
+    waiting[0] = 1;
+    for (long ticks = 0; ticks < expected + 12 * sqrtl(expected) + 40; ticks++) {
+        long double left = 0;
+        for (size_t i = count; i-- > 0;) {
+            const long double ending = waiting[i] * (least / means[i]);
+            left += waiting[i];
+            waiting[i] -= ending;
+            waiting[i + 1] += ending;
+        }
+        tail += expl(log_poisson) * left;
+        log_poisson += logl(expected / (ticks + 1));
+    }
+    free(waiting);
+    return (double)logl(tail);
+}

@@ -1,0 +1,50 @@
+#define _XOPEN_SOURCE 700 /* for nftw */
+
+#include "support/fixtures.h"
+
+#include <ftw.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+pm_config *config_from(const char *format, ...)
+{
+    char yaml[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(yaml, sizeof yaml, format, arguments);
+    va_end(arguments);
+    pm_config *config;
+    ASSERT_OK(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
+    return config;
+}
+
+static char scratch[] = "/tmp/philomark-test-XXXXXX";
+
+void scratch_enter(void)
+{
+    cr_assert(mkdtemp(scratch) && chdir(scratch) == 0);
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+    (void)file, (void)type, (void)place;
+    return remove(path);
+}
+
+void scratch_leave(void)
+{
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+void write_bytes(const char *path, const void *bytes, size_t length)
+{
+    FILE *file = fopen(path, "wb");
+    const bool written = file && fwrite(bytes, 1, length, file) == length;
+    cr_assert(file && fclose(file) == 0 && written, "cannot write %s", path);
+}
+
+void write_text(const char *path, const char *text)
+{
+    write_bytes(path, text, strlen(text));
+}
