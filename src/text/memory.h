@@ -115,7 +115,7 @@ static inline bool pm_byte_pairs_have(const pm_byte_pairs *set, uint8_t first, u
 /* Returns the moved items and raises `capacity`, or returns them as they were. */
 static inline void *pm_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-    const size_t grown = PM_MAX(wanted, *capacity * 2);
+    const size_t grown = PM_MAX(wanted, *capacity * 2 + 1);
     void *moved = grown <= PTRDIFF_MAX / item_size ? realloc(items, grown * item_size) : NULL;
     if (!moved)
         return items;
@@ -125,10 +125,10 @@ static inline void *pm_vector_grow(void *items, size_t *capacity, size_t wanted,
 
 /* These evaluate their arguments more than once, and yield false if memory ran out. */
 #define PM_GROW(array, wanted)                                                                     \
-    ((wanted) <= (array).capacity ||                                                               \
-     ((array).items =                                                                              \
-          pm_vector_grow((array).items, &(array).capacity, wanted, sizeof *(array).items),         \
-      (wanted) <= (array).capacity))
+    (((array).items && (wanted) <= (array).capacity) ||                                            \
+     ((array).items = pm_vector_grow((array).items, &(array).capacity, wanted,                     \
+                                     sizeof(__typeof__(*(array).items))),                          \
+      (array).items && (wanted) <= (array).capacity))
 #define PM_PUSH(array, ...)                                                                        \
     (PM_GROW(array, (array).count + 1) && ((array).items[(array).count++] = (__VA_ARGS__), true))
 

@@ -33,8 +33,9 @@ static size_t cut_outside_joints(const pm_byte_pairs *joints, pm_slice text, siz
     for (size_t end = at + 1; end < text.size && count < PM_WORD_BATCH; end++) {
         const uint8_t *byte = text.data + end;
         words[count].end = end;
-        count += !(pm_utf8_is_continuation(*byte) |
-                   pm_byte_pairs_have(joints, byte[-1], byte[to_last[*byte >> 4]]));
+        const bool starts_character = !pm_utf8_is_continuation(*byte);
+        const bool is_free = !pm_byte_pairs_have(joints, byte[-1], byte[to_last[*byte >> 4]]);
+        count += starts_character & is_free;
     }
     if (count < PM_WORD_BATCH)
         words[count++].end = text.size;
