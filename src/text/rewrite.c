@@ -17,6 +17,15 @@ static bool edit(pm_rewriter *rewriter, pm_byte_range before, pm_slice content)
            (!rewriter->keeps_edits || PM_PUSH(rewriter->edits, (pm_edit){before, after}));
 }
 
+/* The size of the characters that start both, leaving at least one of each. */
+static size_t shared_start(pm_slice a, pm_slice b)
+{
+    size_t at = 0;
+    while (at + 1 < PM_MIN(a.size, b.size) && a.data[at] == b.data[at])
+        at++;
+    return pm_utf8_start(a, at);
+}
+
 static bool compose(pm_rewriter *rewriter, const pm_unicode *unicode)
 {
     const pm_slice text = rewriter->input;
@@ -26,7 +35,11 @@ static bool compose(pm_rewriter *rewriter, const pm_unicode *unicode)
         pm_slice composed;
         if (!pm_nfc_compose(&rewriter->nfc, original, &composed))
             return false;
-        if (!pm_slice_equal(composed, original) && !edit(rewriter, run, composed))
+        if (pm_slice_equal(composed, original))
+            continue;
+        const size_t kept = shared_start(original, composed);
+        if (!edit(rewriter, (pm_byte_range){run.start + kept, run.end},
+                  pm_slice_part(composed, kept, composed.size)))
             return false;
     }
     return true;

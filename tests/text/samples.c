@@ -1,0 +1,35 @@
+#include "samples.h"
+
+#include "text/vocabulary.h"
+
+char *requote(const char *json)
+{
+    char *copy = strdup(json);
+    cr_assert_not_null(copy);
+    for (char *at = strchr(copy, '`'); at; at = strchr(at, '`'))
+        *at = '"';
+    return copy;
+}
+
+char *byte_tokenizer_json(const char *sections, int shift)
+{
+    char json[8192];
+    int size = sprintf(json, "{%s`model`:{`vocab`:{", sections);
+    for (int byte = 0; byte < 256; byte++) {
+        uint8_t spelled[2];
+        const unsigned code = pm_byte_level_spell((uint8_t)byte, spelled) == 1
+                                  ? spelled[0]
+                                  : (spelled[0] & 31u) << 6 | (spelled[1] & 63u);
+        size += sprintf(json + size, "`\\u%04x`:%d,", code, byte + shift);
+    }
+    sprintf(json + size, "`aa`:%d,`aaaa`:%d},`merges`:[`a a`,`aa aa`]}}", 256 + shift, 257 + shift);
+    return requote(json);
+}
+
+pm_tokenizer *tokenizer_from(char *json)
+{
+    pm_tokenizer *tokenizer;
+    ASSERT_OK(pm_tokenizer_parse(json, strlen(json), &tokenizer, &error));
+    free(json);
+    return tokenizer;
+}
