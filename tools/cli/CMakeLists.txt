@@ -1,4 +1,5 @@
 add_executable(philomark_cli
+               calibrate.c
                checkpoint.c cli.c detect.c display.c keys.c main.c notes.c options.c output.c
                settings.c tokenize.c)
 set_target_properties(philomark_cli PROPERTIES OUTPUT_NAME philomark)

@@ -18,6 +18,7 @@ int pm_command_keygen(int argc, char **argv);
 int pm_command_detect(int argc, char **argv);
 int pm_command_tokenize(int argc, char **argv);
 int pm_command_serve(int argc, char **argv);
+int pm_command_calibrate(int argc, char **argv);
 int pm_command_info(int argc, char **argv);
 int pm_command_export_vllm(int argc, char **argv);
 

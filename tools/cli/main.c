@@ -17,6 +17,7 @@ static const struct command {
     {"detect", pm_command_detect, "look for the mark in files, folders or standard input"},
     {"tokenize", pm_command_tokenize, "print the token ids of each record"},
     {"serve", pm_command_serve, "answer detection requests over HTTP"},
+    {"calibrate", pm_command_calibrate, "learn shared boilerplate from unmarked text"},
     {"info", pm_command_info, "show the version, the back ends and the resolved settings"},
     {"export-vllm", pm_command_export_vllm, "print the active profile, with its key, for vLLM"},
 };
