@@ -23,6 +23,7 @@ endif()
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Llama.cmake)
 
 # Everything in libphilomark but the kernels. Each folder of src/ adds its own sources.
 add_library(philomark_host OBJECT)

@@ -34,6 +34,12 @@ function(pm_add_tsan_test name)
   add_dependencies(tsan_tests test_${name})
 endfunction()
 
+# A test that cannot run here, and says so.
+function(pm_skip_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,12 +1,6 @@
 set(on_each_backend known_answers.c properties.c stateless.c trial.c judge.c ../support/backends.c)
 pm_add_test(sampling SOURCES ${on_each_backend} distribution.c rules.c)
 
-# A test that cannot run here, and says so.
-function(pm_skip_test name reason)
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
-endfunction()
-
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   return()
 endif()

@@ -1,0 +1,5 @@
+if(TARGET llama_cpp)
+  pm_add_test(llama SOURCES adapter.c ../support/backends.c LIBRARIES philomark_static llama_cpp)
+else()
+  pm_skip_test(llama "needs llama.cpp (PHILOMARK_LLAMA)")
+endif()

@@ -1,0 +1,7 @@
+add_executable(philomark_bench main.c bench.c llama_peer.c logits.c sampling.c)
+set_target_properties(philomark_bench PROPERTIES OUTPUT_NAME philomark-bench)
+target_link_libraries(philomark_bench PRIVATE philomark_text_static m)
+if(TARGET llama_cpp)
+  target_link_libraries(philomark_bench PRIVATE llama_cpp)
+  target_compile_definitions(philomark_bench PRIVATE PM_WITH_LLAMA)
+endif()

@@ -1,0 +1,281 @@
+/*
+ * Marked steps beside llama.cpp's unmarked chain and one read of the row. Before each call a row
+ * is copied into place, untimed, as a model would have just written it. The contenders take turns
+ * over several rounds, and each figure is the median round's mean.
+ */
+#include "bench.h"
+#include "core/portable.h"
+#include "llama_peer.h"
+#include "logits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { QWEN_WIDTH = 151936, MAX_ROUNDS = 9, BATCH = 64, ROWS_A_ROUND = 256 };
+
+typedef struct filter {
+    const char *name;
+    int32_t top_k;
+    float top_p;
+} filter;
+
+static const filter filters[] = {
+    {"no filter", 0, 1.0f},
+    {"top-p 0.9", 0, 0.9f},
+    {"top-k 40, top-p 0.95", 40, 0.95f},
+};
+
+/* A way to work through a batch of rows. With neither a sampler nor llama.cpp, it is the floor. */
+typedef struct contender {
+    pm_sampler *sampler;
+    llama_peer *llama;
+    int32_t calls; /* a round */
+    uint64_t picks;
+    double times[MAX_ROUNDS];
+} contender;
+
+typedef struct race {
+    const logits_set *rows;
+    int32_t batch;
+    int32_t rounds;
+    double (*clock)(void);
+    float *logits;
+} race;
+
+static pm_config *make_config(void)
+{
+    static const char yaml[] = "{key: 42, deduplicate_contexts_max_history: null}";
+    pm_config *config;
+    BENCH_MUST(pm_config_parse(yaml, sizeof yaml - 1, NULL, &config, &error));
+    return config;
+}
+
+static pm_sampler *start_sampler(pm_sampler_options options, const filter *settings)
+{
+    pm_config *config = make_config();
+    pm_sampler *sampler;
+    options.struct_size = sizeof options;
+    BENCH_MUST(pm_sampler_create(config, &options, &sampler, &error));
+    pm_config_destroy(config);
+    for (int32_t slot = 0; slot < options.max_batch; slot++) {
+        pm_request request = PM_REQUEST_INIT;
+        request.seed = &(uint64_t){(uint64_t)slot};
+        request.top_k = settings->top_k;
+        request.top_p = settings->top_p;
+        BENCH_MUST(pm_sampler_start(sampler, slot, &request, &error));
+    }
+    return sampler;
+}
+
+/* A benchmark of an unmarked path would be worthless. The slots' drawn tokens are scored as one. */
+static void require_detection(pm_sampler *sampler, int32_t slots, const char *work)
+{
+    size_t total = 0;
+    int32_t *tokens = NULL;
+    for (int32_t slot = 0; slot < slots; slot++) {
+        pm_counts counts = PM_COUNTS_INIT;
+        BENCH_MUST(pm_sampler_counts(sampler, slot, &counts, &error));
+        size_t length = (size_t)counts.length;
+        if (!tokens)
+            tokens = bench_allocate(length * (size_t)slots, sizeof *tokens);
+        BENCH_MUST(pm_sampler_history(sampler, slot, tokens + total, length, &length, &error));
+        memmove(tokens + total, tokens + total + counts.forced,
+                (length - (size_t)counts.forced) * sizeof *tokens);
+        total += length - (size_t)counts.forced;
+    }
+    pm_config *config = make_config();
+    pm_detector *detector;
+    pm_score score = PM_SCORE_INIT;
+    BENCH_MUST(pm_detector_create(config, &detector, &error));
+    BENCH_MUST(pm_detector_score(detector, tokens, total, &score, &error));
+    if (score.p_value > 1e-6)
+        bench_fail("%s: the output was not detected (p = %g)", work, score.p_value);
+    pm_detector_destroy(detector);
+    pm_config_destroy(config);
+    free(tokens);
+}
+
+static void serve_batch(const race *course, const contender *who)
+{
+    const size_t width = (size_t)course->rows->width;
+    volatile int32_t sink;
+    if (who->sampler) {
+        int32_t tokens[BATCH];
+        const pm_step_args args = {.struct_size = sizeof args,
+                                   .rows = course->batch,
+                                   .logits = course->logits,
+                                   .tokens = tokens};
+        BENCH_MUST(pm_sampler_step(who->sampler, &args, &error));
+    } else if (who->llama) {
+        for (int32_t row = 0; row < course->batch; row++)
+            sink = llama_peer_sample(who->llama, course->logits + row * width);
+    } else {
+        sink = (int32_t)logits_read(course->logits, course->batch * (int64_t)width);
+    }
+    (void)sink;
+}
+
+static void run_race(race *course, contender *field, size_t count)
+{
+    const size_t width = (size_t)course->rows->width;
+    course->logits = bench_allocate((size_t)course->batch * width, sizeof(float));
+    for (int32_t round = 0; round < course->rounds; round++)
+        for (contender *who = field; who < field + count; who++)
+            for (int32_t call = 0; call < who->calls; call++) {
+                for (int32_t row = 0; row < course->batch; row++)
+                    memcpy(course->logits + row * width, logits_pick(course->rows, &who->picks),
+                           width * sizeof(float));
+                const double start = course->clock();
+                serve_batch(course, who);
+                who->times[round] += (course->clock() - start) * 1e6 / who->calls / course->batch;
+            }
+    free(course->logits);
+}
+
+static double time_of(const race *course, contender *who)
+{
+    return bench_median(who->times, (size_t)course->rounds);
+}
+
+static int32_t rounds_for(const bench *run, int32_t batch)
+{
+    return run->quick && batch == 1 ? 1 : batch == 1 ? MAX_ROUNDS : 5;
+}
+
+/* The scalar reference is a peer too if asked for, or if there is no other. */
+static void time_steps(bench *run, const logits_set *rows, const filter *settings, int32_t batch,
+                       bool with_reference)
+{
+    char work[96];
+    snprintf(work, sizeof work, "%d x %d, %s, %s", batch, rows->width, rows->name, settings->name);
+    if (!bench_wants(run, work))
+        return;
+
+    enum { OURS, FLOOR, LLAMA, REFERENCE, CONTENDERS };
+    const int32_t calls = ROWS_A_ROUND / batch, slow_calls = run->quick ? 1 : PM_MAX(calls / 32, 1);
+    pm_sampler_options options = {
+        .backend = run->backend, .vocab_size = rows->width, .max_batch = batch};
+    contender field[CONTENDERS] = {
+        [OURS] = {.sampler = start_sampler(options, settings), .calls = calls},
+        [FLOOR] = {.calls = calls},
+        [LLAMA] = {.llama = llama_peer_create(rows->width, settings->top_k, settings->top_p)},
+    };
+    field[LLAMA].calls = field[LLAMA].llama ? slow_calls : 0;
+    if (with_reference || !field[LLAMA].llama) {
+        options.backend = PM_BACKEND_SCALAR;
+        field[REFERENCE] =
+            (contender){.sampler = start_sampler(options, settings), .calls = slow_calls};
+    }
+    race course = {rows, batch, rounds_for(run, batch), bench_thread_clock, NULL};
+    run_race(&course, field, CONTENDERS);
+    require_detection(field[OURS].sampler, batch, work);
+
+    for (int peer = LLAMA; peer <= REFERENCE; peer++)
+        if (field[peer].calls > 0)
+            bench_report(run, &(bench_result){
+                                  work, "microseconds a row", time_of(&course, &field[OURS]),
+                                  peer == LLAMA ? "llama.cpp" : "scalar reference",
+                                  time_of(&course, &field[peer]), time_of(&course, &field[FLOOR])});
+    pm_sampler_destroy(field[OURS].sampler);
+    pm_sampler_destroy(field[REFERENCE].sampler);
+    llama_peer_destroy(field[LLAMA].llama);
+}
+
+static void time_filters(bench *run, logits_set rows, int32_t batch, bool with_reference)
+{
+    for (size_t i = 0; i < PM_COUNT(filters); i++)
+        time_steps(run, &rows, &filters[i], batch, with_reference);
+    free(rows.values);
+}
+
+static logits_set rows_of(const bench *run, logits_shape shape, int32_t width)
+{
+    return logits_make(shape, run->quick ? 16 : 64, run->quick ? width / 64 : width);
+}
+
+static void time_threads(bench *run)
+{
+    static const char work[] = "2 threads, 64 rows, z=1.3, top-p 0.9";
+    if (!bench_wants(run, work))
+        return;
+    const logits_set rows = rows_of(run, LOGITS_HEAVY, QWEN_WIDTH);
+    contender field[2];
+    for (int32_t i = 0; i < 2; i++) {
+        const pm_sampler_options options = {.backend = run->backend,
+                                            .vocab_size = rows.width,
+                                            .max_batch = BATCH,
+                                            .threads = 2 - i};
+        field[i] = (contender){.sampler = start_sampler(options, &filters[1]), .calls = 4};
+    }
+    race course = {&rows, BATCH, MAX_ROUNDS, bench_wall_clock, NULL};
+    run_race(&course, field, 2);
+    require_detection(field[0].sampler, BATCH, work);
+    bench_report(run, &(bench_result){work, "microseconds a row", time_of(&course, &field[0]),
+                                      "1 thread", time_of(&course, &field[1]), 0});
+    pm_sampler_destroy(field[0].sampler);
+    pm_sampler_destroy(field[1].sampler);
+    free(rows.values);
+}
+
+/* Steps this short are timed 50 at a time, and then taken back to keep the history's length. */
+static double time_short_steps(pm_sampler *sampler, const logits_set *rows, uint64_t *picks,
+                               const char *work)
+{
+    enum { STEPS = 50, BURSTS = 200 };
+    double elapsed = 0;
+    for (int burst = 0; burst < BURSTS; burst++) {
+        const double start = bench_thread_clock();
+        for (int32_t step = 0, token; step < STEPS; step++)
+            BENCH_MUST(pm_sampler_next(sampler, 0, logits_pick(rows, picks), &token, &error));
+        elapsed += bench_thread_clock() - start;
+        if (burst == 0)
+            require_detection(sampler, 1, work);
+        BENCH_MUST(pm_sampler_rollback(sampler, 0, STEPS, &error));
+    }
+    return elapsed * 1e6 / (STEPS * BURSTS);
+}
+
+static void time_long_history(bench *run)
+{
+    static const char work[] = "history 100000, 1 x 1024, z=1.3, no filter";
+    static const int32_t lengths[2] = {100000, 100};
+    if (!bench_wants(run, work))
+        return;
+    const logits_set rows = logits_make(LOGITS_HEAVY, 64, 1024);
+    contender field[2] = {{0}};
+    for (int i = 0; i < 2; i++) {
+        const pm_sampler_options options = {.backend = run->backend,
+                                            .vocab_size = rows.width,
+                                            .max_batch = 1,
+                                            .max_length = 1 << 17};
+        field[i].sampler = start_sampler(options, &filters[0]);
+        for (int32_t made = 0; made < lengths[i]; made++) {
+            field[i].picks = field[i].picks * 6364136223846793005u + 1;
+            const int32_t token = (int32_t)(field[i].picks >> 54);
+            BENCH_MUST(pm_sampler_append(field[i].sampler, 0, &token, 1, &error));
+        }
+    }
+    const race course = {.rounds = rounds_for(run, 1)};
+    for (int32_t round = 0; round < course.rounds; round++)
+        for (int i = 0; i < 2; i++)
+            field[i].times[round] =
+                time_short_steps(field[i].sampler, &rows, &field[i].picks, work);
+    bench_report(run, &(bench_result){work, "microseconds a row", time_of(&course, &field[0]),
+                                      "history 100", time_of(&course, &field[1]), 0});
+    pm_sampler_destroy(field[0].sampler);
+    pm_sampler_destroy(field[1].sampler);
+    free(rows.values);
+}
+
+void bench_sampling(bench *run)
+{
+    for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_MASKED; shape++)
+        time_filters(run, rows_of(run, shape, QWEN_WIDTH), 1, shape <= LOGITS_HEAVY);
+    if (run->logits_path)
+        time_filters(run, logits_load(run->logits_path), 1, false);
+    time_filters(run, rows_of(run, LOGITS_HEAVY, 32000), 1, false);
+    time_filters(run, rows_of(run, LOGITS_HEAVY, 262144), 1, false);
+    time_filters(run, rows_of(run, LOGITS_HEAVY, QWEN_WIDTH), BATCH, false);
+    time_threads(run);
+    time_long_history(run);
+}
