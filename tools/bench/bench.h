@@ -48,5 +48,6 @@ double bench_wall_clock(void);
 double bench_median(double *values, size_t count);
 
 void bench_sampling(bench *run);
+void bench_detection(bench *run);
 
 #endif

@@ -11,6 +11,7 @@ static const struct suite {
     void (*run)(bench *run);
 } suites[] = {
     {"sampling", bench_sampling},
+    {"detection", bench_detection},
 };
 
 static const char usage[] =

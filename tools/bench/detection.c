@@ -1,0 +1,273 @@
+/*
+ * Detection: scoring ids, the whole command, and the tokenizer alone. A peer must give our ids or
+ * scores. PHILOMARK_TOKENIZERS may name a folder of more tokenizers to time beside GPT-2's.
+ */
+#include "bench.h"
+#include "workshop.h"
+
+#include "core/portable.h"
+
+#include <philomark/text.h>
+
+#include <ctype.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 5, SHORT_TEXT = 300, LONG_TEXT = 4000, NUM_IDS = 600000, QUICK_SHRINK = 200 };
+
+typedef struct suite {
+    bench *run;
+    workshop shop;
+    bool is_prepared;
+    peer_answer english; /* `tokenizers` with GPT-2, which two kinds of work compare with */
+} suite;
+
+static int rounds(const suite *s)
+{
+    return s->run->quick ? 1 : ROUNDS;
+}
+
+/* Whether to do the work. If so, the corpora are ready. */
+static bool begin(suite *s, const char *work)
+{
+    if (!bench_wants(s->run, work))
+        return false;
+    if (!s->is_prepared) {
+        char shrink[16];
+        snprintf(shrink, sizeof shrink, "%d", s->run->quick ? QUICK_SHRINK : 1);
+        workshop_open(&s->shop);
+        workshop_python(&s->shop, "prepare", s->shop.folder, shrink);
+    }
+    return s->is_prepared = true;
+}
+
+static void report(const suite *s, const char *work, const char *unit, double ours,
+                   const char *peer, double theirs)
+{
+    bench_report(s->run, &(bench_result){work, unit, ours, peer, theirs, 0});
+}
+
+static peer_answer their_encoding(suite *s, const char *tokenizer, const char *language)
+{
+    const bool is_shared = strcmp(tokenizer, workshop_file(&s->shop, "gpt2.json").text) == 0 &&
+                           strcmp(language, "English") == 0;
+    if (is_shared && s->english.seconds > 0)
+        return s->english;
+    const peer_answer answer =
+        workshop_python(&s->shop, "encode", tokenizer, workshop_file(&s->shop, language).text);
+    if (is_shared)
+        s->english = answer;
+    return answer;
+}
+
+/* The median of each figure. */
+static process_cost command_cost(const suite *s, const char *name, int threads)
+{
+    double cpu[ROUNDS], wall[ROUNDS], peak[ROUNDS];
+    const size_t count = (size_t)rounds(s);
+    for (size_t i = 0; i < count; i++) {
+        const process_cost cost = workshop_detect(&s->shop, name, threads);
+        cpu[i] = cost.cpu_seconds;
+        wall[i] = cost.wall_seconds;
+        peak[i] = cost.peak_mib;
+    }
+    return (process_cost){bench_median(cpu, count), bench_median(wall, count),
+                          bench_median(peak, count)};
+}
+
+static void time_command(suite *s)
+{
+    const char *work = "command, English, GPT-2";
+    if (begin(s, work))
+        report(s, work, "CPU ms", command_cost(s, "corpus.jsonl", 1).cpu_seconds * 1e3,
+               "tokenizers, encoding only",
+               their_encoding(s, workshop_file(&s->shop, "gpt2.json").text, "English").seconds *
+                   1e3);
+    work = "command, two threads";
+    if (begin(s, work))
+        report(s, work, "wall ms", command_cost(s, "corpus.jsonl", 2).wall_seconds * 1e3,
+               "one thread", command_cost(s, "corpus.jsonl", 1).wall_seconds * 1e3);
+}
+
+static void time_growth(suite *s)
+{
+    static const struct {
+        const char *work, *whole, *tenth;
+    } inputs[] = {
+        {"command, a corpus", "corpus.jsonl", "tenth-corpus.jsonl"},
+        {"command, a record of 100 MB", "record.jsonl", "tenth-record.jsonl"},
+        {"command, a word of 10 MB", "word.jsonl", "tenth-word.jsonl"},
+    };
+    process_cost whole[PM_COUNT(inputs)] = {0}, tenth[PM_COUNT(inputs)] = {0};
+    for (size_t i = 0; i < PM_COUNT(inputs); i++) {
+        if (!begin(s, inputs[i].work))
+            continue;
+        whole[i] = command_cost(s, inputs[i].whole, 1);
+        tenth[i] = command_cost(s, inputs[i].tenth, 1);
+        report(s, inputs[i].work, "CPU ms", whole[i].cpu_seconds * 1e3, "ten times a tenth of it",
+               10 * tenth[i].cpu_seconds * 1e3);
+    }
+    for (size_t i = 0; i < PM_COUNT(inputs); i++)
+        if (bench_wants(s->run, inputs[i].work))
+            report(s, inputs[i].work, "peak MiB", whole[i].peak_mib, "a tenth of it",
+                   tenth[i].peak_mib);
+}
+
+/* Encodes texts that end in NUL, from a cold cache. Keeps the first `room` ids. */
+static peer_answer encode_all(const pm_tokenizer *tokenizer, const char *texts, size_t size,
+                              int32_t *kept, size_t room)
+{
+    pm_encoder *encoder;
+    BENCH_MUST(pm_encoder_create(tokenizer, &encoder, &error));
+    const double start = bench_thread_clock();
+    int64_t total = 0;
+    for (size_t at = 0, n_kept = 0; at < size;) {
+        const size_t length = strlen(texts + at);
+        const int32_t *tokens;
+        size_t count;
+        BENCH_MUST(pm_encoder_encode(encoder, texts + at, length, &tokens, &count, NULL, &error));
+        for (size_t i = 0; i < count; i++)
+            total += tokens[i];
+        for (size_t i = 0; i < count && n_kept < room; i++)
+            kept[n_kept++] = tokens[i];
+        at += length + 1;
+    }
+    const peer_answer answer = {bench_thread_clock() - start, (double)total};
+    pm_encoder_destroy(encoder);
+    return answer;
+}
+
+static void time_encoding(suite *s, const char *name, const char *path, const char *language)
+{
+    char work[256];
+    snprintf(work, sizeof work, "encode %s, %.*s", language, (int)(strlen(name) - strlen(".json")),
+             name);
+    for (char *at = work; *at; at++)
+        if (*at == '"' || *at == '\\' || iscntrl((unsigned char)*at))
+            *at = '_'; /* The report escapes nothing. */
+    if (!begin(s, work))
+        return;
+    const workshop_path own = workshop_file(&s->shop, name);
+    path = path ? path : own.text;
+    size_t size;
+    char *texts = workshop_read(&s->shop, language, &size);
+    pm_tokenizer *tokenizer;
+    BENCH_MUST(pm_tokenizer_load(path, &tokenizer, &error));
+    const peer_answer theirs = their_encoding(s, path, language);
+    double seconds[ROUNDS];
+    for (int i = 0; i < rounds(s); i++) {
+        const peer_answer ours = encode_all(tokenizer, texts, size, NULL, 0);
+        if (ours.total != theirs.total)
+            bench_fail("%s: our ids differ from those of tokenizers", work);
+        seconds[i] = ours.seconds;
+    }
+    report(s, work, "ns a byte", bench_median(seconds, (size_t)rounds(s)) * 1e9 / (double)size,
+           "tokenizers", theirs.seconds * 1e9 / (double)size);
+    pm_tokenizer_destroy(tokenizer);
+    free(texts);
+}
+
+static void time_tokenizers(suite *s)
+{
+    static const char *const languages[] = {"English", "German", "Russian", "Chinese"};
+    glob_t more = {0};
+    const char *folder = getenv("PHILOMARK_TOKENIZERS");
+    if (folder) {
+        char pattern[PATH_MAX];
+        snprintf(pattern, sizeof pattern, "%s/*.json", folder);
+        if (glob(pattern, 0, NULL, &more) != 0)
+            bench_fail("PHILOMARK_TOKENIZERS: nothing matches %s", pattern);
+    }
+    for (size_t i = 0; i < PM_COUNT(languages); i++) {
+        time_encoding(s, "gpt2.json", NULL, languages[i]);
+        for (size_t j = 0; j < more.gl_pathc; j++)
+            time_encoding(s, strrchr(more.gl_pathv[j], '/') + 1, more.gl_pathv[j], languages[i]);
+    }
+    globfree(&more);
+}
+
+/* Real ids, which repeat their contexts as often as text does. */
+typedef struct scoring {
+    pm_detector *detector;
+    int32_t *ids;
+    size_t n_ids;
+} scoring;
+
+static scoring prepare_scoring(const suite *s)
+{
+    scoring job = {.n_ids = s->run->quick ? 3 * LONG_TEXT : NUM_IDS};
+    job.ids = bench_allocate(job.n_ids, sizeof *job.ids);
+    size_t size;
+    char *texts = workshop_read(&s->shop, "English", &size);
+    pm_tokenizer *tokenizer;
+    pm_config *config;
+    BENCH_MUST(pm_tokenizer_load(workshop_file(&s->shop, "gpt2.json").text, &tokenizer, &error));
+    encode_all(tokenizer, texts, size, job.ids, job.n_ids);
+    BENCH_MUST(pm_config_load(workshop_file(&s->shop, "philomark.yaml").text, &config, &error));
+    BENCH_MUST(pm_detector_create(config, &job.detector, &error));
+    pm_config_destroy(config);
+    pm_tokenizer_destroy(tokenizer);
+    free(texts);
+    return job;
+}
+
+static peer_answer score_all(const suite *s, const scoring *job, size_t length, uint32_t flags)
+{
+    double seconds[ROUNDS], total = 0;
+    for (int i = 0; i < rounds(s); i++) {
+        const double start = bench_thread_clock();
+        total = 0;
+        for (size_t at = 0; at < job->n_ids; at += length) {
+            const pm_sequence text = {job->ids + at, length, NULL};
+            pm_score score = PM_SCORE_INIT;
+            BENCH_MUST(pm_detector_examine(job->detector, &text, 1, flags, &score, &error));
+            total += score.score;
+        }
+        seconds[i] = bench_thread_clock() - start;
+    }
+    return (peer_answer){bench_median(seconds, (size_t)rounds(s)), total};
+}
+
+static peer_answer vllm_scoring(const suite *s, const scoring *job)
+{
+    const workshop_path path = workshop_file(&s->shop, "ids");
+    FILE *file = fopen(path.text, "wb");
+    if (!file || fwrite(job->ids, sizeof *job->ids, job->n_ids, file) != job->n_ids || fclose(file))
+        bench_fail("cannot write %s", path.text);
+    return workshop_python(&s->shop, "score", path.text, NULL);
+}
+
+static void time_scoring(suite *s, size_t length, uint32_t flags)
+{
+    char work[64];
+    snprintf(work, sizeof work, "%s, %zu-token texts", flags ? "find spans" : "score ids", length);
+    if (!begin(s, work))
+        return;
+    scoring job = prepare_scoring(s);
+    const peer_answer theirs = flags ? score_all(s, &job, length, 0) : vllm_scoring(s, &job);
+    const peer_answer ours = score_all(s, &job, length, flags);
+    if (fabs(ours.total - theirs.total) > 1e-6 * theirs.total)
+        bench_fail("%s: our scores sum to %f, and the peer's to %f", work, ours.total,
+                   theirs.total);
+    const double scale = 1e9 / (double)job.n_ids;
+    report(s, work, "ns a token", ours.seconds * scale, flags ? "a plain scan" : "vLLM",
+           theirs.seconds * scale);
+    pm_detector_destroy(job.detector);
+    free(job.ids);
+}
+
+void bench_detection(bench *run)
+{
+    suite s = {.run = run};
+    /* The commands go first, while this process is too small to count in their peak memory. */
+    time_command(&s);
+    time_growth(&s);
+    time_scoring(&s, SHORT_TEXT, 0);
+    time_scoring(&s, SHORT_TEXT, PM_DETECT_SPANS);
+    time_scoring(&s, LONG_TEXT, PM_DETECT_SPANS);
+    time_tokenizers(&s);
+    if (s.is_prepared)
+        workshop_close(&s.shop);
+}
