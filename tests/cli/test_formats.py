@@ -172,6 +172,9 @@ def test_a_text_file_is_one_record(texts):
     prose = "Some words, text, and more.\n\n[1] A note {in braces}\nid,text\n"
     for name in ["a.txt", "a.md", "README", "-"]:
         assert texts(name, prose) == [prose]
+    listing = "Images, text, and sound.\nOne, two, three.\n"
+    assert texts("-", listing) == [listing]
+    assert texts("a.md", "Your table:\n" + table()) == ["Your table:\n" + table()]
     assert texts("empty.txt", "") == [""]
     assert texts("answer.txt", '{"city": "Oslo"}\n') == ['{"city": "Oslo"}\n']
     assert texts("-", "[laughs] Well.\n") == ["[laughs] Well.\n"]
@@ -256,6 +259,7 @@ BAD_LINES = {
     b"\0\0\0\0": "invalid JSON",
     b"42": "not an object",
     b'{"body": "a", "n": 1}': 'name one of "body", "n"',
+    b'{"data": [{"text": "a"}]}': "unwrapped",
     b'{"text": null}': "is null",
     b'{"text": 5}': "neither a string",
     b'{"text": "\xff"}': "not valid UTF-8",
@@ -365,3 +369,11 @@ def test_folders_are_read_in_a_fixed_order(philomark, config, tmp_path):
     (tmp_path / "in/a/gone.txt").symlink_to("nowhere")
     results = philomark("detect", "in", status=1).results
     assert len(results) == 7 and "No such file" in results[4]["error"]
+
+
+@pytest.mark.usefixtures("config")
+def test_a_huge_record_arrives_whole_among_small_ones(philomark):
+    huge = "x" * (5 << 20)
+    records = [{"id": key, "text": "ab"} for key in ("before", f"<{huge}>", "after")]
+    results = philomark("detect", stdin=lines(records)).results
+    assert [result["id"] for result in results] == [record["id"] for record in records]

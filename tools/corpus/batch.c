@@ -194,6 +194,16 @@ static bool read_next_reply(pm_batch *batch)
     return true;
 }
 
+/* Whether this is a wrapper, such as {"data": [{"text": ...}]}. */
+static bool holds_records(pm_slice object, const pm_corpus_options *options)
+{
+    pm_json_cursor cursor = pm_json_enter(object);
+    for (pm_slice key, value; pm_json_member(&cursor, &key, &value);)
+        if (pm_json_get(pm_json_get(value, "0"), options->text_field).data)
+            return true;
+    return false;
+}
+
 /* Names the fields that the record does have, as one of them is likely the one meant. */
 static void report_no_field(pm_batch *batch, pm_slice object)
 {
@@ -209,6 +219,8 @@ static void report_no_field(pm_batch *batch, pm_slice object)
         pm_buffer_printf(words, "%s%.*s",
                          cursor.count == 1 ? "; --text-field can name one of " : ", ",
                          key.size < MAX_NAME_BYTES ? (int)key.size : MAX_NAME_BYTES, key.data);
+    if (holds_records(object, options))
+        pm_buffer_puts(words, "; one holds a list of records, which must be unwrapped first");
     set_problem(batch, "%.*s", (int)words->size, pm_buffer_slice(words).data);
 }
 

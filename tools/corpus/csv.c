@@ -172,7 +172,20 @@ static pm_slice next_line(pm_slice input)
     return pm_slice_between(at, pm_slice_end(input));
 }
 
-/* Prose can hold ", text," too, but seldom above lines with just as many commas. */
+/* Prose can hold ", text," too. It has a space after each comma, and no id. */
+static bool reads_as_sentence(const pm_header *header)
+{
+    const pm_slice row = header->row;
+    const char delimiter = header->table.delimiter;
+    if (header->table.column[PM_FIELD_ID] != PM_NO_COLUMN)
+        return false;
+    for (size_t i = 0; i + 1 < row.size; i++)
+        if (row.data[i] == delimiter && (delimiter == '\t' || row.data[i + 1] != ' '))
+            return false;
+    return true;
+}
+
+/* Whether the first rows below the header have as many cells as it has. */
 static bool rows_match(const pm_header *header, const char *end)
 {
     pm_slice rest = pm_slice_between(pm_slice_end(header->row), end);
@@ -206,6 +219,6 @@ pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options
     }
     found.plausible =
         found.row.data &&
-        (declared || (found.table.n_columns > 1 && rows_match(&found, pm_slice_end(start))));
+        (declared || (!reads_as_sentence(&found) && rows_match(&found, pm_slice_end(start))));
     return found;
 }

@@ -260,29 +260,31 @@ static bool report_end(pm_cutter *cutter, pm_buffer *problem)
     return fault || cutter->in_array;
 }
 
-/* A huge record is not copied: `out` takes the window, and the window starts afresh. */
+/* Makes the window into `out`, with the record just cut at its end. False if memory ran out. */
+static bool give_window(pm_cutter *cutter, size_t record_size, pm_buffer *out)
+{
+    pm_buffer rest = {0}, *window = &cutter->window;
+    pm_buffer_append(&rest, pending(cutter).data, pending(cutter).size);
+    if (rest.failed || out->failed || !pm_buffer_reserve(window, out->size)) {
+        pm_buffer_free(&rest);
+        return false;
+    }
+    memmove(window->data + out->size, window->data + cutter->start - record_size, record_size);
+    memcpy(window->data, pm_buffer_slice(out).data, out->size);
+    const pm_buffer joined = {window->data, out->size + record_size, window->capacity, false};
+    pm_buffer_free(out);
+    *out = joined;
+    *window = rest;
+    cutter->start = 0;
+    return true;
+}
+
+/* A huge record is moved, as a copy would double the memory that it takes. */
 static void hand_over(pm_cutter *cutter, size_t size, pm_buffer *out)
 {
-    const pm_slice record = {pending(cutter).data, size};
     consume(cutter, size);
-    if (size >= HUGE_BYTES) {
-        pm_buffer rest = {0}, *window = &cutter->window;
-        pm_buffer_append(&rest, pending(cutter).data, pending(cutter).size);
-        const size_t offset = (size_t)(record.data - window->data);
-        if (!rest.failed && !out->failed && pm_buffer_reserve(window, out->size)) {
-            memmove(window->data + out->size, window->data + offset, size);
-            memcpy(window->data, pm_buffer_slice(out).data, out->size);
-            window->size = out->size + size;
-            window->failed = false;
-            pm_buffer_free(out);
-            *out = *window;
-            *window = rest;
-            cutter->start = 0;
-            return;
-        }
-        pm_buffer_free(&rest);
-    }
-    pm_buffer_append(out, record.data, size);
+    if (size < HUGE_BYTES || !give_window(cutter, size, out))
+        pm_buffer_append(out, pending(cutter).data - size, size);
 }
 
 /* Reads enough to tell the format, however the bytes trickle in. */

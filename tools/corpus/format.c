@@ -157,6 +157,17 @@ static bool looks_like_records(pm_slice text, pm_format named, const pm_corpus_o
             mentions(text, "messages") || mentions(text, "choices"));
 }
 
+/* Excel's "Unicode Text" is TSV in a .txt file. Prose that quotes a table is still prose. */
+static bool looks_like_table(pm_slice start, pm_format named, const pm_corpus_options *options)
+{
+    const pm_header header = pm_csv_find_header(start, ',', options);
+    const char delimiter = header.table.delimiter;
+    if (!header.plausible || delimiter == '|')
+        return false;
+    const pm_slice above = pm_slice_trim(pm_slice_between(start.data, header.row.data));
+    return named != PM_FORMAT_TEXT || delimiter == '\t' || above.size <= strlen("sep=;");
+}
+
 pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_options *options)
 {
     const pm_format named = format_of_name(path);
@@ -169,8 +180,5 @@ pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_opti
         looks_like_records(text, named, options))
         return kind_of_json(skip_preamble(text), named);
 
-    /* Excel's "Unicode Text" is TSV in a .txt file. */
-    const pm_header header = pm_csv_find_header(start, ',', options);
-    const bool is_markdown = header.table.delimiter == '|';
-    return header.plausible && !is_markdown ? PM_FORMAT_CSV : PM_FORMAT_TEXT;
+    return looks_like_table(start, named, options) ? PM_FORMAT_CSV : PM_FORMAT_TEXT;
 }
