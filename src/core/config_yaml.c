@@ -51,6 +51,21 @@ static void close_parser(yaml_parser_t *parser)
     yaml_parser_delete(parser);
 }
 
+/* Names a cause that cannot be seen in an editor, at or before the line of a syntax error. */
+static const char *invisible_cause(const yaml_parser_t *parser)
+{
+    const unsigned char *start = parser->input.string.start, *end = parser->input.string.end;
+    size_t line = 0;
+    for (const unsigned char *c = start; c < end && line <= parser->problem_mark.line; c++) {
+        if (*c == '\t' && line == parser->problem_mark.line)
+            return " (YAML is indented with spaces, and this line holds a tab)";
+        if (*c == 0xA0 && c > start && c[-1] == 0xC2)
+            return " (the text holds a no-break space, which YAML does not take for a space)";
+        line += *c == '\n';
+    }
+    return "";
+}
+
 /* libyaml's descriptions are fixed strings, which quote nothing. */
 static pm_status syntax_error(const pm_reader *reader, const yaml_parser_t *parser)
 {
@@ -59,11 +74,12 @@ static pm_status syntax_error(const pm_reader *reader, const yaml_parser_t *pars
     if (parser->error == YAML_READER_ERROR)
         return PM_REFUSE(reader, 0, PM_ERR_CONFIG, "not UTF-8 or UTF-16 text: %s at byte %zu",
                          parser->problem, parser->problem_offset);
-    const size_t line = parser->problem_mark.line + 1;
-    if (!parser->context)
-        return PM_REFUSE(reader, line, PM_ERR_CONFIG, "not valid YAML: %s", parser->problem);
-    return PM_REFUSE(reader, line, PM_ERR_CONFIG, "not valid YAML: %s, %s from line %zu",
-                     parser->problem, parser->context, parser->context_mark.line + 1);
+    char context[128] = "";
+    if (parser->context)
+        snprintf(context, sizeof context, ", %s from line %zu", parser->context,
+                 parser->context_mark.line + 1);
+    return PM_REFUSE(reader, parser->problem_mark.line + 1, PM_ERR_CONFIG, "not valid YAML%s: %s%s",
+                     invisible_cause(parser), parser->problem, context);
 }
 
 /* Runs before the tree is built, which takes libyaml quadratic time past these limits. */

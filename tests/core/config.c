@@ -141,7 +141,10 @@ Test(config, each_fault_is_named_with_its_line)
         {"profiles: &loop [{name: a, profiles: *loop}]", "holds for the whole ring"},
         {"active: b", "active is \"b\", but no profile has that name"},
         {"alpha: [1", "not valid YAML"},
-        {"\talpha: 1", "line 2: not valid YAML"},
+        {"\talpha: 1", "line 2: not valid YAML (YAML is indented with spaces"},
+        {"alpha:\xC2\xA0"
+         "1",
+         "no-break space"},
         {"name: \xff", "not UTF-8"},
         {"---\nkey: 2", "line 2: a config is one YAML document"},
     };
