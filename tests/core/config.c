@@ -36,14 +36,14 @@ Test(config, the_defaults_are_those_of_vllm)
 {
     pm_config *config = config_from("key: 42");
     char *json;
-    ASSERT_OK(pm_config_export_vllm(config, &json, &error));
+    MUST(pm_config_export_vllm(config, &json, &error));
     cr_assert_str_eq(json, "{\"key\": 42, \"algorithm\": \"gumbel\", \"alpha\": 0.1, \"prf\": "
                            "\"philox\", \"context_width\": 4, \"deduplicate_contexts\": "
                            "\"single_turn\", \"deduplicate_contexts_max_history\": 8192}");
     cr_assert_eq(pm_config_scheme(config)->alpha, 0);
     cr_assert_eq(pm_config_settings(config)->temperature, 1);
     pm_config_info info = PM_CONFIG_INFO_INIT;
-    ASSERT_OK(pm_config_get_info(config, &info, &error));
+    MUST(pm_config_get_info(config, &info, &error));
     cr_assert(info.n_profiles == 1 && info.p_value_threshold == 0.01 &&
               info.min_scored_tokens == 32);
     pm_string_destroy(json);
@@ -58,7 +58,7 @@ Test(config, the_json_of_vllm_is_a_config_and_comes_back_from_the_export)
         "\"deduplicate_contexts_max_history\":null,\"allow_target_only_watermarking\":true,"
         "\"enforce\":false}");
     char *json;
-    ASSERT_OK(pm_config_export_vllm(config, &json, &error));
+    MUST(pm_config_export_vllm(config, &json, &error));
     pm_config *again = config_from("%s", json);
     const pm_scheme *scheme = pm_config_scheme(again);
     cr_assert_eq(scheme->keys[0], UINT64_C(11075965703501209888));
@@ -83,12 +83,12 @@ Test(config, profiles_inherit_the_top_level_wherever_it_is_written)
     cr_assert_eq(pm_config_scheme(config)->keys[0], UINT64_C(0xbb4792f53d284178));
     cr_assert(pm_config_settings(config)->top_k == 40 && pm_config_settings(config)->top_p == 0.5f);
     pm_profile_info info = PM_PROFILE_INFO_INIT;
-    ASSERT_OK(pm_config_get_profile(config, 1, &info, &error));
+    MUST(pm_config_get_profile(config, 1, &info, &error));
     cr_assert_str_eq(info.name, "new");
     cr_assert_str_eq(info.key_source, "secret_env");
     cr_assert_str_eq(info.tokenizer, "/t");
     cr_assert_eq(info.context_width, 6);
-    ASSERT_FAILS(pm_config_get_profile(config, 2, &info, &error), PM_ERR_ARGUMENT, "ring of 2");
+    MUST_REFUSE(pm_config_get_profile(config, 2, &info, &error), PM_ERR_ARGUMENT, "ring of 2");
     pm_config_destroy(config);
 }
 
@@ -151,9 +151,9 @@ Test(config, each_fault_is_named_with_its_line)
     for (size_t i = 0; i < PM_COUNT(faults); i++) {
         char yaml[256];
         const int length = snprintf(yaml, sizeof yaml, "key: 1\n%s\n", faults[i][0]);
-        ASSERT_FAILS(try_bytes(yaml, (size_t)length, &error), PM_ERR_CONFIG, faults[i][1]);
+        MUST_REFUSE(try_bytes(yaml, (size_t)length, &error), PM_ERR_CONFIG, faults[i][1]);
     }
-    ASSERT_FAILS(try_bytes("[1]", 3, &error), PM_ERR_CONFIG, "must be a mapping");
+    MUST_REFUSE(try_bytes("[1]", 3, &error), PM_ERR_CONFIG, "must be a mapping");
 }
 
 /* `start`, then `count` of `item` with its number filled in, then `end`. */
@@ -176,24 +176,24 @@ static pm_status try_repeated(const char *start, const char *item, int count, co
 Test(config, each_limit_is_reached_and_then_refused_by_name)
 {
     const int padding = PM_MAX_CONFIG_BYTES - 7;
-    ASSERT_OK(try_repeated("key: 1\n", "#", padding, "", &error));
-    ASSERT_FAILS(try_repeated("key: 1\n", "#", padding + 1, "", &error), PM_ERR_LIMIT, "1 MiB");
-    ASSERT_OK(try_repeated("key: 1\nprofiles:\n", "- name: p%d\n", 1024, "", &error));
-    ASSERT_FAILS(try_repeated("key: 1\nprofiles:\n", "- name: p%d\n", 1025, "", &error),
-                 PM_ERR_LIMIT, "1024 profiles");
-    ASSERT_OK(try_repeated("key: 1\nstrip_token_ids: [", "%d,", 4096, "]", &error));
-    ASSERT_FAILS(try_repeated("key: 1\nstrip_token_ids: [", "%d,", 4097, "]", &error), PM_ERR_LIMIT,
-                 "4096 ids");
-    ASSERT_FAILS(try_repeated("key: ", "[", 500000, "", &error), PM_ERR_LIMIT, "16 levels");
-    ASSERT_FAILS(try_repeated("", "- ", 17, "", &error), PM_ERR_LIMIT, "16 levels");
-    ASSERT_FAILS(try_repeated("", "- &a%d 1\n", 1025, "", &error), PM_ERR_LIMIT, "1024 anchors");
+    MUST(try_repeated("key: 1\n", "#", padding, "", &error));
+    MUST_REFUSE(try_repeated("key: 1\n", "#", padding + 1, "", &error), PM_ERR_LIMIT, "1 MiB");
+    MUST(try_repeated("key: 1\nprofiles:\n", "- name: p%d\n", 1024, "", &error));
+    MUST_REFUSE(try_repeated("key: 1\nprofiles:\n", "- name: p%d\n", 1025, "", &error),
+                PM_ERR_LIMIT, "1024 profiles");
+    MUST(try_repeated("key: 1\nstrip_token_ids: [", "%d,", 4096, "]", &error));
+    MUST_REFUSE(try_repeated("key: 1\nstrip_token_ids: [", "%d,", 4097, "]", &error), PM_ERR_LIMIT,
+                "4096 ids");
+    MUST_REFUSE(try_repeated("key: ", "[", 500000, "", &error), PM_ERR_LIMIT, "16 levels");
+    MUST_REFUSE(try_repeated("", "- ", 17, "", &error), PM_ERR_LIMIT, "16 levels");
+    MUST_REFUSE(try_repeated("", "- &a%d 1\n", 1025, "", &error), PM_ERR_LIMIT, "1024 anchors");
 
     pm_config *config;
     write_text("large", "");
     cr_assert_eq(truncate("large", PM_MAX_CONFIG_BYTES + 1), 0);
-    ASSERT_FAILS(pm_config_load("large", &config, &error), PM_ERR_LIMIT, "1 MiB");
-    ASSERT_FAILS(pm_config_load("absent.yaml", &config, &error), PM_ERR_IO,
-                 "absent.yaml: No such file");
+    MUST_REFUSE(pm_config_load("large", &config, &error), PM_ERR_LIMIT, "1 MiB");
+    MUST_REFUSE(pm_config_load("absent.yaml", &config, &error), PM_ERR_IO,
+                "absent.yaml: No such file");
 }
 
 Test(config, paths_follow_the_file_and_need_not_exist)
@@ -203,7 +203,7 @@ Test(config, paths_follow_the_file_and_need_not_exist)
     write_text("etc/c.yaml",
                "\xEF\xBB\xBFkey_file: ./k\r\ntokenizer: t.json\r\nexclusions: /x\r\n");
     pm_config *config;
-    ASSERT_OK(pm_config_load("etc/c.yaml", &config, &error));
+    MUST(pm_config_load("etc/c.yaml", &config, &error));
     cr_assert_eq(config->profiles[0].key, 42);
     cr_assert_str_eq(config->profiles[0].tokenizer, in_scratch("etc/t.json"));
     cr_assert_str_eq(config->profiles[0].exclusions, "/x");
@@ -225,7 +225,7 @@ Test(config, overrides_lie_between_the_top_level_and_the_profiles)
         {"deduplicate_contexts_max_history", "null"},
     };
     pm_config *config;
-    ASSERT_OK(pm_config_create("etc/c.yaml", overrides, PM_COUNT(overrides), &config, &error));
+    MUST(pm_config_create("etc/c.yaml", overrides, PM_COUNT(overrides), &config, &error));
     const pm_profile *a = &config->profiles[0];
     cr_assert(a->key == 42 && a->context_width == 8 && config->profiles[1].context_width == 2);
     cr_assert(a->sampling.top_k == 5 && a->sampling.top_p == 0.5f && !a->exclusions);
@@ -234,14 +234,14 @@ Test(config, overrides_lie_between_the_top_level_and_the_profiles)
     pm_config_destroy(config);
 
     const pm_override ring = {"profiles", "[{\"name\": \"only\", \"key\": 9}]"};
-    ASSERT_OK(pm_config_create("etc/c.yaml", &ring, 1, &config, &error));
+    MUST(pm_config_create("etc/c.yaml", &ring, 1, &config, &error));
     cr_assert(config->n_profiles == 1 && config->profiles[0].key == 9);
     pm_config_destroy(config);
 
-    ASSERT_FAILS(pm_config_create(NULL, &(pm_override){"alfa", "1"}, 1, &config, &error),
-                 PM_ERR_CONFIG, "config: unknown setting \"alfa\"; did you mean alpha?");
-    ASSERT_FAILS(pm_config_create(NULL, &(pm_override){"sampling", "{"}, 1, &config, &error),
-                 PM_ERR_CONFIG, "sampling: not valid YAML");
+    MUST_REFUSE(pm_config_create(NULL, &(pm_override){"alfa", "1"}, 1, &config, &error),
+                PM_ERR_CONFIG, "config: unknown setting \"alfa\"; did you mean alpha?");
+    MUST_REFUSE(pm_config_create(NULL, &(pm_override){"sampling", "{"}, 1, &config, &error),
+                PM_ERR_CONFIG, "sampling: not valid YAML");
 }
 
 typedef struct fingerprint {
@@ -252,7 +252,7 @@ static fingerprint fingerprint_of(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
     fingerprint result;
-    ASSERT_OK(pm_config_fingerprint(config, result.digits, &error));
+    MUST(pm_config_fingerprint(config, result.digits, &error));
     pm_config_destroy(config);
     return result;
 }
@@ -271,11 +271,11 @@ Test(config, a_description_is_json_that_rebuilds_the_config_without_holding_a_ke
                        "profiles: [{name: 'é \"\\', key_label: x}, {name: 'null', key_env: K}]";
     pm_config *config = config_from("%s", yaml);
     char *json, *second;
-    ASSERT_OK(pm_config_describe(config, &json, &error));
+    MUST(pm_config_describe(config, &json, &error));
     json_object *parsed = json_tokener_parse(json);
     cr_assert_not_null(parsed, "%s", json);
     pm_config *rebuilt = config_from("%s", json);
-    ASSERT_OK(pm_config_describe(rebuilt, &second, &error));
+    MUST(pm_config_describe(rebuilt, &second, &error));
     cr_assert_str_eq(json, second);
     cr_assert(rebuilt->active == 1 && rebuilt->profiles[0].alpha == 0.30000000000000004);
     cr_assert(detect_alike(yaml, json));
@@ -346,7 +346,7 @@ Test(config, every_example_loads)
     cr_assert_eq(glob(PM_SOURCE_DIR "/configs/*.yaml", 0, NULL, &examples), 0);
     for (size_t i = 0; i < examples.gl_pathc; i++) {
         char *yaml = read_source(examples.gl_pathv[i]);
-        ASSERT_OK(try_bytes(yaml, strlen(yaml), &error));
+        MUST(try_bytes(yaml, strlen(yaml), &error));
         free(yaml);
     }
     globfree(&examples);

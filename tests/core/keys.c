@@ -33,8 +33,8 @@ Test(keys, derivation_gives_the_known_answers)
     json_object *root = vectors_load("keys.json");
     FOR_EACH (known, field(root, "cases")) {
         uint64_t derived;
-        ASSERT_OK(pm_key_derive(as_key(field(known, "key")), field_string(known, "domain"),
-                                &derived, &error));
+        MUST(pm_key_derive(as_key(field(known, "key")), field_string(known, "domain"), &derived,
+                           &error));
         cr_assert_eq(derived, as_key(field(known, "derived")));
     }
     json_object_put(root);
@@ -72,7 +72,7 @@ Test(keys, a_raw_key_is_decimal_or_hex_and_quoted_or_not)
                                "key: [42]",
                                "key: \"4\\02\""};
     for (size_t i = 0; i < PM_COUNT(bad); i++)
-        ASSERT_FAILS(try_config(bad[i], &error), PM_ERR_KEY, "line 1: key must be a whole number");
+        MUST_REFUSE(try_config(bad[i], &error), PM_ERR_KEY, "line 1: key must be a whole number");
 }
 
 Test(keys, every_source_gives_its_key)
@@ -98,7 +98,7 @@ Test(keys, files_may_be_saved_as_windows_does)
     cr_assert_eq(key_of("secret_file: utf8"), SECRETS_KEY);
     cr_assert_eq(key_of("key_file: little"), 42);
     cr_assert_eq(key_of("key_file: big"), 42);
-    ASSERT_FAILS(try_config("key_file: cut", &error), PM_ERR_KEY, "must hold a whole number");
+    MUST_REFUSE(try_config("key_file: cut", &error), PM_ERR_KEY, "must hold a whole number");
 }
 
 Test(keys, a_missing_or_malformed_key_names_its_source_and_the_cause)
@@ -117,30 +117,30 @@ Test(keys, a_missing_or_malformed_key_names_its_source_and_the_cause)
     for (size_t i = 0; i < PM_COUNT(secrets); i++) {
         write_text("s", secrets[i].text);
         setenv("S", secrets[i].text, 1);
-        ASSERT_FAILS(try_config("secret_file: s", &error), PM_ERR_KEY, secrets[i].cause);
-        ASSERT_FAILS(try_config("secret_env: S", &error), PM_ERR_KEY, secrets[i].cause);
+        MUST_REFUSE(try_config("secret_file: s", &error), PM_ERR_KEY, secrets[i].cause);
+        MUST_REFUSE(try_config("secret_env: S", &error), PM_ERR_KEY, secrets[i].cause);
     }
-    ASSERT_FAILS(try_config("\nsecret_env: PM_UNSET", &error), PM_ERR_KEY,
-                 "line 2: secret_env PM_UNSET is not set");
-    ASSERT_FAILS(try_config("key_file: absent", &error), PM_ERR_KEY,
-                 "/absent cannot be read: No such file");
-    ASSERT_FAILS(try_config("key_file: .", &error), PM_ERR_KEY, "Is a directory");
-    ASSERT_FAILS(try_config("", &error), PM_ERR_KEY, "has no key");
-    ASSERT_FAILS(try_config("profiles: [{name: a, key: 1}, {name: b}]", &error), PM_ERR_KEY,
-                 "\"b\" has no key");
+    MUST_REFUSE(try_config("\nsecret_env: PM_UNSET", &error), PM_ERR_KEY,
+                "line 2: secret_env PM_UNSET is not set");
+    MUST_REFUSE(try_config("key_file: absent", &error), PM_ERR_KEY,
+                "/absent cannot be read: No such file");
+    MUST_REFUSE(try_config("key_file: .", &error), PM_ERR_KEY, "Is a directory");
+    MUST_REFUSE(try_config("", &error), PM_ERR_KEY, "has no key");
+    MUST_REFUSE(try_config("profiles: [{name: a, key: 1}, {name: b}]", &error), PM_ERR_KEY,
+                "\"b\" has no key");
 }
 
 Test(keys, a_fresh_secret_is_private_usable_and_never_overwritten)
 {
-    ASSERT_OK(pm_secret_generate("one", &error));
-    ASSERT_OK(pm_secret_generate("two", &error));
+    MUST(pm_secret_generate("one", &error));
+    MUST(pm_secret_generate("two", &error));
     struct stat file;
     cr_assert(stat("one", &file) == 0 && (file.st_mode & 0777) == 0600 && file.st_size == 65);
     const uint64_t key = key_of("secret_file: one");
     cr_assert_neq(key, key_of("secret_file: two"));
-    ASSERT_FAILS(pm_secret_generate("one", &error), PM_ERR_IO, "never overwritten");
+    MUST_REFUSE(pm_secret_generate("one", &error), PM_ERR_IO, "never overwritten");
     cr_assert_eq(key_of("secret_file: one"), key);
-    ASSERT_FAILS(pm_secret_generate("no/such", &error), PM_ERR_IO, "cannot create no/such");
+    MUST_REFUSE(pm_secret_generate("no/such", &error), PM_ERR_IO, "cannot create no/such");
 }
 
 /* One key in decimal and in hex, a secret, and each with a slip of the fingers. */
@@ -172,7 +172,7 @@ static void assert_keeps_quiet(const char *pattern, const char *key)
     if (pm_config_parse(yaml, strlen(yaml), NULL, &config, &failure) != PM_OK) {
         assert_shows_no_part(failure.message, key, yaml);
     } else {
-        ASSERT_OK(pm_config_describe(config, &json, &error));
+        MUST(pm_config_describe(config, &json, &error));
         assert_shows_no_part(json, key, yaml);
         pm_string_destroy(json);
         pm_config_destroy(config);

@@ -41,7 +41,7 @@ static pm_status calibrate(const char *yaml, const pm_calibrator_options *option
 static pm_calibration learn(const char *yaml, size_t n_texts)
 {
     pm_calibration report = PM_CALIBRATION_INIT;
-    ASSERT_OK(calibrate(yaml, NULL, n_texts, "learned", &report, &error));
+    MUST(calibrate(yaml, NULL, n_texts, "learned", &report, &error));
     return report;
 }
 
@@ -131,8 +131,8 @@ Test(calibration, marked_input_is_refused_and_the_old_file_is_kept)
     cr_assert_eq(pm_digest_file("learned", before), 0);
     mark(&(dice){3}, 42, corpus[7], SHARED, LENGTH, 16);
     pm_calibration report = PM_CALIBRATION_INIT;
-    ASSERT_FAILS(calibrate("key: 42", NULL, TEXTS, "learned", &report, &error), PM_ERR_FORMAT,
-                 "probably marked");
+    MUST_REFUSE(calibrate("key: 42", NULL, TEXTS, "learned", &report, &error), PM_ERR_FORMAT,
+                "probably marked");
     cr_assert_eq(report.n_suspects, 1);
     cr_assert_eq(pm_digest_file("learned", after), 0);
     cr_assert_arr_eq(before, after, sizeof before);
@@ -146,20 +146,20 @@ Test(calibration, one_suspect_in_a_thousand_passes_and_bad_texts_are_left_out)
 {
     pm_config *config = config_from("key: 42");
     pm_calibrator *calibrator;
-    ASSERT_OK(pm_calibrator_create(config, NULL, &calibrator, &error));
+    MUST(pm_calibrator_create(config, NULL, &calibrator, &error));
     pm_calibration report = PM_CALIBRATION_INIT;
     dice seed = {12};
     for (int i = 0; i < 1000; i++) {
         if (i == 999)
-            ASSERT_FAILS(pm_calibrator_finish(calibrator, "learned", &report, &error),
-                         PM_ERR_FORMAT, "1 of 999");
+            MUST_REFUSE(pm_calibrator_finish(calibrator, "learned", &report, &error), PM_ERR_FORMAT,
+                        "1 of 999");
         mark(&seed, 42, corpus[0], 0, 40, i ? 1 : 30);
-        ASSERT_OK(pm_calibrator_add(calibrator, corpus[0], i == 1 ? 0 : 40, &error));
+        MUST(pm_calibrator_add(calibrator, corpus[0], i == 1 ? 0 : 40, &error));
     }
-    ASSERT_FAILS(pm_calibrator_add(calibrator, (int32_t[]){-5}, 1, &error), PM_ERR_TOKEN, "-5");
-    ASSERT_OK(pm_calibrator_finish(calibrator, "learned", &report, &error));
+    MUST_REFUSE(pm_calibrator_add(calibrator, (int32_t[]){-5}, 1, &error), PM_ERR_TOKEN, "-5");
+    MUST(pm_calibrator_finish(calibrator, "learned", &report, &error));
     cr_assert(report.n_texts == 1000 && report.n_suspects == 1 && report.n_exclusions == 0);
-    ASSERT_OK(try_detector("{key: 1, exclusions: learned}", &error));
+    MUST(try_detector("{key: 1, exclusions: learned}", &error));
     pm_calibrator_destroy(calibrator);
     pm_config_destroy(config);
 }
@@ -170,7 +170,7 @@ Test(calibration, little_memory_forgets_the_rare_pairs_and_keeps_the_template)
     pm_calibrator_options options = PM_CALIBRATOR_OPTIONS_INIT;
     options.max_memory = PM_MIN_TALLY_MEMORY;
     pm_calibration report = PM_CALIBRATION_INIT;
-    ASSERT_OK(calibrate("key: 1", &options, TEXTS, "learned", &report, &error));
+    MUST(calibrate("key: 1", &options, TEXTS, "learned", &report, &error));
     cr_assert_eq(report.n_exclusions, SHARED);
     cr_assert_geq(report.n_forgotten + options.max_memory / sizeof(pm_tally_entry),
                   (uint64_t)TEXTS * (LENGTH - SHARED));
@@ -190,9 +190,9 @@ Test(calibration, the_file_is_private_salted_and_replaces_only_its_own_kind)
 
     pm_calibration report = PM_CALIBRATION_INIT;
     write_text("corpus.jsonl", "{}");
-    ASSERT_FAILS(calibrate("key: 1", NULL, 10, "corpus.jsonl", &report, &error), PM_ERR_IO, "kept");
-    ASSERT_FAILS(calibrate("key: 1", NULL, 10, "no/such", &report, &error), PM_ERR_IO, "no/such");
-    ASSERT_FAILS(calibrate("key: 1", NULL, 4, "few", &report, &error), PM_ERR_STATE, "4 texts");
+    MUST_REFUSE(calibrate("key: 1", NULL, 10, "corpus.jsonl", &report, &error), PM_ERR_IO, "kept");
+    MUST_REFUSE(calibrate("key: 1", NULL, 10, "no/such", &report, &error), PM_ERR_IO, "no/such");
+    MUST_REFUSE(calibrate("key: 1", NULL, 4, "few", &report, &error), PM_ERR_STATE, "4 texts");
     glob_t left;
     cr_assert(glob("*", 0, NULL, &left) == 0 && left.gl_pathc == 2);
     globfree(&left);
@@ -207,20 +207,20 @@ Test(calibration, another_width_or_tokenizer_is_an_error)
     pm_calibration report = PM_CALIBRATION_INIT;
     const char *ring = "{key: 1, profiles: [{name: a, context_width: 2}, {name: b, tokenizer: .}]}";
     options.profile = "c";
-    ASSERT_FAILS(calibrate(ring, &options, 10, "e", &report, &error), PM_ERR_ARGUMENT, "\"c\"");
+    MUST_REFUSE(calibrate(ring, &options, 10, "e", &report, &error), PM_ERR_ARGUMENT, "\"c\"");
     options.profile = "b";
-    ASSERT_OK(calibrate(ring, &options, 10, "e", &report, &error));
+    MUST(calibrate(ring, &options, 10, "e", &report, &error));
 
-    ASSERT_OK(try_detector("{key: 2, exclusions: e, tokenizer: tokenizer.json}", &error));
-    ASSERT_OK(try_detector("{key: 2, exclusions: e, profiles: [{name: a}, {name: b}]}", &error));
-    ASSERT_FAILS(try_detector("{key: 1, exclusions: e, tokenizer: ., profiles: [{name: a}, "
-                              "{name: b, tokenizer: other.json}]}",
-                              &error),
-                 PM_ERR_CONFIG, "another tokenizer");
-    ASSERT_FAILS(try_detector("{key: 1, exclusions: e, profiles: [{name: a}, "
-                              "{name: b, context_width: 5}]}",
-                              &error),
-                 PM_ERR_CONFIG, "context_width 4, but profile \"b\" has 5");
+    MUST(try_detector("{key: 2, exclusions: e, tokenizer: tokenizer.json}", &error));
+    MUST(try_detector("{key: 2, exclusions: e, profiles: [{name: a}, {name: b}]}", &error));
+    MUST_REFUSE(try_detector("{key: 1, exclusions: e, tokenizer: ., profiles: [{name: a}, "
+                             "{name: b, tokenizer: other.json}]}",
+                             &error),
+                PM_ERR_CONFIG, "another tokenizer");
+    MUST_REFUSE(try_detector("{key: 1, exclusions: e, profiles: [{name: a}, "
+                             "{name: b, context_width: 5}]}",
+                             &error),
+                PM_ERR_CONFIG, "context_width 4, but profile \"b\" has 5");
 }
 
 Test(calibration, any_damage_to_the_file_is_noticed)
@@ -231,17 +231,17 @@ Test(calibration, any_damage_to_the_file_is_noticed)
     size_t size = 0;
     cr_assert_eq(pm_read_file("learned", 4096, &bytes, &size), 0);
     const char *yaml = "{key: 1, exclusions: bad}";
-    ASSERT_FAILS(try_detector(yaml, &error), PM_ERR_IO, "/bad: No such file");
+    MUST_REFUSE(try_detector(yaml, &error), PM_ERR_IO, "/bad: No such file");
     for (size_t i = 0; i < size; i++) {
         write_bytes("bad", bytes, i);
-        ASSERT_FAILS(try_detector(yaml, &error), PM_ERR_FORMAT, i < 16 ? "is not an" : "cut short");
+        MUST_REFUSE(try_detector(yaml, &error), PM_ERR_FORMAT, i < 16 ? "is not an" : "cut short");
         bytes[i] ^= 2;
         write_bytes("bad", bytes, size);
-        ASSERT_FAILS(try_detector(yaml, &error), PM_ERR_FORMAT,
-                     i < 16 ? "is not an" : (i < 20 ? "version" : "damaged"));
+        MUST_REFUSE(try_detector(yaml, &error), PM_ERR_FORMAT,
+                    i < 16 ? "is not an" : (i < 20 ? "version" : "damaged"));
         bytes[i] ^= 2;
     }
     write_bytes("bad", bytes, size + 1);
-    ASSERT_FAILS(try_detector(yaml, &error), PM_ERR_FORMAT, "too long");
+    MUST_REFUSE(try_detector(yaml, &error), PM_ERR_FORMAT, "too long");
     free(bytes);
 }

@@ -4,7 +4,7 @@
 Test(samples, the_first_config_secret_and_exclusions_still_give_their_result)
 {
     pm_config *config;
-    ASSERT_OK(pm_config_load(PM_SOURCE_DIR "/tests/samples/v1/philomark.yaml", &config, &error));
+    MUST(pm_config_load(PM_SOURCE_DIR "/tests/samples/v1/philomark.yaml", &config, &error));
     const pm_scheme scheme = *pm_config_scheme(config);
     cr_assert_eq(scheme.keys[0], UINT64_C(0xbb4792f53d284178));
     pm_detector *detector = detector_from(config);

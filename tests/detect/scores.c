@@ -13,7 +13,7 @@ static pm_score score_once(const char *yaml, const int32_t *tokens, size_t count
 {
     pm_detector *detector = detector_from(config_from("%s", yaml));
     pm_score score = PM_SCORE_INIT;
-    ASSERT_OK(pm_detector_score(detector, tokens, count, &score, &error));
+    MUST(pm_detector_score(detector, tokens, count, &score, &error));
     pm_detector_destroy(detector);
     return score;
 }
@@ -151,7 +151,7 @@ Test(scores, equal_the_plain_reference_at_every_width)
             trial % 64 + 1, trial & 64 ? "gumbel" : "dual_key_gumbel");
         reference_scores(pm_config_scheme(config), tokens, count, expected);
         pm_detector *detector = detector_from(config);
-        ASSERT_OK(pm_detector_token_scores(detector, 0, tokens, count, itemized, &error));
+        MUST(pm_detector_token_scores(detector, 0, tokens, count, itemized, &error));
         size_t n = 0, wrong = 0;
         for (size_t i = 0; i < count; i++) {
             wrong += isnan(expected[i]) ? !isnan(itemized[i])
@@ -203,14 +203,13 @@ Test(scores, bad_arguments_are_named_and_write_nothing)
     pm_detector *detector = detector_from(config_from("key: 42"));
     pm_score score = PM_SCORE_INIT, unsized = {0};
     const pm_sequence two[] = {{g, 20, NULL}, {g, 20, NULL}};
-    ASSERT_FAILS(pm_detector_score(detector, (int32_t[]){1, -1}, 2, &score, &error), PM_ERR_TOKEN,
-                 "index 1 is negative");
-    ASSERT_FAILS(pm_detector_score(detector, NULL, 1, &score, &error), PM_ERR_ARGUMENT, "NULL");
-    ASSERT_FAILS(pm_detector_score(detector, g, SIZE_MAX, &score, &error), PM_ERR_LIMIT, "2^30");
-    ASSERT_FAILS(pm_detector_score(detector, g, 20, &unsized, &error), PM_ERR_ARGUMENT, "_INIT");
-    ASSERT_FAILS(pm_detector_examine(detector, two, 2, 0, &score, &error), PM_ERR_ARGUMENT, "ring");
-    ASSERT_FAILS(pm_detector_examine(detector, two, 1, 2, &score, &error), PM_ERR_ARGUMENT,
-                 "flags");
+    MUST_REFUSE(pm_detector_score(detector, (int32_t[]){1, -1}, 2, &score, &error), PM_ERR_TOKEN,
+                "index 1 is negative");
+    MUST_REFUSE(pm_detector_score(detector, NULL, 1, &score, &error), PM_ERR_ARGUMENT, "NULL");
+    MUST_REFUSE(pm_detector_score(detector, g, SIZE_MAX, &score, &error), PM_ERR_LIMIT, "2^30");
+    MUST_REFUSE(pm_detector_score(detector, g, 20, &unsized, &error), PM_ERR_ARGUMENT, "_INIT");
+    MUST_REFUSE(pm_detector_examine(detector, two, 2, 0, &score, &error), PM_ERR_ARGUMENT, "ring");
+    MUST_REFUSE(pm_detector_examine(detector, two, 1, 2, &score, &error), PM_ERR_ARGUMENT, "flags");
     cr_assert(score.p_value == 0 && score.num_tokens == 0);
     pm_detector_destroy(detector);
 }
@@ -220,7 +219,7 @@ Test(rings, name_the_right_profile_and_pay_for_the_others)
     pm_detector *first =
         detector_from(config_from("profiles: [{name: a, key: 44}, {name: b, key: 42}]"));
     pm_detector *detector;
-    ASSERT_OK(pm_detector_clone(first, &detector, &error));
+    MUST(pm_detector_clone(first, &detector, &error));
     pm_detector_destroy(first);
     const pm_score score = examine(detector, g, 20, NULL, 0);
     cr_assert_str_eq(score.profile_name, "b");
@@ -237,7 +236,7 @@ Test(rings, give_each_profile_its_own_ids_and_ties_to_the_first)
         detector_from(config_from("{key: 42, profiles: [{name: a}, {name: b}, {name: c}]}"));
     const pm_sequence sequences[] = {{g, 5, NULL}, {g, 20, NULL}, {g, 20, NULL}};
     pm_score score = PM_SCORE_INIT;
-    ASSERT_OK(pm_detector_examine(detector, sequences, 3, 0, &score, &error));
+    MUST(pm_detector_examine(detector, sequences, 3, 0, &score, &error));
     cr_assert(score.profile == 1 && score.num_tokens == 20);
     cr_assert_float_eq(score.p_value, 3 * 5.39455e-16, 1e-20);
     pm_detector_destroy(detector);
@@ -266,7 +265,7 @@ Test(weights, their_scale_does_not_matter_and_their_range_may_be_wild)
     dice seed = {4};
     pm_detector *detector = detector_from(config_from("key: 42"));
     double weights[20], scaled[20], scores[20], total = 0;
-    ASSERT_OK(pm_detector_token_scores(detector, 0, g, 20, scores, &error));
+    MUST(pm_detector_token_scores(detector, 0, g, 20, scores, &error));
     for (size_t i = 0; i < 20; i++) {
         weights[i] = roll_unit(&seed);
         scaled[i] = weights[i] * 1e-300;
@@ -290,8 +289,8 @@ Test(weights, bad_ones_are_refused_even_on_tokens_that_are_not_scored)
     for (size_t i = 0; i < PM_COUNT(bad); i++) {
         const pm_sequence sequence = {(int32_t[]){1, 9}, 2, (double[]){1, bad[i]}};
         pm_score score = PM_SCORE_INIT;
-        ASSERT_FAILS(pm_detector_examine(detector, &sequence, 1, 0, &score, &error),
-                     PM_ERR_ARGUMENT, "weight at index 1");
+        MUST_REFUSE(pm_detector_examine(detector, &sequence, 1, 0, &score, &error), PM_ERR_ARGUMENT,
+                    "weight at index 1");
     }
     pm_detector_destroy(detector);
 }

@@ -50,7 +50,7 @@ void mark(dice *seed, uint64_t key, int32_t *tokens, size_t start, size_t end, i
 pm_detector *detector_from(pm_config *config)
 {
     pm_detector *detector;
-    ASSERT_OK(pm_detector_create(config, &detector, &error));
+    MUST(pm_detector_create(config, &detector, &error));
     pm_config_destroy(config);
     return detector;
 }
@@ -60,7 +60,7 @@ pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, con
 {
     const pm_sequence sequence = {tokens, count, weights};
     pm_score score = PM_SCORE_INIT;
-    ASSERT_OK(pm_detector_examine(detector, &sequence, 1, flags, &score, &error));
+    MUST(pm_detector_examine(detector, &sequence, 1, flags, &score, &error));
     return score;
 }
 

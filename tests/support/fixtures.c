@@ -15,7 +15,7 @@ pm_config *config_from(const char *format, ...)
     vsnprintf(yaml, sizeof yaml, format, arguments);
     va_end(arguments);
     pm_config *config;
-    ASSERT_OK(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
+    MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
     return config;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Asserts that `call` succeeds. It may pass `&error`, which is declared here. */
-#define ASSERT_OK(call)                                                                            \
+#define MUST(call)                                                                                 \
     do {                                                                                           \
         pm_error error = {""};                                                                     \
         const pm_status status_ = (call);                                                          \
@@ -18,7 +18,7 @@
     } while (0)
 
 /* Asserts that `call` fails with `status`, and that its message holds `words`. */
-#define ASSERT_FAILS(call, status, words)                                                          \
+#define MUST_REFUSE(call, status, words)                                                           \
     do {                                                                                           \
         pm_error error = {""};                                                                     \
         const pm_status status_ = (call);                                                          \
