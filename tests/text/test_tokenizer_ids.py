@@ -320,11 +320,13 @@ def test_merges_in_any_order():
             merges.append(rng.choices(tokens, k=2))
             tokens.append("".join(merges[-1]))
         rng.shuffle(merges)
-        vocab = {token: index for index, token in enumerate(dict.fromkeys([*tokens, "<unk>"]))}
-        model = {"type": "BPE", "vocab": vocab, "merges": merges, "unk_token": "<unk>"}
+        tokens += [f"<0x{byte:02X}>" for byte in range(256)]
+        vocab = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
+        fallback = rng.random() < 0.5  # With it, words are cut where no merge can cross.
+        model = {"type": "BPE", "vocab": vocab, "merges": merges, "byte_fallback": fallback}
         pair = Pair(json.dumps({"model": model}))
         for size in [5, 30, 100, 5000]:
-            pair.check("".join(rng.choices("aaab▁" if size < 100 else "aaab", k=size)))
+            pair.check("".join(rng.choices("aaab▁é" if size < 100 else "aaab", k=size)))
 
 
 PATTERNS = [
