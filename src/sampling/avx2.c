@@ -28,12 +28,20 @@ VECTOR_INLINE words larger_words(words a, words b)
     return (words)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }
 
+VECTOR_INLINE floats even_lanes(floats a, floats b)
+{
+    return _mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0));
+}
+
+VECTOR_INLINE floats odd_lanes(floats a, floats b)
+{
+    return _mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
+}
+
 VECTOR_INLINE floats pair_maxima(floats a, floats b)
 {
-    const __m256 even = _mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0));
-    const __m256 odd = _mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
-    return (floats)_mm256_permute4x64_pd((__m256d)_mm256_max_ps(even, odd),
-                                         _MM_SHUFFLE(3, 1, 2, 0));
+    const floats by_halves = larger(even_lanes(a, b), odd_lanes(a, b));
+    return (floats)_mm256_permute4x64_pd((__m256d)by_halves, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
 VECTOR_INLINE unsigned at_least(floats a, floats b)

@@ -28,6 +28,16 @@ VECTOR_INLINE words larger_words(words a, words b)
     return (words)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }
 
+VECTOR_INLINE floats even_lanes(floats a, floats b)
+{
+    return _mm512_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0));
+}
+
+VECTOR_INLINE floats odd_lanes(floats a, floats b)
+{
+    return _mm512_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
+}
+
 VECTOR_INLINE floats pair_maxima(floats a, floats b)
 {
     const ints even = lane_numbers() * 2;

@@ -28,6 +28,10 @@ VECTOR_INLINE words larger_words(words a, words b);
 /* The larger of each two neighbours, of `a` and then of `b`. Neither holds NaN. */
 VECTOR_INLINE floats pair_maxima(floats a, floats b);
 
+/* Within each four lanes: lanes 0 and 2 of `a` and then of `b`; or lanes 1 and 3. */
+VECTOR_INLINE floats even_lanes(floats a, floats b);
+VECTOR_INLINE floats odd_lanes(floats a, floats b);
+
 /* Bit i is a[i] >= b[i]. */
 VECTOR_INLINE unsigned at_least(floats a, floats b);
 

@@ -12,10 +12,14 @@
 #define TILE_GROUPS (PM_TILE / 4)
 #define PHILOX_BATCH (PHILOX_VECTORS * LANES)
 
-/* The groups of one span that wait for Philox, each with its largest logit. */
+/* Philox waits for this many groups, so that sparse rows fill its vectors too. */
+#define QUEUE_WORTH_RUNNING 128
+#define QUEUE_CAPACITY (QUEUE_WORTH_RUNNING + SPAN * TILE_GROUPS + PHILOX_BATCH)
+
+/* The groups that wait for Philox, tile by tile, each with its largest logit. */
 typedef struct queue {
-    uint32_t groups[SPAN * TILE_GROUPS + PHILOX_BATCH];
-    float logits[SPAN * TILE_GROUPS + PHILOX_BATCH];
+    uint32_t groups[QUEUE_CAPACITY];
+    float logits[QUEUE_CAPACITY];
 } queue;
 
 typedef struct contest {
@@ -45,9 +49,10 @@ static void compete(contest *draw, uint32_t group)
     }
 }
 
-/* The sum that tokens from `token` on must reach. After the leader, a tie is not enough. */
-static inline float sum_to_reach(const contest *draw, int32_t token)
+/* The sum to reach from the tile of `group` on. After the leader, a tie is not enough. */
+static inline float sum_to_reach(const contest *draw, uint32_t group)
 {
+    const int32_t token = (int32_t)(group / TILE_GROUPS) * PM_TILE;
     const uint32_t ordered = (uint32_t)(draw->best_sum >> 32);
     return pm_from_ordered(ordered + (token > pm_rank_token(draw->best_sum)));
 }
@@ -61,33 +66,67 @@ static inline pm_rank cutoff_in_reach(const contest *draw)
     return lowest > pm_rank_value(draw->cutoff) ? pm_cutoff_at(lowest) : draw->cutoff;
 }
 
-/* Fills the queue from one span without a branch on the data, and pads it to a whole batch. */
-VECTOR_INLINE size_t enqueue(queue *waiting, const pm_tiles *tiles, int32_t first, pm_rank cutoff)
+/* The largest logit of each group in four vectors, in the order of group_numbers. */
+VECTOR_INLINE floats group_maxima(const floats four[4])
+{
+    floats pairs[2];
+    PM_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const floats a = four[2 * i], b = four[2 * i + 1];
+        pairs[i] = larger(even_lanes(a, b), larger(odd_lanes(a, b), splat(-INFINITY)));
+    }
+    return larger(even_lanes(pairs[0], pairs[1]), odd_lanes(pairs[0], pairs[1]));
+}
+
+VECTOR_INLINE words group_numbers(void)
+{
+    const words lanes = (words)lane_numbers();
+    return lanes % 4 * (LANES / 4) + lanes / 4;
+}
+
+/* Adds one span's groups to the `count` in the queue, without a branch on the data. */
+VECTOR_INLINE size_t enqueue(queue *waiting, size_t count, const pm_tiles *tiles, int32_t first,
+                             pm_rank cutoff)
 {
     const floats lowest = splat(pm_rank_value(cutoff));
-    size_t count = 0;
     FOR_EACH_BIT (index, first, tiles_reaching(tiles, first, cutoff)) {
-        tile in = load_tile(tiles, index);
-        FOR_EACH_VECTOR (i)
-            in.values[i] = larger(in.values[i], splat(-INFINITY));
+        const tile in = load_tile(tiles, index);
+        const words groups = group_numbers() + (uint32_t)index * TILE_GROUPS;
         PM_UNROLL
-        for (int i = 0; i < TILE_VECTORS / 4; i++) {
-            const floats *four = in.values + 4 * i;
-            const floats logits =
-                pair_maxima(pair_maxima(four[0], four[1]), pair_maxima(four[2], four[3]));
-            const words groups =
-                (words)lane_numbers() + (uint32_t)(index * TILE_GROUPS + i * LANES);
+        for (uint32_t i = 0; i < TILE_VECTORS / 4; i++) {
+            const floats logits = group_maxima(in.values + 4 * i);
             const unsigned live = at_least(logits, lowest);
-            store_words(waiting->groups + count, pack(groups, live));
+            store_words(waiting->groups + count, pack(groups + i * LANES, live));
             store_words(waiting->logits + count, pack((words)logits, live));
             count += (size_t)__builtin_popcount(live);
         }
     }
+    return count;
+}
+
+static void run_queue(contest *draw, const wide_stream *stream, queue *waiting, size_t count)
+{
     for (int i = 0; i < PHILOX_VECTORS; i++) {
         store_words(waiting->groups + count + i * LANES, (words){0});
         store_words(waiting->logits + count + i * LANES, (words)splat(NAN));
     }
-    return count;
+    const floats scale = splat(draw->tiles->scale);
+    floats bar = splat(sum_to_reach(draw, waiting->groups[0]));
+    for (size_t batch = 0; batch < count; batch += PHILOX_BATCH) {
+        words largest[PHILOX_VECTORS];
+        largest_words(stream, waiting->groups + batch, largest);
+        uint64_t hopeful = 0;
+        PM_UNROLL
+        for (int i = 0; i < PHILOX_VECTORS; i++) {
+            const floats logits = load_floats(waiting->logits + batch + i * LANES);
+            const floats ceilings = fused(logits, scale, noise_ceilings(largest[i]));
+            hopeful |= (uint64_t)at_least(ceilings, bar) << i * LANES;
+        }
+        FOR_EACH_BIT (index, batch, hopeful) {
+            compete(draw, waiting->groups[index]);
+            bar = splat(sum_to_reach(draw, waiting->groups[index]));
+        }
+    }
 }
 
 static pm_rank draw(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top)
@@ -96,29 +135,15 @@ static pm_rank draw(const pm_tiles *tiles, const pm_stream *stream, pm_rank cuto
     compete(&state, (uint32_t)pm_rank_token(top) / 4);
 
     const pm_tiles row = *tiles; /* a copy that the stores to the queue cannot alias */
-    const floats scale = splat(row.scale);
     wide_stream wide;
     widen_stream(&wide, stream);
     queue waiting;
-
-    for (int32_t first = 0; first < row.count; first += SPAN) {
-        const size_t count = enqueue(&waiting, &row, first, cutoff_in_reach(&state));
-        floats bar = splat(sum_to_reach(&state, first * PM_TILE));
-        for (size_t batch = 0; batch < count; batch += PHILOX_BATCH) {
-            words largest[PHILOX_VECTORS];
-            largest_words(&wide, waiting.groups + batch, largest);
-            uint64_t hopeful = 0;
-            PM_UNROLL
-            for (int i = 0; i < PHILOX_VECTORS; i++) {
-                const floats logits = load_floats(waiting.logits + batch + i * LANES);
-                const floats ceilings = fused(logits, scale, noise_ceilings(largest[i]));
-                hopeful |= (uint64_t)at_least(ceilings, bar) << i * LANES;
-            }
-            FOR_EACH_BIT (index, batch, hopeful) {
-                compete(&state, waiting.groups[index]);
-                bar = splat(sum_to_reach(&state, (int32_t)waiting.groups[index] * 4));
-            }
-        }
+    for (int32_t first = 0; first < row.count;) {
+        const pm_rank in_reach = cutoff_in_reach(&state);
+        size_t count = 0;
+        for (; first < row.count && count < QUEUE_WORTH_RUNNING; first += SPAN)
+            count = enqueue(&waiting, count, &row, first, in_reach);
+        run_queue(&state, &wide, &waiting, count);
     }
     return state.winner;
 }

@@ -65,14 +65,11 @@ VECTOR_INLINE uint64_t bits_at_least(const tile *in, float logit)
 /* The values above `logit`, and those equal to it up to bit `last_tie`, which may be any number. */
 VECTOR_INLINE uint64_t bits_from(const tile *in, float logit, int32_t last_tie)
 {
-    const uint64_t reaching = bits_at_least(in, logit);
     if (last_tie >= PM_TILE - 1)
-        return reaching;
-    uint64_t not_above = 0;
-    FOR_EACH_VECTOR (i)
-        not_above |= (uint64_t)at_least(splat(logit), in->values[i]) << i * LANES;
-    const uint64_t late = last_tie < 0 ? UINT64_MAX : UINT64_MAX << (last_tie + 1);
-    return reaching & ~(not_above & late);
+        return bits_at_least(in, logit);
+    const uint64_t above = bits_at_least(in, pm_from_ordered(pm_ordered(logit) + 1));
+    return last_tie < 0 ? above
+                        : above | (bits_at_least(in, logit) & ~(UINT64_MAX << 1 << last_tie));
 }
 
 /* The tiles, of the span from `first`, that may hold a token from `cutoff` up. */

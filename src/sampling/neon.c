@@ -29,6 +29,16 @@ VECTOR_INLINE words larger_words(words a, words b)
     return vmaxq_u32(a, b);
 }
 
+VECTOR_INLINE floats even_lanes(floats a, floats b)
+{
+    return vuzp1q_f32(a, b);
+}
+
+VECTOR_INLINE floats odd_lanes(floats a, floats b)
+{
+    return vuzp2q_f32(a, b);
+}
+
 VECTOR_INLINE floats pair_maxima(floats a, floats b)
 {
     return vpmaxq_f32(a, b);

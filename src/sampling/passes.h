@@ -22,19 +22,24 @@ VECTOR_INLINE floats fold_tile(const pm_tiles *tiles, int32_t index)
     if (index < tiles->count) {
         const tile in = load_tile(tiles, (size_t)index);
         FOR_EACH_VECTOR (i)
-            folded = larger(in.values[i], folded);
+            folded = larger(in.values[TILE_VECTORS - 1 - i], folded);
     }
     return folded;
 }
 
-/* LANES tiles at a time, so that the shuffles which finish a maximum are shared. */
+/*
+ * LANES tiles at a time, so that the shuffles which finish a maximum are shared. It runs backward:
+ * of a row that outgrows the cache, the end is what its writer left there, and the start is what
+ * the next pass will want.
+ */
 static void find_maxima(const pm_tiles *tiles)
 {
     const pm_tiles row = *tiles;
-    for (int32_t first = 0; first < row.count || first % PM_TILE != 0; first += LANES) {
+    const int32_t padded = (row.count + PM_TILE - 1) / PM_TILE * PM_TILE;
+    for (int32_t first = padded - LANES; first >= 0; first -= LANES) {
         floats folded[LANES];
         PM_UNROLL
-        for (int i = 0; i < LANES; i++)
+        for (int i = LANES - 1; i >= 0; i--)
             folded[i] = fold_tile(&row, first + i);
         PM_UNROLL
         for (int left = LANES / 2; left > 0; left /= 2) {

@@ -8,18 +8,29 @@
 
 /* ---- top-k ---- */
 
+/*
+ * A point above `low` and up to `high`, both from pm_ordered. Early probes halve the gap in
+ * logits, and guess that the answer is near the top; halving the integers then ensures an end.
+ */
+static uint32_t next_probe(uint32_t low, uint32_t high, int probes)
+{
+    const float top = pm_from_ordered(high), gap = top - pm_from_ordered(low);
+    const uint32_t guess = pm_ordered(top - PM_MIN(gap / 2, 8.0f));
+    return probes < 8 && guess > low ? guess : high - (high - low) / 2;
+}
+
 /* A logit that at least `count` tokens reach, and if it can be helped not many more. */
 static float threshold_for(const pm_passes *passes, const pm_tiles *tiles, int32_t count)
 {
     uint32_t low = pm_ordered(-FLT_MAX), high = pm_ordered(tiles->max_logit);
-    while (low < high) {
-        const uint32_t middle = high - (high - low) / 2;
-        const int32_t reached = passes->count_at_least(tiles, pm_from_ordered(middle));
+    for (int probes = 0; low < high; probes++) {
+        const uint32_t probe = next_probe(low, high, probes);
+        const int32_t reached = passes->count_at_least(tiles, pm_from_ordered(probe));
         if (reached < count) {
-            high = middle - 1;
+            high = probe - 1;
         } else {
-            low = middle;
-            if (reached <= count + count / 4)
+            low = probe;
+            if (reached <= count + count / 2)
                 break;
         }
     }
@@ -71,26 +82,39 @@ static float head_threshold(const pm_row *row, int32_t tiles)
 }
 
 /*
+ * Lowers `*limit` until the tiles below it could not weigh more than `allowance` even if every
+ * token in them were their largest. Gives that bound.
+ */
+static double find_negligible(const pm_row *row, float *limit, double allowance)
+{
+    for (float drop = 1.5f / row->tiles.scale;; drop *= 1.125f) {
+        const double bound =
+            PM_TILE * row->passes->rough_weight(&row->summary, EVERY_TOKEN, *limit);
+        if (bound <= allowance || *limit == -FLT_MAX)
+            return bound;
+        const float lower = *limit - PM_MAX(drop, fabsf(*limit) * 0x1p-20f);
+        *limit = PM_MAX(lower, -FLT_MAX);
+    }
+}
+
+/*
  * Weighs the head, the few tokens that hold most of the mass, exactly, and the tail roughly. Tiles
  * too light to matter beside 1 - p are not read at all.
  */
 static void weigh_roughly(const pm_row *row, nucleus *kept)
 {
     const pm_tiles *tiles = &row->tiles;
-    const int32_t width = tiles->count * PM_TILE;
-    const double unread_weight = (1.0 - kept->top_p) / 32;
-    const float unread_gap = logf((float)(width / unread_weight)) / tiles->scale;
-    const float lightest = nextafterf(tiles->max_logit - unread_gap, -INFINITY);
-    const float read_from = PM_MAX(lightest, -FLT_MAX);
-
     int32_t head_tiles = 64;
     float head = head_threshold(row, head_tiles);
-    head = PM_MAX(head, read_from);
     uint64_t head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
 
+    float read_from = head;
+    const double spare = (1.0 - kept->top_p) * (double)head_mass / PM_UNIT_MASS;
+    const double unread = find_negligible(row, &read_from, spare / 4);
     const double tail = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), head);
-    const double least = tail / 1.064 * PM_UNIT_MASS - width; /* each mass is rounded down */
-    const double most = (tail + unread_weight) * 1.002 * PM_UNIT_MASS;
+    const double least =
+        tail / 1.064 * PM_UNIT_MASS - tiles->count * PM_TILE; /* masses round down */
+    const double most = (tail + unread) * 1.002 * PM_UNIT_MASS;
     kept->low = pm_nucleus_mass(head_mass + (uint64_t)PM_MAX(least, 0.0), kept->top_p);
     kept->high = pm_nucleus_mass(head_mass + (uint64_t)most, kept->top_p);
 
@@ -180,7 +204,7 @@ pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *
         if (probability)
             *probability = 1.0f;
     } else {
-        row.tiles.scale = pm_scale(&plan->settings);
+        row.tiles.scale = row.summary.scale = pm_scale(&plan->settings);
         *token = pm_rank_token(draw_filtered(&row, plan, probability));
     }
     return PM_ROW_OK;

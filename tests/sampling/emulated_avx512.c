@@ -10,6 +10,7 @@
 #include <simde/x86/avx512/mul.h>
 #include <simde/x86/avx512/permutex2var.h>
 #include <simde/x86/avx512/set1.h>
+#include <simde/x86/avx512/shuffle.h>
 
 /* The two conversions that SIMDe 0.7 lacks, a half at a time. */
 #define WIDEN(type, convert, halves)                                                               \

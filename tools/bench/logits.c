@@ -69,14 +69,14 @@ const float *logits_pick(const logits_set *rows, uint64_t *state)
     return rows->values + (size_t)below(state, rows->count) * (size_t)rows->width;
 }
 
-/* Separate sums, so that loads and not additions set the pace. */
+/* Backward, like the sampler, and into separate sums, so that the loads set the pace. */
 #define READ_ALL(bytes)                                                                            \
     typedef uint32_t lanes __attribute__((vector_size(bytes), aligned(4), may_alias));             \
     const lanes *from = (const lanes *)values;                                                     \
     lanes sums[4] = {{0}};                                                                         \
-    for (int64_t i = 0; i + 4 <= count * 4 / (bytes); i += 4)                                      \
+    for (int64_t i = count * 4 / (bytes); i >= 4; i -= 4)                                          \
         for (int j = 0; j < 4; j++)                                                                \
-            sums[j] += from[i + j];                                                                \
+            sums[j] += from[i - 1 - j];                                                            \
     const lanes sum = sums[0] + sums[1] + sums[2] + sums[3];                                       \
     uint32_t total = 0;                                                                            \
     for (int i = 0; i < (bytes) / 4; i++)                                                          \
