@@ -28,7 +28,7 @@ static pm_text_detector *detector_from(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
     pm_text_detector *detector;
-    ASSERT_OK(pm_text_detector_create(config, &detector, &error));
+    MUST(pm_text_detector_create(config, &detector, &error));
     pm_config_destroy(config);
     return detector;
 }
@@ -65,26 +65,26 @@ Test(text_detector, scores_text_as_it_scores_the_ids)
         weights[i] = i < 200;
 
     pm_text_detector *original = detector_from("{key: 42, tokenizer: plain.json}"), *detector;
-    ASSERT_OK(pm_text_detector_clone(original, &detector, &error));
+    MUST(pm_text_detector_clone(original, &detector, &error));
     pm_text_detector_destroy(original);
     pm_text_input input = text_input(text, LENGTH), ids = PM_TEXT_INPUT_INIT;
     ids.tokens = tokens;
     ids.n_tokens = LENGTH;
     pm_score score = PM_SCORE_INIT, expected = PM_SCORE_INIT;
-    ASSERT_OK(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
-    ASSERT_OK(pm_text_detector_examine(detector, &ids, 0, &expected, NULL, &error));
+    MUST(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
+    MUST(pm_text_detector_examine(detector, &ids, 0, &expected, NULL, &error));
     cr_assert(score.is_watermarked && score.score == expected.score && score.num_tokens == LENGTH);
 
     input.weights = weights;
     input.n_weights = LENGTH;
-    ASSERT_OK(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
+    MUST(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
     cr_assert(score.num_scored_tokens <= 200 && score.log10_p < expected.log10_p);
     input.n_weights--;
-    ASSERT_FAILS(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
-                 PM_ERR_ARGUMENT, "1999 weights for 2000 tokens");
+    MUST_REFUSE(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
+                PM_ERR_ARGUMENT, "1999 weights for 2000 tokens");
 
     input = text_input("", 0);
-    ASSERT_OK(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
+    MUST(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
     cr_assert(score.verdict == PM_TOO_SHORT && score.p_value == 1);
     pm_text_detector_destroy(detector);
 }
@@ -104,18 +104,18 @@ Test(text_detector, finds_a_passage_by_the_tokenizer_of_its_profile)
     pm_text_input input = text_input(text, sizeof text);
     pm_score score = PM_SCORE_INIT;
     const pm_byte_range *bytes;
-    ASSERT_OK(pm_text_detector_examine(detector, &input, PM_DETECT_SPANS, &score, &bytes, &error));
+    MUST(pm_text_detector_examine(detector, &input, PM_DETECT_SPANS, &score, &bytes, &error));
     cr_assert(score.profile == 1 && score.n_spans == 1);
     cr_assert(bytes->start == score.spans->token_start + 4 &&
               bytes->end == score.spans->token_end + 4);
     cr_assert(abs((int)bytes->start - 906) <= 10 && abs((int)bytes->end - 1006) <= 10);
 
     input.size = 800;
-    ASSERT_OK(pm_text_detector_examine(detector, &input, PM_DETECT_SPANS, &score, &bytes, &error));
+    MUST(pm_text_detector_examine(detector, &input, PM_DETECT_SPANS, &score, &bytes, &error));
     cr_assert(!score.is_watermarked && !bytes);
     input.weights = &(double){1};
-    ASSERT_FAILS(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
-                 PM_ERR_ARGUMENT, "tokenizers differ");
+    MUST_REFUSE(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
+                PM_ERR_ARGUMENT, "tokenizers differ");
     pm_text_detector_destroy(detector);
 }
 
@@ -125,14 +125,14 @@ Test(text_detector, serves_ids_without_a_tokenizer)
         detector_from("{key: 42, profiles: [{name: a, tokenizer: plain.json}, {name: bare}]}");
     pm_text_input input = text_input("text", 4);
     pm_score score = PM_SCORE_INIT;
-    ASSERT_FAILS(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error), PM_ERR_CONFIG,
-                 "\"bare\" has none");
+    MUST_REFUSE(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error), PM_ERR_CONFIG,
+                "\"bare\" has none");
     input = (pm_text_input){.struct_size = sizeof input, .tokens = &(int32_t){7}, .n_tokens = 1};
-    ASSERT_OK(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
+    MUST(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error));
     cr_assert_eq(score.num_scored_tokens, 1);
     input.struct_size = 8;
-    ASSERT_FAILS(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
-                 PM_ERR_ARGUMENT, "struct_size");
+    MUST_REFUSE(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error),
+                PM_ERR_ARGUMENT, "struct_size");
     pm_text_detector_destroy(detector);
 }
 
@@ -140,7 +140,7 @@ Test(text_detector, reports_a_tokenizer_that_cannot_be_loaded)
 {
     pm_config *config = config_from("{key: 42, tokenizer: absent.json}");
     pm_text_detector *detector;
-    ASSERT_FAILS(pm_text_detector_create(config, &detector, &error), PM_ERR_IO, "absent.json");
+    MUST_REFUSE(pm_text_detector_create(config, &detector, &error), PM_ERR_IO, "absent.json");
     cr_assert_null(detector);
     pm_config_destroy(config);
 }

@@ -15,7 +15,7 @@ static size_t n_tokens;
 static void use(char *json)
 {
     tokenizer = tokenizer_from(json);
-    ASSERT_OK(pm_encoder_create(tokenizer, &encoder, &error));
+    MUST(pm_encoder_create(tokenizer, &encoder, &error));
 }
 
 static void release(void)
@@ -33,7 +33,7 @@ static pm_status encode(const char *text, size_t size, pm_error *error)
 
 static void expect_offsets(const char *text, const pm_byte_range *expected, size_t count)
 {
-    ASSERT_OK(pm_encoder_encode(encoder, text, strlen(text), &tokens, &n_tokens, &offsets, &error));
+    MUST(pm_encoder_encode(encoder, text, strlen(text), &tokens, &n_tokens, &offsets, &error));
     cr_assert_eq(n_tokens, count);
     for (size_t i = 0; i < count; i++)
         cr_assert(offsets[i].start == expected[i].start && offsets[i].end == expected[i].end,
@@ -43,12 +43,12 @@ static void expect_offsets(const char *text, const pm_byte_range *expected, size
 Test(encoding, takes_empty_text_and_nul)
 {
     use(byte_tokenizer_json(BYTE_LEVEL, 0));
-    ASSERT_OK(encode(NULL, 0, &error));
+    MUST(encode(NULL, 0, &error));
     cr_assert(tokens && n_tokens == 0);
-    ASSERT_OK(encode("b\0aaa", 5, &error));
+    MUST(encode("b\0aaa", 5, &error));
     cr_assert_eq(n_tokens, 4);
     cr_assert_arr_eq(tokens, ((int32_t[]){'b', 0, 256, 'a'}), 4 * sizeof *tokens);
-    ASSERT_FAILS(encode(NULL, 1, &error), PM_ERR_ARGUMENT, "NULL");
+    MUST_REFUSE(encode(NULL, 1, &error), PM_ERR_ARGUMENT, "NULL");
 }
 
 Test(encoding, refuses_what_is_not_utf8)
@@ -60,7 +60,7 @@ Test(encoding, refuses_what_is_not_utf8)
     };
     use(byte_tokenizer_json(BYTE_LEVEL, 0));
     for (size_t i = 0; i < PM_COUNT(texts); i++)
-        ASSERT_FAILS(encode(texts[i], strlen(texts[i]), &error), PM_ERR_FORMAT, "UTF-8 at byte 9");
+        MUST_REFUSE(encode(texts[i], strlen(texts[i]), &error), PM_ERR_FORMAT, "UTF-8 at byte 9");
 }
 
 Test(encoding, gives_offsets_into_the_text_before_nfc)
@@ -91,8 +91,8 @@ Test(encoding, stays_right_when_the_cache_overflows)
         text[i] = (char)(repeats ? text[i % POOL] : one_in(&from, 12) ? ' ' : letter);
     }
     size_t size;
-    ASSERT_OK(encode(text, SIZE, &error));
-    ASSERT_OK(pm_tokenizer_decode(tokenizer, tokens, n_tokens, decoded, SIZE, &size, &error));
+    MUST(encode(text, SIZE, &error));
+    MUST(pm_tokenizer_decode(tokenizer, tokens, n_tokens, decoded, SIZE, &size, &error));
     cr_assert(size == SIZE && memcmp(text, decoded, SIZE) == 0);
     free(text);
     free(decoded);
@@ -104,8 +104,8 @@ Test(encoding, stops_a_runaway_pattern)
                             0));
     char text[100];
     memset(text, 'a', sizeof text);
-    ASSERT_FAILS(encode(text, sizeof text, &error), PM_ERR_LIMIT, "Split pattern");
-    ASSERT_OK(encode("aab", 3, &error));
+    MUST_REFUSE(encode(text, sizeof text, &error), PM_ERR_LIMIT, "Split pattern");
+    MUST(encode("aab", 3, &error));
     cr_assert_eq(n_tokens, 2);
 }
 
@@ -114,7 +114,7 @@ Test(encoding, lets_a_pattern_match_a_long_run)
     static char text[100000];
     use(byte_tokenizer_json("`pre_tokenizer`:{`type`:`Split`,`pattern`:{`Regex`:`(a|bc)+`}},", 0));
     memset(text, 'a', sizeof text);
-    ASSERT_OK(encode(text, sizeof text, &error));
+    MUST(encode(text, sizeof text, &error));
     cr_assert_eq(n_tokens, sizeof text / 4);
 }
 
@@ -124,13 +124,13 @@ Test(encoding, decodes_into_any_room)
     const int32_t ids[] = {' ', 257, 0xFF, 258};
     char text[12] = "...........";
     size_t size;
-    ASSERT_OK(pm_tokenizer_decode(tokenizer, ids, 4, text, 3, &size, &error));
+    MUST(pm_tokenizer_decode(tokenizer, ids, 4, text, 3, &size, &error));
     cr_assert_eq(size, 10);
     cr_assert_str_eq(text, " aa........");
-    ASSERT_OK(pm_tokenizer_decode(tokenizer, ids, 4, text, sizeof text, &size, &error));
+    MUST(pm_tokenizer_decode(tokenizer, ids, 4, text, sizeof text, &size, &error));
     cr_assert_str_eq(text, " aaaa\xFF<\u00E9>.");
-    ASSERT_FAILS(pm_tokenizer_decode(tokenizer, (int32_t[]){0, 259}, 2, NULL, 0, &size, &error),
-                 PM_ERR_TOKEN, "259 at index 1");
-    ASSERT_FAILS(pm_tokenizer_decode(tokenizer, (int32_t[]){-1}, 1, NULL, 0, &size, &error),
-                 PM_ERR_TOKEN, "-1 at index 0");
+    MUST_REFUSE(pm_tokenizer_decode(tokenizer, (int32_t[]){0, 259}, 2, NULL, 0, &size, &error),
+                PM_ERR_TOKEN, "259 at index 1");
+    MUST_REFUSE(pm_tokenizer_decode(tokenizer, (int32_t[]){-1}, 1, NULL, 0, &size, &error),
+                PM_ERR_TOKEN, "-1 at index 0");
 }

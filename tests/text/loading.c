@@ -80,8 +80,8 @@ Test(loading, names_the_cause_and_the_place)
     for (size_t i = 0; i < PM_COUNT(refusals); i++) {
         char *json = requote(refusals[i].json);
         pm_tokenizer *tokenizer;
-        ASSERT_FAILS(pm_tokenizer_parse(json, strlen(json), &tokenizer, &error), refusals[i].status,
-                     refusals[i].words);
+        MUST_REFUSE(pm_tokenizer_parse(json, strlen(json), &tokenizer, &error), refusals[i].status,
+                    refusals[i].words);
         cr_assert_null(tokenizer);
         cr_assert_eq(pm_tokenizer_parse(json, strlen(json), &tokenizer, NULL), refusals[i].status);
         free(json);
@@ -92,21 +92,21 @@ Test(loading, finds_the_file_in_a_folder_and_names_it_in_errors)
 {
     pm_tokenizer *tokenizer;
     cr_assert_eq(mkdir("model", 0700), 0);
-    ASSERT_FAILS(pm_tokenizer_load("model/", &tokenizer, &error), PM_ERR_IO,
-                 "model/tokenizer.json: cannot read the tokenizer: No such file");
+    MUST_REFUSE(pm_tokenizer_load("model/", &tokenizer, &error), PM_ERR_IO,
+                "model/tokenizer.json: cannot read the tokenizer: No such file");
     write_text("model/tokenizer.json", "{");
-    ASSERT_FAILS(pm_tokenizer_load("model", &tokenizer, &error), PM_ERR_FORMAT,
-                 "model/tokenizer.json: line 1, column 2");
+    MUST_REFUSE(pm_tokenizer_load("model", &tokenizer, &error), PM_ERR_FORMAT,
+                "model/tokenizer.json: line 1, column 2");
 
     write_text(
         "model/tokenizer.json",
         "\xEF\xBB\xBF{\"model\":\r\n{\"vocab\":{\"a\\u0000b\":0,\"a\":4},\"merges\":[]}}\r\n");
-    ASSERT_OK(pm_tokenizer_load("model", &tokenizer, &error));
+    MUST(pm_tokenizer_load("model", &tokenizer, &error));
     cr_assert_eq(pm_tokenizer_vocab_size(tokenizer), 5);
     pm_tokenizer_destroy(tokenizer);
 
     cr_assert_eq(truncate("model/tokenizer.json", (256 << 20) + 1), 0);
-    ASSERT_FAILS(pm_tokenizer_load("model", &tokenizer, &error), PM_ERR_LIMIT, "256 MiB");
+    MUST_REFUSE(pm_tokenizer_load("model", &tokenizer, &error), PM_ERR_LIMIT, "256 MiB");
     cr_assert_eq(unlink("model/tokenizer.json") | rmdir("model"), 0);
 }
 
@@ -116,8 +116,7 @@ Test(loading, keeps_the_cause_after_a_long_path)
     memset(path, '/', sizeof path);
     memcpy(path + sizeof path - sizeof "absent.json", "absent.json", sizeof "absent.json");
     pm_tokenizer *tokenizer;
-    ASSERT_FAILS(pm_tokenizer_load(path, &tokenizer, &error), PM_ERR_IO,
-                 "absent.json: cannot read");
+    MUST_REFUSE(pm_tokenizer_load(path, &tokenizer, &error), PM_ERR_IO, "absent.json: cannot read");
 }
 
 static bool fingerprints_agree(const char *first, const char *second)

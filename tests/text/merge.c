@@ -40,7 +40,7 @@ static void check(const pm_merge *merges, size_t n_merges, int32_t *symbols, siz
 {
     pm_pairs pairs = {0};
     pm_merger merger = {0};
-    ASSERT_OK(pm_pairs_build(&pairs, merges, n_merges, &error));
+    MUST(pm_pairs_build(&pairs, merges, n_merges, &error));
     cr_assert(pm_merge_symbols(&merger, &pairs, symbols, count));
     const size_t n_tokens = merge_plainly(merges, n_merges, symbols, count);
     cr_assert_eq(merger.tokens.count, n_tokens, "for %zu symbols", count);
@@ -91,7 +91,7 @@ Test(pairs, hold_every_merge_and_no_other)
         for (int32_t i = 0; i < (int32_t)count; i++)
             merges[i] = (pm_merge){i / SIDE, i % SIDE, i, (uint32_t)i};
         pm_pairs pairs = {0};
-        ASSERT_OK(pm_pairs_build(&pairs, merges, count, &error));
+        MUST(pm_pairs_build(&pairs, merges, count, &error));
         size_t wrong = 0;
         for (int32_t i = 0; i < SIDE * SIDE; i++)
             wrong += pm_pairs_find(&pairs, i / SIDE, i % SIDE).rank !=

@@ -29,7 +29,7 @@ char *byte_tokenizer_json(const char *sections, int shift)
 pm_tokenizer *tokenizer_from(char *json)
 {
     pm_tokenizer *tokenizer;
-    ASSERT_OK(pm_tokenizer_parse(json, strlen(json), &tokenizer, &error));
+    MUST(pm_tokenizer_parse(json, strlen(json), &tokenizer, &error));
     free(json);
     return tokenizer;
 }

@@ -39,11 +39,11 @@ static bool *word_ends(const pm_split *split, const pm_unicode *unicode, pm_slic
 {
     bool *ends = calloc(text.size, sizeof *ends);
     pm_splitter splitter = {0};
-    ASSERT_OK(pm_splitter_start(&splitter, split, unicode, text, &error));
+    MUST(pm_splitter_start(&splitter, split, unicode, text, &error));
     for (size_t at = 0; at < text.size;) {
         pm_byte_range words[PM_WORD_BATCH];
         size_t count;
-        ASSERT_OK(pm_splitter_next(&splitter, words, &count, &error));
+        MUST(pm_splitter_next(&splitter, words, &count, &error));
         for (size_t i = 0; i < count; at = words[i++].end) {
             if (words[i].start != at || words[i].end <= at)
                 cr_assert_fail("a gap or an empty word at byte %zu", at);
@@ -61,9 +61,9 @@ Test(scanners, split_as_their_patterns_do)
     for (size_t i = 0; i < PM_NUM_SCANNERS; i++) {
         const pm_slice source = pm_slice_of(pm_scanners[i].pattern);
         pm_split fast = {0}, plain = {0};
-        ASSERT_OK(pm_split_compile(&fast, source, false, &error));
+        MUST(pm_split_compile(&fast, source, false, &error));
         cr_assert(fast.scan == pm_scanners[i].scan);
-        ASSERT_OK(pm_pattern_compile(source, false, &plain.pattern, &error));
+        MUST(pm_pattern_compile(source, false, &plain.pattern, &error));
 
         dice from = {i};
         for (int trial = 0; trial < 10000; trial++) {
