@@ -11,6 +11,7 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 
+/* Interrupted scans store a fingerprint: changing what it hashes stops them from resuming. */
 #define FINGERPRINT_SALT "philomark-fingerprint-v1"
 #define FINGERPRINT_ROUNDS 100000
 

@@ -172,9 +172,10 @@ pm_status pm_scan_weigh(pm_scan *scan, const double *weights, size_t n_weights, 
     for (size_t i = 0; i < scan->n_scored; i++) {
         const uint32_t position = scan->positions.at[i];
         const double weight = weights[scan->n_stripped + position];
+        if (weight == 0)
+            continue;
         scan->positions.at[kept] = position;
-        scan->weights.at[kept] = weight;
-        kept += weight > 0;
+        scan->weights.at[kept++] = weight;
         heaviest = PM_MAX(heaviest, weight);
     }
     bool unequal = false;

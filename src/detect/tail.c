@@ -183,7 +183,7 @@ double pm_log_tail(size_t n, const double *weights, double alpha, double score)
         heaviest = PM_MAX(heaviest, weights[i]);
         lightest = PM_MIN(lightest, weights[i]);
     }
-    const bool equal = lightest == heaviest;
+    const bool equal = !weights || lightest == heaviest;
     const double low = PM_MIN(alpha, 1 - alpha), high = 1 - low;
     if (equal && low == 0)
         return pm_log_gamma_tail(n, score / heaviest);

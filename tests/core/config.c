@@ -355,8 +355,8 @@ Test(config, every_example_loads)
 Test(config, the_manual_lists_every_setting)
 {
     char *manual = read_source(PM_SOURCE_DIR "/docs/config.md");
-    const pm_setting *const tables[] = {pm_config_table(), pm_sampling_table()};
-    for (size_t i = 0; i < PM_COUNT(tables); i++) {
+    const pm_setting *const tables[] = {pm_config_table(), pm_sampling_table(), NULL};
+    for (size_t i = 0; tables[i]; i++) {
         for (const pm_setting *setting = tables[i]; setting->name; setting++) {
             char quoted[64];
             snprintf(quoted, sizeof quoted, "`%s`", setting->name);
