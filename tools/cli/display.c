@@ -59,17 +59,16 @@ static void write_place(pm_buffer *out, const pm_record *record)
     pm_buffer_puts(out, "\n");
 }
 
-static void write_passages(pm_buffer *out, const pm_result *result)
+static void write_passages(pm_buffer *out, const pm_score *score, const pm_byte_range *bytes)
 {
-    for (size_t i = 0; i < result->score->n_spans; i++) {
-        const pm_span *span = &result->score->spans[i];
+    for (size_t i = 0; i < score->n_spans; i++) {
+        const pm_span *span = &score->spans[i];
         char p[32];
         format_p(p, sizeof p, span->log10_p);
         pm_buffer_printf(out, "%-12s  %9s  tokens %zu to %zu", "  passage", p, span->token_start,
                          span->token_end);
-        if (result->span_bytes)
-            pm_buffer_printf(out, ", bytes %zu to %zu", result->span_bytes[i].start,
-                             result->span_bytes[i].end);
+        if (bytes)
+            pm_buffer_printf(out, ", bytes %zu to %zu", bytes[i].start, bytes[i].end);
         pm_buffer_puts(out, "\n");
     }
 }
@@ -93,9 +92,9 @@ void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *r
                          name.size < PROFILE_WIDTH ? PROFILE_WIDTH - (int)name.size : 0, "");
     }
     write_place(out, result->record);
-    if (!result->problem) {
-        write_passages(out, result);
-    } else {
+    if (score)
+        write_passages(out, score, result->span_bytes);
+    if (result->problem) {
         pm_buffer_puts(out, "  ");
         pm_write_printable(out, pm_slice_of(result->problem));
         pm_buffer_puts(out, "\n");
