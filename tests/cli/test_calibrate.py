@@ -128,11 +128,12 @@ def test_bad_records_are_named_and_skipped(philomark, config):
     assert "12 records in all" in run.stderr
 
 
-def test_its_output_is_not_read_from_an_input_folder(philomark, config, tmp_path):
-    (tmp_path / "texts").mkdir()
-    (tmp_path / "texts/clean.jsonl").write_text(jsonl(templated(6, seed=1)))
-    first, second = (philomark("calibrate", "-o", "texts/out", "texts") for _ in range(2))
-    assert first.results == second.results
+def test_a_folder_is_read_without_the_config_the_key_and_the_output(philomark, config, tmp_path):
+    config.write_text("key_file: key.txt\n")
+    (tmp_path / "key.txt").write_text("42")
+    (tmp_path / "clean.jsonl").write_text(jsonl(templated(6, seed=1)))
+    for _ in range(2):
+        assert philomark("calibrate", "-o", "out", ".").results[0]["num_texts"] == 6
 
 
 def test_a_template_is_learned_within_little_memory(calibrate):

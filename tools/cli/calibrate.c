@@ -15,6 +15,8 @@
 /* Past this many, records that cannot be used are only counted. */
 #define MAX_RECORD_WARNINGS 10
 
+static const char *const standard_output[] = {"-"};
+
 typedef struct request {
     const char *config;
     const char *tokenizer;
@@ -33,6 +35,7 @@ typedef struct session {
     pm_calibrator *calibrator;
     pm_tokenizer *tokenizer;
     pm_encoder *encoder; /* NULL if the profile has no tokenizer. */
+    pm_buffer reserved;  /* The files that are never read as input. */
     pm_corpus *corpus;
     uint64_t n_skipped;
 } session;
@@ -68,6 +71,18 @@ static pm_status find_profile(session *s, const char *name, pm_error *error)
                    "--profile names no profile of the config; 'philomark info' lists them");
 }
 
+static pm_status open_corpus(session *s, const request *asked, pm_error *error)
+{
+    /* Reserved, since the reader would refuse an output that the config already names. */
+    pm_buffer_append(&s->reserved, asked->output, strlen(asked->output) + 1);
+    PM_TRY(pm_cli_config_files(s->config, asked->config, &s->reserved, error));
+    pm_corpus_options input = asked->input;
+    input.reserved = pm_buffer_slice(&s->reserved);
+    input.outputs = standard_output;
+    input.n_outputs = 1;
+    return pm_cli_open_corpus(asked->paths, &input, &s->corpus, error);
+}
+
 /* Close the session even after a failure. */
 static pm_status session_open(session *s, const request *asked, pm_error *error)
 {
@@ -82,12 +97,13 @@ static pm_status session_open(session *s, const request *asked, pm_error *error)
     options.min_documents = (size_t)asked->min_documents;
     options.max_memory = (size_t)asked->max_memory;
     PM_TRY(pm_calibrator_create(s->config, &options, &s->calibrator, error));
-    return pm_cli_open_corpus(asked->paths, &asked->input, &s->corpus, error);
+    return open_corpus(s, asked, error);
 }
 
 static void session_close(session *s)
 {
     pm_corpus_close(s->corpus);
+    pm_buffer_free(&s->reserved);
     pm_calibrator_destroy(s->calibrator);
     pm_encoder_destroy(s->encoder);
     pm_tokenizer_destroy(s->tokenizer);
@@ -212,8 +228,6 @@ int pm_command_calibrate(int argc, char **argv)
         .input = &asked.input,
         .max_operands = SIZE_MAX};
     asked.paths = pm_cli_parse(&usage, argc, argv);
-    asked.input.outputs = &asked.output;
-    asked.input.n_outputs = 1;
 
     session s = {.ring = PM_CONFIG_INFO_INIT, .profile = PM_PROFILE_INFO_INIT};
     pm_error error;
