@@ -6,6 +6,7 @@ Exit status: 0 if they agree, 1 if they differ, 2 if the check could not be made
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import philomark
 
@@ -14,6 +15,12 @@ from .comparison import Case, Comparison, exchange_config
 
 DUAL = {"algorithm": "dual_key_gumbel"}
 HISTORY = "deduplicate_contexts_max_history"
+REPEAT_MODES: dict[str, dict[str, Any]] = {
+    "none": {"deduplicate_contexts": "none"},
+    "single_turn": {HISTORY: None},
+    "all": {"deduplicate_contexts": "all"},
+    "short history": {HISTORY: 10},
+}
 
 CASES = [
     Case("gumbel", {}),
@@ -28,12 +35,7 @@ CASES = [
     # A small vocabulary makes contexts repeat.
     *(
         Case(f"repeats: {name}", {"context_width": 2, **settings}, vocab_size=12, temperature=4.0)
-        for name, settings in {
-            "none": {"deduplicate_contexts": "none"},
-            "single_turn": {HISTORY: None},
-            "all": {"deduplicate_contexts": "all"},
-            "short history": {HISTORY: 10},
-        }.items()
+        for name, settings in REPEAT_MODES.items()
     ),
     Case("vocabulary 151,936", {}, vocab_size=151_936, rows=1, steps=8),
 ]
