@@ -1,0 +1,69 @@
+"""Measured figures with their 95% intervals, and tables of them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+
+@dataclass(frozen=True)
+class Share:
+    hits: float
+    trials: float
+
+    @classmethod
+    def of(cls, outcomes: Iterable[bool]) -> "Share":
+        listed = list(outcomes)
+        return cls(sum(listed), len(listed))
+
+    def clustered(self, size: int) -> "Share":
+        """The same share, as certain as if each `size` trials were one."""
+        return Share(self.hits / size, self.trials / size)
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.hits / self.trials
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's, in percent."""
+        z = 1.959964
+        centre = self.hits + z * z / 2
+        radius = z * math.sqrt(self.hits * (1 - self.hits / self.trials) + z * z / 4)
+        scale = 100 / (self.trials + z * z)
+        return scale * max(0.0, centre - radius), scale * (centre + radius)
+
+    def __format__(self, spec: str) -> str:
+        low, high = self.interval
+        return f"{self.percent:{spec}}% ({low:{spec}}-{high:{spec}})"
+
+
+@dataclass(frozen=True)
+class Detected:
+    """The log10 p-values of a set of texts."""
+
+    log10_ps: Sequence[float]
+
+    def at(self, threshold: float) -> Share:
+        return Share.of(log10_p <= math.log10(threshold) for log10_p in self.log10_ps)
+
+    def __str__(self) -> str:
+        return f"{self.at(0.01).percent:.0f} / {self.at(1e-6).percent:.0f}"
+
+
+def mean_and_margin(values: Sequence[float]) -> tuple[float, float]:
+    return float(np.mean(values)), float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def __str__(self) -> str:
+        lines = [self.columns, ["---"] * len(self.columns), *self.rows]
+        body = "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+        return f"## {self.title}\n\n{body}\n"
