@@ -71,8 +71,13 @@ static inline bool has_key(const entry *e, key k)
     return ((e->key.low ^ k.low) | (e->key.high ^ k.high)) == 0;
 }
 
-/* The tokens of `word`, whose entry is then the first of its set; or NULL. */
-static const void *find(const pm_cache *cache, entry *set, key k, pm_slice word)
+static const void *tokens_of(const pm_cache *cache, const entry *e)
+{
+    return e->overflows ? cache->overflow + e->tokens[0] : (const void *)e->tokens;
+}
+
+/* Whether the set has `word`, whose entry is then its first. */
+static bool find(const pm_cache *cache, entry *set, key k, pm_slice word)
 {
     if (has_key(&set[1], k)) {
         const entry found = set[1];
@@ -80,12 +85,10 @@ static const void *find(const pm_cache *cache, entry *set, key k, pm_slice word)
         set[0] = found;
     }
     if (!has_key(set, k))
-        return NULL;
-    if (!set->overflows)
-        return set->tokens;
-    const uint8_t *tokens = cache->overflow + set->tokens[0];
-    const uint8_t *bytes = tokens + set->n_tokens * sizeof(int32_t);
-    return word.size <= SHORT_WORD || memcmp(bytes, word.data, word.size) == 0 ? tokens : NULL;
+        return false;
+    const uint8_t *tokens = tokens_of(cache, set);
+    return word.size <= SHORT_WORD ||
+           memcmp(tokens + set->n_tokens * sizeof(int32_t), word.data, word.size) == 0;
 }
 
 /* Empties the overflow area, and with it the entries that point there. */
@@ -130,10 +133,9 @@ __attribute__((noinline)) static pm_status encode_rare(pm_cache *cache, const pm
 
     const size_t first = tokens->ids.count;
     entry *set = set_of(cache, k);
-    const void *found = find(cache, set, k, bytes);
-    if (found) {
+    if (find(cache, set, k, bytes)) {
         PM_TRY(pm_allocated(PM_GROW(tokens->ids, first + set->n_tokens), error));
-        memcpy(tokens->ids.items + first, found, set->n_tokens * sizeof(int32_t));
+        memcpy(tokens->ids.items + first, tokens_of(cache, set), set->n_tokens * sizeof(int32_t));
         tokens->ids.count += set->n_tokens;
         return PM_OK;
     }

@@ -49,7 +49,6 @@ static void leave_ring(ring *shared)
 /* Loads a tokenizer, and keeps it unless the ring has its equal. */
 static pm_status add_tokenizer(ring *shared, const char *path, int *index, pm_error *error)
 {
-    PM_TRY(pm_allocated(PM_GROW(shared->tokenizers, shared->tokenizers.count + 1), error));
     pm_tokenizer *loaded;
     PM_TRY(pm_tokenizer_load(path, &loaded, error));
     for (*index = 0; (size_t)*index < shared->tokenizers.count; ++*index) {
@@ -59,8 +58,10 @@ static pm_status add_tokenizer(ring *shared, const char *path, int *index, pm_er
             return PM_OK;
         }
     }
-    shared->tokenizers.items[shared->tokenizers.count++] = loaded;
-    return PM_OK;
+    const bool is_kept = PM_PUSH(shared->tokenizers, loaded);
+    if (!is_kept)
+        pm_tokenizer_destroy(loaded);
+    return pm_allocated(is_kept, error);
 }
 
 static pm_status add_profile(ring *shared, const pm_config *config, size_t index, pm_error *error)
