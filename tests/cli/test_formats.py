@@ -113,6 +113,8 @@ TABLES = {
     "title": 'Export, 1 May\n"Made by ""us""",,\n\n' + table(),
     "upper case": table(header=("ID", "Text", "N")),
     "padded": table(header=(" id ", "\xa0text  ", " n")),
+    "wrapped heading": '"a\nb",id,text\n'
+    + "".join("," + table(header=row, records=[]) for row in RECORDS),
     "all quoted": table(quoting=csv.QUOTE_ALL),
     "empty rows": table().replace("b2", ",,\n\n , ,\nb2") + ",,\n",
     "nan elsewhere": table().replace(",1\n", ",NaN\n"),

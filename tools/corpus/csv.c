@@ -110,7 +110,7 @@ void pm_csv_unquote(pm_cell cell, pm_buffer *out)
 
 static int fold(char c)
 {
-    return c == ' ' || c == '-' ? '_' : tolower((unsigned char)c);
+    return c == ' ' || c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
 /* 2 if a heading is the field's name, 1 if it is but for case and separators, else 0. */
@@ -124,6 +124,26 @@ static int claim(pm_slice heading, const char *field)
         if (fold(name.data[i]) != fold(heading.data[i]))
             return 0;
     return pm_slice_equal(name, heading) ? 2 : 1;
+}
+
+static bool mentions(pm_slice line, const char *field)
+{
+    const pm_slice name = pm_slice_trim(pm_slice_of(field));
+    for (size_t i = 0; name.size > 0 && i + name.size <= line.size; i++) {
+        const pm_slice part = {line.data + i, name.size};
+        const int ends_differ =
+            (part.data[0] ^ name.data[0]) | (pm_slice_end(part)[-1] ^ pm_slice_end(name)[-1]);
+        if ((ends_differ & ~('a' ^ 'A')) == 0 && claim(part, field))
+            return true;
+    }
+    return false;
+}
+
+/* Rules out most lines of prose cheaply. After an open quote the row goes on in the next line. */
+static bool may_start_header(pm_slice line, const pm_corpus_options *options)
+{
+    return mentions(line, options->text_field) || mentions(line, options->tokens_field) ||
+           pm_slice_count(line, '"') % 2 == 1;
 }
 
 /* Reads one line as a header. */
@@ -210,9 +230,13 @@ pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options
 
     pm_header found = {0};
     pm_slice rest = start;
-    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && !found.row.data; i++, rest = next_line(rest)) {
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0 && !found.row.data; i++) {
+        const pm_slice row = rest;
+        rest = next_line(row);
+        if (!may_start_header(pm_slice_between(row.data, rest.data), options))
+            continue;
         for (size_t d = 0; d < n_delimiters; d++) {
-            const pm_header header = try_header(rest, delimiters[d], options);
+            const pm_header header = try_header(row, delimiters[d], options);
             if (header.row.data && header.table.n_columns > found.table.n_columns)
                 found = header;
         }
