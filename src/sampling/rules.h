@@ -110,7 +110,7 @@ PM_INLINE pm_rank pm_cutoff_at(float logit)
 /* A greedy row, like one that holds +inf, gives its first token by rank with probability 1. */
 PM_INLINE bool pm_is_greedy(const pm_settings *settings)
 {
-    return settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p == 0.0f;
+    return settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p <= 0.0f;
 }
 
 PM_INLINE bool pm_has_top_k(const pm_settings *settings, int32_t vocab_size)
@@ -127,7 +127,7 @@ PM_INLINE float pm_scale(const pm_settings *settings)
 /* The cutoff of min-p. With min-p off it still drops -inf, which no draw may give. */
 PM_INLINE pm_rank pm_min_p_cutoff(const pm_settings *settings, float max_logit)
 {
-    if (settings->min_p == 0.0f)
+    if (settings->min_p <= 0.0f)
         return pm_cutoff_at(-FLT_MAX);
     const float lowest = fmaf(settings->temperature, pm_log(settings->min_p), max_logit);
     return pm_cutoff_at(PM_MAX(lowest, -FLT_MAX));

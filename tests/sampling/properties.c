@@ -3,8 +3,6 @@
 #include "support/dice.h"
 #include "trial.h"
 
-#include <stdlib.h>
-
 TestSuite(properties, .fini = clean_up);
 
 typedef struct result {
@@ -74,13 +72,6 @@ static void check_trial(uint64_t seed, int32_t max_vocab_size)
     }
     trial_free(row);
     clean_up();
-}
-
-/* PHILOMARK_TRIALS multiplies the number of rows, for a longer search than CI's. */
-static uint64_t trials(uint64_t usual)
-{
-    const char *factor = getenv("PHILOMARK_TRIALS");
-    return factor ? usual * strtoull(factor, NULL, 10) : usual;
 }
 
 Test(properties, narrow_rows_agree_everywhere)

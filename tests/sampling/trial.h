@@ -4,6 +4,8 @@
 
 #include "sampling/rows.h"
 
+#include <stdlib.h>
+
 #define TRIAL_MAX_PAST 200
 
 typedef struct trial {
@@ -14,6 +16,13 @@ typedef struct trial {
     void *block; /* the logits start `misalignment` bytes into this, and end with it */
     size_t misalignment, block_size;
 } trial;
+
+/* PHILOMARK_TRIALS multiplies the number of rows, for a longer search than CI's. */
+static inline uint64_t trials(uint64_t usual)
+{
+    const char *factor = getenv("PHILOMARK_TRIALS");
+    return factor ? usual * strtoull(factor, NULL, 10) : usual;
+}
 
 /* The same row on every machine. Release it with trial_free. */
 trial *trial_make(uint64_t seed, int32_t max_vocab_size);

@@ -1,0 +1,181 @@
+/*
+ * Rows and settings at the ends of float32, where sums overflow and the float64 judge has no say,
+ * and hosts that have changed how floats round. The CPU back ends must still agree.
+ */
+#include "sampling/backend.h"
+#include "support/backends.h"
+#include "support/dice.h"
+#include "trial.h"
+
+#include <fenv.h>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+TestSuite(extremes, .fini = clean_up);
+
+enum { WIDEST = 12000 };
+
+typedef struct result {
+    pm_row_status status;
+    int32_t token;
+    float probability;
+} result;
+
+static float any_float(dice *d)
+{
+    return pm_bits_float((uint32_t)roll_bits(d));
+}
+
+/* Any finite float from 0 to `most`, every exponent being as likely as another. */
+static float any_up_to(dice *d, float most)
+{
+    return pm_bits_float((uint32_t)roll(d, (int32_t)pm_float_bits(most) + 1));
+}
+
+static void stretch_row(dice *d, trial *row)
+{
+    static const float factors[] = {1e-44f, 1e-39f, 1e-30f, 1e6f, 1e29f, 1e33f, 1e37f};
+    const float factor = ROLL_ONE_OF(d, factors);
+    const int32_t wild = one_in(d, 4) ? 1 + roll(d, 100) : INT32_MAX;
+    float *logits = (float *)((char *)row->block + row->misalignment);
+    for (int32_t token = 0; token < row->plan.vocab_size; token++)
+        logits[token] = one_in(d, wild) ? any_float(d) : logits[token] * factor;
+}
+
+static trial *extreme_trial(uint64_t seed)
+{
+    dice d = {~seed};
+    trial *row = trial_make(seed, WIDEST);
+    if (pm_logit_size(row->plan.logit_type) == sizeof(float))
+        stretch_row(&d, row);
+
+    pm_settings *settings = &row->plan.settings;
+    if (one_in(&d, 3))
+        settings->temperature = 1e-5f + any_up_to(&d, 1e30f);
+    if (one_in(&d, 8))
+        settings->top_p = any_up_to(&d, 1);
+    if (one_in(&d, 8))
+        settings->min_p = any_up_to(&d, 1);
+    if (one_in(&d, 8))
+        settings->repetition_penalty = FLT_MIN + any_up_to(&d, FLT_MAX);
+    if (one_in(&d, 8))
+        settings->frequency_penalty = copysignf(any_up_to(&d, FLT_MAX), any_float(&d));
+    return row;
+}
+
+static result draw_on(pm_backend backend, const pm_plan *plan, void *workspace,
+                      bool with_probability)
+{
+    result out = {0};
+    out.status = pm_draw_row(backend, plan, workspace, &out.token,
+                             with_probability ? &out.probability : NULL);
+    return out;
+}
+
+static void *workspace_for(int32_t vocab_size)
+{
+    return share(PM_BACKEND_AUTO, NULL, pm_draw_row_workspace(vocab_size));
+}
+
+/* The reference draws as usual, and then every back end draws after `change_mode`. */
+static void expect_agreement(const pm_plan *plan, void *workspace, void (*change_mode)(void),
+                             uint64_t seed)
+{
+    const result want = draw_on(PM_BACKEND_SCALAR, plan, workspace, true);
+    cr_assert(want.token >= 0 && want.token < plan->vocab_size);
+    for (pm_backend backend = change_mode ? PM_BACKEND_SCALAR : next_backend(PM_BACKEND_SCALAR);
+         backend != PM_BACKEND_AUTO; backend = next_backend(backend)) {
+        if (change_mode)
+            change_mode();
+        const result plain = draw_on(backend, plan, workspace, false);
+        const result full = draw_on(backend, plan, workspace, true);
+        fesetenv(FE_DFL_ENV);
+        if (plain.token != want.token || full.token != want.token || plain.status != want.status ||
+            full.status != want.status || full.probability != want.probability)
+            cr_assert_fail("seed %llu: %s gives %d, or %d at %a; scalar gives %d at %a",
+                           seed + 0ull, pm_backend_name(backend), plain.token, full.token,
+                           full.probability, want.token, want.probability);
+    }
+}
+
+static void try_rows(uint64_t count, void (*change_mode)(void))
+{
+    void *workspace = workspace_for(WIDEST);
+    for (uint64_t seed = 0; seed < trials(count); seed++) {
+        trial *row = extreme_trial(seed);
+        expect_agreement(&row->plan, workspace, change_mode, seed);
+        trial_free(row);
+    }
+}
+
+Test(extremes, rows_and_settings_of_any_size_agree)
+{
+    try_rows(2000, NULL);
+}
+
+/* Every sum is +inf, so the lowest id wins: each time the least likely token that is left. */
+Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
+{
+    static float logits[WIDEST];
+    for (int32_t token = 0; token < WIDEST; token++)
+        logits[token] = 2e38f + (float)token * 1e33f;
+    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .settings = pm_neutral_settings()};
+    plan.settings.temperature = 0.5f;
+    plan.settings.top_p = 0.9f;
+    plan.settings.top_k = WIDEST - 1;
+    expect_agreement(&plan, workspace_for(WIDEST), NULL, 0);
+}
+
+static void round_upward(void)
+{
+    fesetround(FE_UPWARD);
+}
+
+Test(extremes, the_host_s_rounding_changes_nothing_and_is_kept)
+{
+    try_rows(200, round_upward);
+
+    const pm_plan plan = {
+        .logits = (float[]){1, 2}, .vocab_size = 2, .settings = pm_neutral_settings()};
+    volatile float one = 1.0f;
+    round_upward();
+    draw_on(pm_backend_auto(), &plan, workspace_for(2), true);
+    cr_assert_gt(one + FLT_MIN, 1.0f);
+}
+
+#ifdef __x86_64__
+
+static void flush_results(void)
+{
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+}
+
+/* As linking with -ffast-math does, and torch.set_flush_denormal. */
+static void flush_inputs_too(void)
+{
+    flush_results();
+    _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
+}
+
+Test(extremes, flushing_subnormals_changes_nothing)
+{
+    try_rows(200, flush_results);
+    try_rows(200, flush_inputs_too);
+}
+
+/* Such a host takes them for 0 when it checks their range. */
+Test(extremes, subnormal_settings_below_zero_draw_as_zero_does)
+{
+    pm_plan plan = {.logits = (float[]){0, 50}, .vocab_size = 2};
+    void *workspace = workspace_for(2);
+    FOR_EACH_BACKEND (backend)
+        for (int i = 0; i < 2; i++) {
+            plan.settings = pm_neutral_settings();
+            *(i == 0 ? &plan.settings.top_p : &plan.settings.min_p) = -FLT_TRUE_MIN;
+            cr_assert_eq(draw_on(backend, &plan, workspace, true).token, 1);
+        }
+}
+
+#endif
