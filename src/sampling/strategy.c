@@ -61,7 +61,7 @@ static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
 
 /* ---- top-p ---- */
 
-/* What is known of the nucleus, which is built only if a probability is asked for. */
+/* What is known of the nucleus, which is seldom built unless a probability is asked for. */
 typedef struct nucleus {
     float top_p;
     pm_rank pool;       /* the cutoff of top-k */
@@ -147,18 +147,6 @@ static bool nucleus_holds(const pm_row *row, nucleus *kept, pm_rank token)
     return before < kept->low;
 }
 
-/* A winner outside the nucleus rules out every token after it, about half of the mass left. */
-static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stream *stream,
-                                 pm_rank cutoff)
-{
-    for (cutoff = PM_MAX(cutoff, kept->floor);;) {
-        const pm_rank winner = row->passes->draw(&row->tiles, stream, cutoff, row->top);
-        if (nucleus_holds(row, kept, winner))
-            return winner;
-        cutoff = winner + 1;
-    }
-}
-
 static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
 {
     weigh_exactly(row, kept);
@@ -166,6 +154,24 @@ static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
     const size_t found = row->passes->collect(&row->tiles, cutoff, true, row->candidates);
     const pm_rank last = pm_select(row->candidates, found, kept->low);
     return PM_MAX(last, cutoff);
+}
+
+/*
+ * A winner outside the nucleus rules out every token after it, about half of the mass left. Sums
+ * that overflow all tie, and may rule out one token at a time; the nucleus is then built after all.
+ */
+static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stream *stream,
+                                 pm_rank cutoff)
+{
+    enum { MOST_MISSES = 16 };
+    cutoff = PM_MAX(cutoff, kept->floor);
+    for (int misses = 0; misses < MOST_MISSES; misses++) {
+        const pm_rank winner = row->passes->draw(&row->tiles, stream, cutoff, row->top);
+        if (nucleus_holds(row, kept, winner))
+            return winner;
+        cutoff = winner + 1;
+    }
+    return row->passes->draw(&row->tiles, stream, nucleus_cutoff(row, kept, cutoff), row->top);
 }
 
 /* ---- The whole draw ---- */
