@@ -100,7 +100,7 @@ __global__ void roll_back_slot(const __grid_constant__ Rollback rollback)
         return;
     }
     for (int32_t i = 0; i < rollback.count; i++)
-        pm_slot_pop(state, slot_tokens(slots, rollback.slot), slot_kinds(slots, rollback.slot));
+        pm_slot_pop(state, slot_kinds(slots, rollback.slot));
 }
 
 __global__ void clear_fault(Fault *fault)

@@ -13,7 +13,7 @@ struct pm_sampler {
     pm_engine *engine;
     pm_sampler_options options;
     pm_settings defaults;
-    bool dual_key;
+    bool seed_picks_key;
     bool warned_of_greedy;
     bool warned_of_forks;
     bool started[]; /* [max_batch] */
@@ -69,7 +69,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     *made->engine = (pm_engine){ops, NULL};
     made->options = complete;
     made->defaults = *pm_config_settings(config);
-    made->dual_key = scheme->dual_key;
+    made->seed_picks_key = scheme->alpha > 0 && scheme->alpha < 1;
     *sampler = made;
     return PM_OK;
 }
@@ -242,10 +242,10 @@ pm_status pm_sampler_fork(pm_sampler *sampler, int32_t source, int32_t target, c
 
     PM_TRY(sampler->engine->ops->fork(sampler->engine, source, target, chosen, error));
     sampler->started[target] = true;
-    if (!sampler->dual_key)
+    if (!sampler->seed_picks_key)
         warn_once(sampler, &sampler->warned_of_forks,
-                  "with algorithm gumbel, marked forks give the same answer until a context "
-                  "repeats; dual_key_gumbel lets them differ");
+                  "under one key, marked forks give the same answer until a context repeats; "
+                  "dual_key_gumbel, with alpha between 0 and 1, lets them differ");
     return PM_OK;
 }
 

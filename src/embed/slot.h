@@ -10,6 +10,9 @@
 /* How a token of the output came to be. Engines keep one byte a token, for rollback. */
 typedef enum pm_kind { PM_MARKED, PM_REPEATED, PM_UNMARKED, PM_FORCED, PM_KINDS } pm_kind;
 
+/* Added to the byte of a token that stopped its slot, since the stop tokens may change later. */
+#define PM_STOPPED 0x80
+
 /* The part of a request that pm_sampler_update replaces. */
 typedef struct pm_terms {
     pm_settings settings;
@@ -98,21 +101,19 @@ PM_INLINE pm_stream pm_step_stream(const pm_scheme *scheme, pm_kind kind, uint64
 PM_INLINE void pm_slot_push(pm_slot *slot, int32_t *tokens, uint8_t *kinds, int32_t token,
                             pm_kind kind)
 {
+    slot->stopped = pm_stops(&slot->terms, token, kind);
     tokens[slot->length] = token;
-    kinds[slot->length] = (uint8_t)kind;
+    kinds[slot->length] = (uint8_t)(kind | (slot->stopped ? PM_STOPPED : 0));
     slot->length++;
     slot->counts[kind]++;
-    slot->stopped = pm_stops(&slot->terms, token, kind);
 }
 
 /* The output must not be empty. */
-PM_INLINE void pm_slot_pop(pm_slot *slot, const int32_t *tokens, const uint8_t *kinds)
+PM_INLINE void pm_slot_pop(pm_slot *slot, const uint8_t *kinds)
 {
     slot->length--;
-    slot->counts[kinds[slot->length]]--;
-    const int32_t last = slot->length - 1;
-    slot->stopped =
-        last >= slot->prompt_length && pm_stops(&slot->terms, tokens[last], (pm_kind)kinds[last]);
+    slot->counts[kinds[slot->length] & ~PM_STOPPED]--;
+    slot->stopped = pm_slot_position(slot) > 0 && (kinds[slot->length - 1] & PM_STOPPED);
 }
 
 /* ---- Reading a row of a step, whose arguments have been checked and completed ---- */

@@ -99,7 +99,7 @@ void pm_track_pop(pm_track *track, int32_t count)
 {
     forget_from(track, track->slot.length - count);
     for (int32_t i = 0; i < count; i++)
-        pm_slot_pop(&track->slot, track->tokens, track->kinds);
+        pm_slot_pop(&track->slot, track->kinds);
 }
 
 static bool is_repeat(const pm_track *track, const int32_t *context)

@@ -69,6 +69,49 @@ Test(slots, the_config_gives_defaults_and_an_update_keeps_the_history)
     }
 }
 
+Test(slots, new_stop_tokens_do_not_reach_back)
+{
+    FOR_EACH_BACKEND (backend) {
+        pm_sampler *sampler = small_sampler(backend, config_of("key: 42"), 1, 1);
+        MUST(pm_sampler_start(sampler, 0, NULL, &error));
+        generate_flat(sampler, 1, 1, 1);
+        pm_request request = PM_REQUEST_INIT;
+        request.stop_tokens = (int32_t[]){0};
+        request.num_stop_tokens = 1;
+        MUST(pm_sampler_update(sampler, 0, &request, &error));
+        generate_flat(sampler, 1, 1, 1);
+        cr_assert(counts_of(sampler, 0).finished);
+
+        MUST(pm_sampler_append(sampler, 0, (int32_t[]){0}, 1, &error));
+        cr_assert_not(counts_of(sampler, 0).finished);
+        MUST(pm_sampler_rollback(sampler, 0, 1, &error));
+        cr_assert(counts_of(sampler, 0).finished);
+        MUST(pm_sampler_rollback(sampler, 0, 1, &error));
+        const pm_counts counts = counts_of(sampler, 0);
+        cr_assert(!counts.finished && counts.marked == 1 && counts.length == 1);
+    }
+}
+
+static void count_warning(void *count, const char *message)
+{
+    (void)message;
+    ++*(int *)count;
+}
+
+Test(slots, forks_are_warned_of_unless_their_seeds_choose_between_keys)
+{
+    static const char *const alphas[] = {"0", "1", "0.1"};
+    for (int i = 0; i < 3; i++) {
+        int warnings = 0;
+        pm_sampler *sampler = sampler_of(
+            config_of("{key: 42, algorithm: dual_key_gumbel, alpha: %s}", alphas[i]),
+            (pm_sampler_options){.vocab_size = 2, .warn = count_warning, .warn_user = &warnings});
+        MUST(pm_sampler_start(sampler, 0, NULL, &error));
+        MUST(pm_sampler_fork(sampler, 0, 1, NULL, &error));
+        cr_assert_eq(warnings, i < 2, "alpha %s", alphas[i]);
+    }
+}
+
 Test(slots, padding_columns_are_never_drawn)
 {
     FOR_EACH_BACKEND (backend) {
