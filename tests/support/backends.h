@@ -2,9 +2,9 @@
 #ifndef PM_TESTS_BACKENDS_H
 #define PM_TESTS_BACKENDS_H
 
-#include <philomark/philomark.h>
+#include "support/fixtures.h"
 
-#include <criterion/criterion.h>
+#include <philomark/philomark.h>
 
 /* The usable back end that follows `backend`, or PM_BACKEND_AUTO after the last. */
 pm_backend next_backend(pm_backend backend);
@@ -12,22 +12,6 @@ pm_backend next_backend(pm_backend backend);
 #define FOR_EACH_BACKEND(backend)                                                                  \
     for (pm_backend backend = PM_BACKEND_SCALAR; (backend) != PM_BACKEND_AUTO;                     \
          (backend) = next_backend(backend))
-
-/* Fails the test unless `call`, which is given the `pm_error error` in scope, succeeds. */
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        pm_error error = {""};                                                                     \
-        if ((call) != PM_OK)                                                                       \
-            cr_assert_fail("%s: %s", #call, error.message);                                        \
-    } while (0)
-
-/* Fails the test unless `call` gives `status`, and a message that holds `words`. */
-#define MUST_REFUSE(call, status, words)                                                           \
-    do {                                                                                           \
-        pm_error error = {""};                                                                     \
-        cr_assert_eq(call, status, "%s: %s", #call, error.message);                                \
-        cr_assert_not_null(strstr(error.message, words), "%s: %s", #call, error.message);          \
-    } while (0)
 
 /*
  * What a test makes with the functions below lives until clean_up, which every suite must call
