@@ -1,6 +1,6 @@
 /*
- * Rows and settings at the ends of float32, where sums overflow and the float64 judge has no say,
- * and hosts that have changed how floats round. The CPU back ends must still agree.
+ * Where the float64 judge has no say, the CPU back ends must still agree: at the ends of float32,
+ * on rows built to leave their bounds no slack, and for hosts that have changed how floats round.
  */
 #include "sampling/backend.h"
 #include "support/backends.h"
@@ -126,6 +126,84 @@ Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
     plan.settings.top_p = 0.9f;
     plan.settings.top_k = WIDEST - 1;
     expect_agreement(&plan, workspace_for(WIDEST), NULL, 0);
+}
+
+/* The first stream that gives some token of a row at least `noise`. It moves `*seed` past it. */
+static pm_stream stream_with_noise(float noise, uint64_t *seed, int32_t *token)
+{
+    for (;;) {
+        const pm_stream stream = pm_unmarked_stream((*seed)++, 0);
+        for (*token = 0; *token < WIDEST; ++*token) {
+            const uint32_t word = pm_stream_word(&stream, *token);
+            if (pm_noise_ceiling(word) >= noise && pm_noise(word) >= noise)
+                return stream;
+        }
+    }
+}
+
+/* A token with great noise, far below the first by rank, ties with it or wins or loses by a hair.
+ */
+Test(extremes, close_finishes_agree)
+{
+    static const float offsets[] = {0, -40, 3000, 1e6f, 1e8f, -1e8f};
+    static const float temperatures[] = {1, 0.7f, 1e-3f, 37};
+    static float logits[WIDEST];
+    void *workspace = workspace_for(WIDEST);
+    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .settings = pm_neutral_settings()};
+    dice d = {1};
+    uint64_t seed = 0;
+    for (int noise = 2; noise <= 16; noise++) {
+        int32_t rival;
+        plan.stream = stream_with_noise((float)noise, &seed, &rival);
+        for (uint64_t i = 0; i < trials(60); i++) {
+            const int32_t leader = (rival + 1 + roll(&d, WIDEST - 1)) % WIDEST;
+            const float lead = pm_noise(pm_stream_word(&plan.stream, rival)) -
+                               pm_noise(pm_stream_word(&plan.stream, leader));
+            plan.settings.temperature = ROLL_ONE_OF(&d, temperatures);
+            for (int32_t token = 0; token < WIDEST; token++)
+                logits[token] = -INFINITY;
+            logits[leader] = ROLL_ONE_OF(&d, offsets) * (1 + roll_fraction(&d));
+            const float tie = logits[leader] - lead * plan.settings.temperature;
+            logits[rival] = pm_from_ordered(pm_ordered(tie) + (uint32_t)roll(&d, 3) - 1);
+            expect_agreement(&plan, workspace, NULL, i);
+        }
+    }
+}
+
+/*
+ * A few tokens above two plateaus. Whole tiles of equal logits make the bound on unread tiles
+ * exact, and the rough weights all err the same way. top_p falls on the very edge of the winner.
+ */
+Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
+{
+    static float logits[WIDEST];
+    void *workspace = workspace_for(WIDEST);
+    for (uint64_t seed = 0; seed < trials(300); seed++) {
+        dice d = {seed};
+        const float upper = -9 * roll_fraction(&d), lower = upper - 4 * roll_fraction(&d);
+        const int32_t tiles = 64 + roll(&d, 16), step = tiles * 64 + roll(&d, 2) * roll(&d, 6000);
+        for (int32_t token = 0; token < WIDEST; token++)
+            logits[token] = token < tiles * 64 && token % 64 == 0 ? -roll_fraction(&d) / 100
+                            : token < step                        ? upper
+                                                                  : lower;
+        pm_plan plan = {.logits = logits,
+                        .vocab_size = WIDEST,
+                        .settings = pm_neutral_settings(),
+                        .stream = pm_unmarked_stream(seed, 0)};
+        const int32_t winner = draw_on(pm_backend_auto(), &plan, workspace, false).token;
+        logits[winner] += seed % 2 ? 1e-3f : 0; /* to the front of its plateau */
+        double before = 0, total = 0;
+        for (int32_t token = 0; token < WIDEST; token++) {
+            const double weight = expf(logits[token]);
+            total += weight;
+            before +=
+                pm_rank_of(logits[token], token) > pm_rank_of(logits[winner], winner) ? weight : 0;
+        }
+        for (int side = -1; side <= 1; side += 2) {
+            plan.settings.top_p = (float)fmin(before / total * (1 + side * 1e-5), 1);
+            expect_agreement(&plan, workspace, NULL, seed);
+        }
+    }
 }
 
 static void round_upward(void)
