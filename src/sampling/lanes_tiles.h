@@ -7,9 +7,11 @@
 
 #define TILE_VECTORS (PM_TILE / LANES)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is being declared */
 #define FOR_EACH_VECTOR(i)                                                                         \
     PM_UNROLL                                                                                      \
-    for (int i = 0; (i) < TILE_VECTORS; (i)++)
+    for (int i = 0; i < TILE_VECTORS; i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Passes work in spans of 64 tiles: one bit a tile. */
 #define SPAN 64

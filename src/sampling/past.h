@@ -14,6 +14,7 @@ PM_INLINE size_t pm_int_size(pm_int_type type)
 
 PM_INLINE int64_t pm_int_at(const void *array, pm_int_type type, int64_t index)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty past is never read */
     return type == PM_INT64 ? ((const int64_t *)array)[index] : ((const int32_t *)array)[index];
 }
 
@@ -54,7 +55,7 @@ PM_INLINE int64_t pm_padded_at(const pm_past *past, int32_t origin, int32_t inde
 PM_INLINE bool pm_had_context(const pm_past *past, int32_t origin, int32_t index,
                               const int32_t *context, int32_t width)
 {
-    for (int32_t i = width - 1; i >= 0; i--)
+    for (int32_t i = width; i-- > 0;)
         if (pm_padded_at(past, origin, index - width + i) != context[i])
             return false;
     return true;

@@ -171,7 +171,7 @@ static void step_all(world *w, model *slots, buffers *io)
                                                 .probabilities = io->probabilities,
                                                 .finished = io->finished,
                                                 .statuses = io->statuses});
-    const size_t outputs = (size_t)(SLOTS * positions);
+    const size_t outputs = SLOTS * (size_t)positions;
     if (memcmp(io->statuses, want.statuses, sizeof want.statuses) != 0 ||
         memcmp(io->counts, want.counts, sizeof want.counts) != 0 ||
         memcmp(io->finished, want.finished, sizeof want.finished) != 0 ||
