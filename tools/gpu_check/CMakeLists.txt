@@ -18,4 +18,4 @@ foreach(library crypto yaml json-c)
   target_link_libraries(philomark_gpu_check PRIVATE ${PM_CHECK_${library}})
 endforeach()
 pm_use_cuda(philomark_gpu_check)
-target_link_libraries(philomark_gpu_check PRIVATE -l:libstdc++.a m) # CUB includes <iostream>
+target_link_libraries(philomark_gpu_check PRIVATE -l:libstdc++.a -static-libgcc m) # for CUB
