@@ -17,7 +17,10 @@ foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows n
         repeatability drafts sampler graph-replay two-streams timing)
   add_test(NAME emulated_${check}
            COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
-  set_tests_properties(emulated_${check} PROPERTIES LABELS tsan)
+  # The timings repeat thousands of steps, which would take minutes under TSan.
+  if(NOT check STREQUAL timing)
+    set_tests_properties(emulated_${check} PROPERTIES LABELS tsan)
+  endif()
 endforeach()
 
 pm_add_test(kernels SOURCES errors.c fixture.c launches.c LIBRARIES philomark_emulated)

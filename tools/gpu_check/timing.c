@@ -12,6 +12,7 @@ enum {
     PAST = 1024,        /* tokens that each request has generated already */
     DISTINCT_ROWS = 32, /* which repeat to fill the pool */
     MAX_SORTED_ROWS = 256,
+    LONGEST = PAST + CALLS * (REPLAYS + 1),
 };
 
 typedef struct workload {
@@ -98,7 +99,7 @@ static void call_step(const bench *b, const void *logits, void *sampler)
 static void expect_marked(const bench *b, pm_sampler *sampler)
 {
     trial *t = b->trial;
-    int32_t tokens[PAST + CALLS * (REPLAYS + 1)];
+    int32_t tokens[LONGEST];
     size_t length;
     pm_detector *detector = NULL;
     pm_score score = PM_SCORE_INIT;
@@ -119,6 +120,8 @@ static double time_steps(const bench *b)
     options.vocab_size = b->vocab_size;
     options.max_batch = b->rows;
     options.max_draft = 1;
+    if (t->effort < FULL_EFFORT)
+        options.max_length = LONGEST;
     pm_sampler *sampler = NULL;
     require(t, pm_sampler_create(b->config, &options, &sampler, &t->error));
     pm_sampler_set_stream(sampler, b->stream);
