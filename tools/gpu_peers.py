@@ -152,11 +152,12 @@ def seconds_of(run: Callable[[], None], on_gpu: bool) -> float:
 
 def measure(call: Call, pool: Any, rows: int) -> tuple[float, str]:
     """The median microseconds of a call, each on the next rows of the pool, and the method."""
-    batches = [batch for batch in pool.split(rows) if len(batch) == rows]
+    # An odd stride shows a slot other rows each time, or its contexts would soon all repeat.
+    starts = [i * (rows | 1) % (len(pool) - rows + 1) for i in range(CALLS)]
 
     def run() -> None:
-        for i in range(CALLS):
-            call(batches[i % len(batches)])
+        for start in starts:
+            call(pool[start : start + rows])
 
     run()  # The peers compile their kernels here.
     timed, method = as_graph(run) if pool.is_cuda else (run, "CPU wall time")
@@ -180,7 +181,7 @@ def measure_philomark(work: Workload, pool: Any, past: Any) -> tuple[float, str]
 
 def compare(options: argparse.Namespace, peers: dict[str, Any]) -> Iterator[Timing]:
     torch.manual_seed(0)
-    pool = zipf_rows(max(*options.rows, CALLS), options.vocab_size, options.device)
+    pool = zipf_rows(max(options.rows) + 2 * CALLS - 1, options.vocab_size, options.device)
     for work in WORKLOADS:
         for rows in options.rows:
             past = torch.randint(options.vocab_size, (rows, PAST)).to(options.device, torch.int32)

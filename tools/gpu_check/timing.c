@@ -61,8 +61,10 @@ static double time_calls(const bench *b, call_fn *call, void *state, int calls)
 {
     trial *t = b->trial;
     begin_capture(t, b->stream);
+    /* An odd stride shows a slot every distinct row, or its contexts would soon all repeat. */
     for (int i = calls - 1; i >= 0; i--)
-        call(b, b->pool + (size_t)(i * b->rows % b->pool_rows) * b->row_size, state);
+        call(b, b->pool + (size_t)(i * (b->rows | 1) % (b->pool_rows - CALLS)) * b->row_size,
+             state);
     cudaGraphExec_t graph = end_capture(t, b->stream);
 
     cudaEvent_t marks[REPLAYS + 1];
@@ -296,7 +298,7 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
     static const int32_t batches[] = {1, 8, 64, 256, 1024};
     const bool full = t->effort >= FULL_EFFORT;
     bench b = {.trial = t, .vocab_size = full ? 151936 : 512};
-    b.pool_rows = full ? batches[PM_COUNT(batches) - 1] : DISTINCT_ROWS;
+    b.pool_rows = CALLS + (full ? batches[PM_COUNT(batches) - 1] : DISTINCT_ROWS);
     b.config = make_config(t, "{key: 42}");
     b.stream = make_stream(t);
     const size_t row_room = (size_t)b.vocab_size * sizeof(float);
