@@ -1,7 +1,5 @@
 #include "support/backends.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,15 +65,8 @@ static void release_config(void *config)
     pm_config_destroy(config);
 }
 
-const pm_config *config_of(const char *format, ...)
+const pm_config *own_config(pm_config *config)
 {
-    char yaml[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(yaml, sizeof yaml, format, arguments);
-    va_end(arguments);
-    pm_config *config = NULL;
-    MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
     return own(config, release_config);
 }
 

@@ -22,7 +22,8 @@ void *share(pm_backend backend, const void *from, size_t size);
     ((type *)share(backend, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})))
 #define SHARE_ZEROS(backend, type, count) ((type *)share(backend, NULL, sizeof(type) * (count)))
 
-__attribute__((format(printf, 1, 2))) const pm_config *config_of(const char *format, ...);
+const pm_config *own_config(pm_config *config);
+#define config_of(...) own_config(config_from(__VA_ARGS__))
 pm_sampler *sampler_of(const pm_config *config, pm_sampler_options options);
 void clean_up(void);
 
