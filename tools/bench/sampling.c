@@ -269,10 +269,10 @@ static void time_long_history(bench *run)
 
 void bench_sampling(bench *run)
 {
+    if (run->logits_path) /* first, so that a bad file is refused at once */
+        time_filters(run, logits_load(run->logits_path), 1, false);
     for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_MASKED; shape++)
         time_filters(run, rows_of(run, shape, QWEN_WIDTH), 1, shape <= LOGITS_HEAVY);
-    if (run->logits_path)
-        time_filters(run, logits_load(run->logits_path), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, 32000), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, 262144), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, QWEN_WIDTH), BATCH, false);
