@@ -42,7 +42,7 @@ class Counts:
 
 
 class Settings(TypedDict, total=False):
-    """A request's settings. The first seven default to `sampling` in the config."""
+    """A request's settings. None is the default: for the first seven, `sampling` in the config."""
 
     temperature: float | None
     top_k: int | None
@@ -51,9 +51,9 @@ class Settings(TypedDict, total=False):
     repetition_penalty: float | None
     frequency_penalty: float | None
     presence_penalty: float | None
-    watermark: bool
+    watermark: bool | None
     max_tokens: int | None
-    stop_token_ids: TokenIds
+    stop_token_ids: TokenIds | None
 
 
 def _positive(name: str, value: int | None) -> int:
@@ -75,10 +75,10 @@ def _request(settings: Settings) -> tuple[Any, ...]:
     if unknown := settings.keys() - names:
         raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(names)}")
     sampling = (settings.get(name) for name in names[:7])
-    stops = settings.get("stop_token_ids")
+    watermark, stops = settings.get("watermark"), settings.get("stop_token_ids")
     return (
         *(_native.FROM_CONFIG if value is None else value for value in sampling),
-        settings.get("watermark", True),
+        watermark is None or watermark,
         _positive("max_tokens", settings.get("max_tokens")),
         integers(() if stops is None else stops, "stop_token_ids"),
     )

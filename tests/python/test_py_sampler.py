@@ -155,6 +155,11 @@ def test_an_opted_out_request_follows_its_seed(config):
     assert not philomark.Detector(config).detect(text(1)).is_watermarked
 
 
+def test_none_is_the_default_of_every_setting(config, golden):
+    sampler = started(config, 16, **dict.fromkeys(philomark._sampler.Settings.__annotations__))
+    assert [sampler.step(flat())[0] for _ in golden] == golden
+
+
 @pytest.mark.parametrize("limit", [{"max_tokens": 2}, {"stop_token_ids": [4]}])
 def test_a_slot_finishes(config, limit):
     sampler = started(config, 16, **limit)
