@@ -60,6 +60,8 @@ def _positive(name: str, value: int | None) -> int:
     """`value` for a C field in which 0 stands for None."""
     if value is not None and value < 1:
         raise InputError(f"{name} must be at least 1, not {value}")
+    if value is not None and value >= 2**31:
+        raise InputError(f"{name} is {value}, which does not fit 32 bits")
     return value or 0
 
 
@@ -120,7 +122,7 @@ class Sampler:
             self._handle, self.backend, self.memory_size = _native.sampler_create(
                 config._handle,
                 backend,
-                vocab_size,
+                _positive("vocab_size", vocab_size),
                 _positive("num_valid_tokens", num_valid_tokens),
                 _positive("max_batch", max_batch),
                 _positive("max_length", max_length),
@@ -272,8 +274,8 @@ class Sampler:
         above 0 is the prompt tokens that it takes from the budget in place of a draft.
         """
         memory = self._memory
-        if max_draft < 0:
-            raise InputError(f"max_draft must be at least 0, not {max_draft}")
+        if not 0 <= max_draft <= _native.MAX_DRAFT:
+            raise InputError(f"max_draft must be from 0 to {_native.MAX_DRAFT}, not {max_draft}")
         with memory.session(self._handle):
             named = {"slots": slots, "caps": caps, "remaining": remaining, "prefill": prefill}
             inputs = [memory.integers(values, name) for name, values in named.items()]
@@ -314,7 +316,7 @@ class Sampler:
         )
 
     def _one(self, slot: int) -> list[int]:
-        if slot < 0:
+        if not 0 <= slot < self.max_batch:
             raise InputError(f"slot must be from 0 to {self.max_batch - 1}, not {slot}")
         return [slot]
 
@@ -335,6 +337,12 @@ class Sampler:
             drafts = memory.integers(drafts, "drafts", "int64", ndim=2)
             draft_counts = memory.integers(draft_counts, "draft_counts")
             rows, positions = logits.shape[:1], logits.shape[:-1]
+            if drafts is not None and positions != (len(drafts), drafts.shape[1] + 1):
+                raise InputError(
+                    f"drafts of the shape {list(drafts.shape)} need logits of the shape "
+                    f"{[len(drafts), drafts.shape[1] + 1, self.vocab_size]}, "
+                    f"not {list(logits.shape)}"
+                )
             tokens = memory.empty(positions, "int64")
             counts = None if drafts is None else memory.empty(rows, "int32")
             chances = memory.empty(positions, "float32") if return_probabilities else None

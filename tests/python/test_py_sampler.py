@@ -244,6 +244,10 @@ def test_a_failed_row_loses_no_other(config, golden, return_probabilities):
         (lambda s: s.verify(0, [1, 16], flat(3)), RowError, "row"),
         (lambda s: s.verify(-1, [], flat()), ValueError, "slot"),
         (lambda s: s.verify_batch([[1]], flat(3)[None]), ValueError, "drafts"),
+        (lambda s: s.verify_batch([[1], [2]], flat(3)[None]), ValueError, r"\[2, 2, 16\]"),
+        (lambda s: s.draft(1), ValueError, "slot must be from 0 to 0"),
+        (lambda s: s.draft(0, max_draft=2**40), ValueError, "from 0 to 64"),
+        (lambda s: s.start(0, max_tokens=2**40), ValueError, "max_tokens"),
         (lambda s: s.verify_batch(None, flat()), TypeError, "drafts"),
         (lambda s: s.draft(0, max_ngram=0), ValueError, "max_ngram"),
         (lambda s: s.draft(0, max_draft=-1), ValueError, "max_draft"),
@@ -255,6 +259,13 @@ def test_a_bad_call_is_explained_and_commits_nothing(config, call, error, words)
     with pytest.raises(error, match=words):
         call(sampler)
     assert sampler.history(0) == [5]
+
+
+@pytest.mark.parametrize("name", ["vocab_size", "max_batch", "max_length", "threads"])
+@pytest.mark.parametrize("size", [0, 2**30, 2**40])
+def test_a_size_out_of_range_is_named(config, name, size):
+    with pytest.raises(philomark.InputError, match=name):
+        Sampler(config, **{"vocab_size": 16, name: size})
 
 
 def test_threads_within_a_batch_change_nothing(config):
