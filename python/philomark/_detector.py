@@ -13,7 +13,7 @@ from ._arrays import TokenIds, integers, is_tensor
 from ._config import Config
 from ._errors import InputError
 
-Answer: TypeAlias = str | bytes | TokenIds
+Answer: TypeAlias = str | bytes | bytearray | memoryview | TokenIds
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,15 @@ class Result:
     spans: tuple[Span, ...] = ()
 
 
+def _text(answer: Answer) -> str | bytes | None:
+    """The answer, unless it is ids. NumPy would take a buffer of bytes for ids."""
+    if isinstance(answer, str | bytes):
+        return answer
+    if isinstance(answer, bytearray) or (isinstance(answer, memoryview) and answer.itemsize == 1):
+        return bytes(answer)
+    return None
+
+
 def _weights(weights: Any) -> Any:
     values = weights.detach().cpu().double() if is_tensor(weights) else weights
     result = np.require(values, np.float64, ("C", "A"))
@@ -74,7 +83,7 @@ class Detector:
         `weights` has a number of 0 or more for each token, chosen without knowledge of the key.
         `spans` also looks for marked passages inside the text; the p-value pays for the search.
         """
-        text = ids_or_text if isinstance(ids_or_text, str | bytes) else None
+        text = _text(ids_or_text)
         ids = integers(ids_or_text, "ids_or_text") if text is None else None
         weights = None if weights is None else _weights(weights)
         try:
@@ -123,7 +132,7 @@ class Detector:
         An answer that cannot be scored raises, with its index in a note. With `return_errors`,
         its exception takes its place in the list instead.
         """
-        if isinstance(answers, str | bytes):
+        if _text(answers) is not None:
             raise TypeError("detect_batch takes several answers; for one text, call detect")
         if threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")

@@ -75,6 +75,11 @@ class _Scorer:
                 f"the dataset has neither {wanted[0]!r} nor {wanted[1]!r}; "
                 f"its columns are {batch.column_names}"
             )
+        if wanted[0] in batch.column_names and any(isinstance(v, str | bytes) for v in columns[0]):
+            raise InputError(
+                f"the column {wanted[0]!r} holds strings, not lists of token ids; "
+                "parse it, or pass another tokens_column"
+            )
         rows = zip(*columns, strict=True)
         return [next((value for value in row if value is not None), None) for row in rows]
 
@@ -123,7 +128,7 @@ def detect(
 ) -> ray.data.Dataset:
     """Return `dataset` with the fields of each row's result as new columns, named with `prefix`.
 
-    A row is scored from its ids if it has any, and otherwise from its text. One that cannot be
+    A row is scored from its ids, or from its text if they are null. One that cannot be
     scored gets the verdict "error" and the cause in `error`. `map_options` go to `map_batches`.
 
     Keys never pass through Ray. Each worker reads the config file, or the key files and variables

@@ -57,7 +57,9 @@ def test_text_scores_as_its_ids(letters, marked):
     ids = marked(config, 50, vocab_size=94)
     text = Tokenizer(letters).decode(ids)
     detector = Detector(config)
-    assert detector.detect(text) == detector.detect(text.encode()) == detector.detect(ids)
+    data = text.encode()
+    for answer in (text, data, bytearray(data), memoryview(data), memoryview(array("i", ids))):
+        assert detector.detect(answer) == detector.detect(ids)
     assert detector.detect(text).is_watermarked
     assert detector.detect("").verdict == "too_short"
 

@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -100,6 +101,25 @@ def test_a_worker_with_another_key_fails_the_job(ray, monkeypatch, golden):
     dataset = ray.data.from_items([{"token_ids": golden}])
     with pytest.raises(Exception, match="differ from the driver's"):
         philomark.ray.detect(dataset, Config(key_env="PHILOMARK_TEST_KEY")).take_all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"token_ids": ["[1, 2, 3]"]}, "holds strings"),  # As read_csv gives them.
+        ({"answer": ["words"]}, "neither 'token_ids' nor 'text'"),
+        ({"text": ["words"], "score": [1]}, "pass a prefix"),
+    ],
+)
+def test_a_worker_refuses_the_wrong_columns(tmp_path, letters, columns, words):
+    path = tmp_path / "philomark.yaml"
+    path.write_text(f"key: 42\ntokenizer: {letters}\n")
+
+    def map_batches(worker, fn_constructor_args, **_):
+        return worker(*fn_constructor_args)(pa.table(columns))
+
+    with pytest.raises(philomark.InputError, match=words):
+        philomark.ray.detect(SimpleNamespace(map_batches=map_batches), path)
 
 
 def test_an_inline_key_is_never_sent(ray, config):
