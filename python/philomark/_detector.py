@@ -1,7 +1,8 @@
 """`Detector`: scores text or token ids against every profile of a config."""
 
+from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, overload
 
@@ -141,9 +142,10 @@ class Detector:
         if len(all_weights) != len(answers):
             raise InputError(f"there are {len(answers)} answers, but {len(all_weights)} weights")
         results: list[Any] = [None] * len(answers)
+        pending = iter(range(len(answers)))  # The threads share it.
 
-        def score_share(first: int) -> None:
-            for i in range(first, len(answers), threads):
+        def score_pending() -> None:
+            for i in pending:
                 try:
                     results[i] = self.detect(answers[i], weights=all_weights[i], spans=spans)
                 except (TypeError, ValueError) as error:
@@ -153,8 +155,12 @@ class Detector:
                     results[i] = error
 
         if threads == 1:
-            score_share(0)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(score_share, range(threads)))
+            score_pending()
+            return results
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                for done in as_completed([pool.submit(score_pending) for _ in range(threads)]):
+                    done.result()
+            finally:
+                deque(pending, maxlen=0)  # After an error or Ctrl-C, leave the threads nothing.
         return results

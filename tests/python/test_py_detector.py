@@ -1,6 +1,7 @@
 import json
 import math
 import subprocess
+import time
 from array import array
 
 import numpy as np
@@ -137,6 +138,19 @@ def test_a_batch_is_scored_in_order(letters, threads):
     results = detector.detect_batch(answers, threads=threads, return_errors=True)
     assert "UTF-8" in str(results.pop(7))
     assert results == expected[:7] + expected[8:]
+
+
+def test_an_error_stops_the_other_threads(config):
+    read = []
+
+    class SlowIds:
+        def __array__(self, *_, **__):
+            read.append(time.sleep(0.01))
+            return np.arange(3)
+
+    with pytest.raises(ValueError, match="index 1"):
+        Detector(config).detect_batch([[1], [-1], *[SlowIds()] * 2000], threads=2)
+    assert len(read) < 1000
 
 
 def test_a_batch_takes_weights_and_refuses_one_text(config, golden):
