@@ -185,6 +185,30 @@ def test_prompt_lookup_changes_no_token_and_saves_calls(model):
     assert len(calls) < 100
 
 
+def test_prompt_lookup_may_draft_an_id_that_cannot_be_drawn(model, config):
+    prompt, settings = torch.tensor([[5, 6, 150, 7, 5, 6]]), {"num_valid_tokens": 100, **FIXED}
+    output = generate(model, config, prompt, prompt_lookup_num_tokens=3, **settings)
+    assert output.tolist() == generate(model, config, prompt, **settings).tolist()
+
+
+def test_prompt_lookup_under_a_constraint_that_begins_later(model, config):
+    def allowed(_, ids):
+        return list(range(2, VOCAB if len(ids) == 6 else VOCAB // 2))
+
+    prompt = torch.tensor([[5, 6, 7, 8, 5, 6]])
+    settings = {"prefix_allowed_tokens_fn": allowed, **FIXED}
+    output = generate(model, config, prompt, prompt_lookup_num_tokens=3, **settings)
+    assert output.tolist() == generate(model, config, prompt, **settings).tolist()
+
+
+def test_a_second_pass_is_marked_or_refused(model, config):
+    one_pass = model.generate
+    model.generate = lambda ids, **kwargs: one_pass(one_pass(ids, **kwargs), **kwargs)
+    assert_marked(config, generate(model, config, PROMPT, **FIXED)[0, 34:])
+    with pytest.raises(ValueError, match="several passes"):
+        generate(model, config, PROMPT, assistant_model=tiny_gpt2(), **FIXED)
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

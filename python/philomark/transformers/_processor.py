@@ -86,10 +86,12 @@ class SpeculativeProcessor(Processor):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._prompt_length = 0
+        self._prompt: Any = None
         self._committed: list[int] = []
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        if self._prompt is None:  # Only the first call is sure to hold no draft.
+            self._prompt = input_ids
         # Prompt lookup tests its drafts on logits of all ones, to learn which tokens are banned.
         # A draw there would ban nearly every draft.
         if self.plan.lookup_tokens and (scores == 1).float().mean() > 0.9:
@@ -97,11 +99,14 @@ class SpeculativeProcessor(Processor):
         return super().__call__(input_ids, scores)
 
     def _start(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Sampler:
-        self._prompt_length = input_ids.shape[1]
-        return super()._start(input_ids, scores)
+        return super()._start(self._prompt, scores)
 
     def _draw(self, sampler: Sampler, input_ids: torch.Tensor, logits: torch.Tensor) -> Any:
-        wanted = input_ids[0, self._prompt_length :].tolist()
+        # A draft copied from the prompt may hold an id that cannot be drawn. It will be rejected
+        # with all that follows, so any id can stand in for it.
+        limit = self.plan.num_valid_tokens or sampler.vocab_size
+        output = input_ids[0, self._prompt.shape[1] :].tolist()
+        wanted = [token if 0 <= token < limit else 0 for token in output]
         shared = min(len(wanted), len(self._committed))
         while wanted[:shared] != self._committed[:shared]:
             shared -= 1
@@ -110,6 +115,14 @@ class SpeculativeProcessor(Processor):
         tokens = sampler.step(logits)
         self._committed = wanted + tokens.tolist()
         return tokens
+
+
+def _already_drawn(input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    if scores.isfinite().sum() > len(scores):
+        raise ValueError(
+            "cannot mark with assistant_model: this model's generate decodes in several passes"
+        )
+    return scores
 
 
 class Hook(BaseWatermarkingConfig):  # type: ignore[misc]
@@ -133,7 +146,7 @@ class Hook(BaseWatermarkingConfig):  # type: ignore[misc]
     def construct_processor(self, vocab_size: int, device: object = None) -> Any:
         if self._plan.has_assistant and self._processors:
             # The assistant's own generate asks again, but it already runs the model's processor.
-            return lambda input_ids, scores: scores
+            return _already_drawn
         speculative = self._plan.has_assistant or self._plan.lookup_tokens
         self._processors.append((SpeculativeProcessor if speculative else Processor)(self._plan))
         return self._processors[-1]
