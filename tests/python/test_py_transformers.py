@@ -112,6 +112,18 @@ def test_rows_that_end_early_are_padded_and_the_rest_go_on(model, config):
     assert output.tolist() == [first[:end] + [PAD] * (40 - end), second]
 
 
+def test_a_huge_length_runs_until_the_end_token(model, config):
+    expected = generate(model, config, PROMPT, max_new_tokens=5)
+    stop = expected[0, -1].item()
+    output = generate(model, config, PROMPT, eos_token_id=stop, max_new_tokens=10**9)
+    assert output.tolist() == expected.tolist()
+
+
+def test_a_forgotten_config_is_explained(model):
+    with pytest.raises(TypeError, match=r"philomark\.Config, not Tensor"):
+        generate(model, PROMPT)
+
+
 def test_several_answers_warn_or_differ(model, config):
     with pytest.warns(UserWarning, match="dual_key_gumbel"):
         generate(model, config, PROMPT, num_return_sequences=2, max_new_tokens=2)
@@ -217,6 +229,7 @@ def test_a_second_pass_is_marked_or_refused(model, config):
         ({"temperature": 0.0}, "greedy"),
         ({"top_k": 1}, "greedy"),
         ({"top_p": 0.0}, "greedy"),
+        ({"min_p": 1.0}, "greedy"),
         ({"num_beams": 2}, "beam search"),
         ({"custom_generate": print}, "decoding loop"),
         ({"cache_implementation": "paged"}, "decoding loop"),

@@ -12,6 +12,8 @@ from ._processor import Hook, Plan
 # The filters that the sampler can apply, each with the value that turns it off.
 _FILTERS: dict[str, Any] = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0}
 _GREEDY_TEMPERATURE = 1e-5
+# The sampler reserves memory for every token, and callers pass huge lengths to mean "until EOS".
+_MAX_NEW_TOKENS = 1 << 20
 
 _BEAMS = "beam search picks the likeliest text, which leaves no choice to carry the mark"
 _OWN_LOOP = "that decoding loop may skip the watermark"
@@ -68,6 +70,7 @@ def _greedy_setting(settings: _Settings) -> str | None:
         "temperature": temperature is not None and 0 <= temperature < _GREEDY_TEMPERATURE,
         "top_k": settings["top_k"] == 1,
         "top_p": settings["top_p"] == 0,
+        "min_p": settings["min_p"] == 1,
     }
     return next((name for name, is_greedy in greedy.items() if is_greedy), None)
 
@@ -125,6 +128,8 @@ def generate(
 
     Raises ValueError, with the reason, for a way of decoding that cannot carry the mark.
     """
+    if not isinstance(config, Config):
+        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
     settings = _Settings(model, kwargs)
     settings.set_default("do_sample", True)
     defaults = config.profile["sampling"]
@@ -140,12 +145,13 @@ def generate(
         )
 
     mask = "decoder_attention_mask" if model.config.is_encoder_decoder else "attention_mask"
+    length = settings["max_new_tokens"] or settings["max_length"] or _MAX_NEW_TOKENS
     hook = Hook(
         Plan(
             config=config,
             filters=_take_over_filters(settings),
             prompt_mask=kwargs.get(mask),
-            max_new_tokens=settings["max_new_tokens"] or settings["max_length"],
+            max_new_tokens=min(length, _MAX_NEW_TOKENS),
             num_valid_tokens=num_valid_tokens,
             lookup_tokens=settings["prompt_lookup_num_tokens"] or 0,
             has_assistant=kwargs.get("assistant_model") is not None,
