@@ -231,6 +231,7 @@ def test_a_second_pass_is_marked_or_refused(model, config):
         ({"top_p": 0.0}, "greedy"),
         ({"min_p": 1.0}, "greedy"),
         ({"num_beams": 2}, "beam search"),
+        ({"penalty_alpha": 0.6, "top_k": 4}, "contrastive"),
         ({"custom_generate": print}, "decoding loop"),
         ({"cache_implementation": "paged"}, "decoding loop"),
         ({"assistant_ensemble_weight": 0.5}, "drafts"),

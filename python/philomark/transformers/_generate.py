@@ -83,6 +83,8 @@ def _refuse_unmarkable(settings: _Settings) -> None:
         )
     if (settings["num_beams"] or 1) > 1:
         raise ValueError(f"cannot mark with num_beams={settings['num_beams']}: {_BEAMS}")
+    if settings["penalty_alpha"]:
+        raise ValueError("cannot mark with penalty_alpha: contrastive search does not sample")
     if settings["cache_implementation"] == "paged":
         raise ValueError(f"cannot mark with cache_implementation='paged': {_OWN_LOOP}")
     for name, reason in _REFUSED.items():
