@@ -63,8 +63,11 @@ def repository(root, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def dist(repository, tmp_path_factory):
+    """The sdist, and the wheel that pip builds from it, as it does to install an sdist."""
     folder = tmp_path_factory.mktemp("dist")
-    build(repository, "--sdist", "--wheel", "--outdir", folder)
+    build(repository, "--sdist", "--outdir", folder)
+    (sdist,) = folder.glob("*.tar.gz")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", "-w", folder, sdist)
     return folder
 
 
@@ -76,13 +79,9 @@ def test_the_wheel_holds_the_package_and_nothing_else(dist):
     assert not [name for name in names if name.endswith((".h", ".a", ".c", ".pyc"))]
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("source", ["wheel from the sdist", "git"])
 def test_an_installed_copy_does_the_main_job(source, repository, dist, letters, tmp_path):
-    requirement = {
-        "wheel": next(dist.glob("*.whl")),
-        "sdist": next(dist.glob("*.tar.gz")),
-        "git": f"git+{repository.as_uri()}",
-    }[source]
+    requirement = f"git+{repository.as_uri()}" if source == "git" else next(dist.glob("*.whl"))
     home = tmp_path / "environment"
     venv.create(home, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
