@@ -128,6 +128,7 @@ def test_a_batch_keeps_its_order_and_its_good_members(serve):
     assert [result["record"] for result in results] == [1, 2, 3, 4]
     assert [r["verdict"] for r in results] == ["watermarked", "error", "error", "too_short"]
     assert results[1]["id"] == 5
+    assert server.ask([{"token_ids": [float(token) for token in MARKED]}])[1] == results[:1]
     assert server.ask([]) == (200, [])
     assert len(server.ask([{"token_ids": [1]}] * 1024)[1]) == 1024
     status, reply = server.ask([{"token_ids": [1]}] * 1025)

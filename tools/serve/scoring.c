@@ -22,10 +22,12 @@ static pm_status read_text(scorer *self, pm_slice value, pm_text_input *input, p
     return PM_OK;
 }
 
-/* The token id that a JSON value holds, or a negative number. */
+/* The token id that a JSON value holds, or a negative number. Data frames write 7 as 7.0. */
 static int32_t as_token(pm_slice value)
 {
     int64_t token = 0;
+    if (value.size > 2 && memcmp(pm_slice_end(value) - 2, ".0", 2) == 0)
+        value.size -= 2;
     for (size_t i = 0; i < value.size; i++) {
         token = token * 10 + (value.data[i] - '0');
         if (!pm_is_digit(value.data[i]) || token > INT32_MAX)
