@@ -72,4 +72,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (philomark.Error, OSError) as error:
+        sys.exit(f"speculate.py: {error}")

@@ -2,7 +2,7 @@
 
 import json
 import re
-import subprocess
+import runpy
 import sys
 from functools import partial
 
@@ -47,8 +47,10 @@ def detector(tokenizer, tmp_path_factory):
 def answers(run, tokenizer, prompts, length, **settings):
     inputs = tokenizer(prompts, padding=True, return_tensors="pt")
     lengths = {"min_new_tokens": length, "max_new_tokens": length}
+    # A cache that grows is copied at every step, which is a third of the time at this batch size.
+    cache = {"cache_implementation": "static"}
     torch.manual_seed(0)
-    output = run(**inputs, **lengths, pad_token_id=tokenizer.pad_token_id, **settings)
+    output = run(**inputs, **lengths, **cache, pad_token_id=tokenizer.pad_token_id, **settings)
     return output[:, -length:]
 
 
@@ -105,16 +107,24 @@ def test_weights_strengthen_the_evidence_in_predictable_text(model, tokenizer, d
     assert np.mean(weighted) < np.mean(plain)
 
 
-def run_example(root, tmp_path, name, *arguments):
+@pytest.fixture
+def run_example(root, tmp_path, monkeypatch, capsys):
+    """Runs a script as the main program, but in this process, which has imported torch already."""
     (tmp_path / "philomark.yaml").write_text("key: 42\n")
-    line = [sys.executable, root / "examples" / name, "--model", MODEL, *arguments]
-    line += ["--config", tmp_path / "philomark.yaml"]
-    return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, "--model", MODEL, *arguments])
+        torch.manual_seed(0)
+        runpy.run_path(str(root / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.mark.usefixtures("model")
-def test_the_generate_example(root, tmp_path):
-    run_example(root, tmp_path, "generate.py", "--out", tmp_path / "out", "--tokens", "30")
+def test_the_generate_example(run_example, tmp_path):
+    run_example("generate.py", "--out", "out", "--tokens", "30")
     detector = philomark.Detector(philomark.Config(key=42, tokenizer=tmp_path / "out"))
     for name, expected in {"marked": True, "unmarked": False}.items():
         lines = (tmp_path / "out" / f"{name}.jsonl").read_text().splitlines()
@@ -123,8 +133,14 @@ def test_the_generate_example(root, tmp_path):
 
 
 @pytest.mark.usefixtures("model")
-def test_the_speculation_example(root, tmp_path):
-    output = run_example(root, tmp_path, "speculate.py")
+def test_the_speculation_example(run_example):
+    output = run_example("speculate.py")
     print(output)
     assert "identical" in output
     assert float(re.search(r"([\d.]+) a call", output)[1]) > 1.5
+
+
+@pytest.mark.parametrize("line", [["generate.py", "--out", "out"], ["speculate.py"]])
+def test_the_examples_explain_a_missing_config(run_example, line):
+    with pytest.raises(SystemExit, match=r"absent\.yaml"):
+        run_example(*line, "--config", "absent.yaml")
