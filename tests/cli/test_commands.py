@@ -91,6 +91,7 @@ def test_the_key_is_never_shown(philomark, tmp_path, arguments):
         ([], "Usage"),
         (["scan"], "unknown command scan"),
         (["keygen"], "too few"),
+        (["keygen", "-"], "never printed"),
         (["init", "a", "b"], "too many"),
         (["tokenize"], "--tokenizer"),
         (["detect", "--span"], "no option --span"),

@@ -149,6 +149,8 @@ def test_no_mistake_overwrites_a_file(philomark, tmp_path):
         (["-o", "./philomark.yaml"], "is the config"),
         (["-o", "x.secret"], "secret"),
         (["-o", "out", "--html", "./out"], "a file of its own"),
+        (["-o", "new", "--html", "./new"], "a file of its own"),
+        (["-o", "out", "--html", "-"], "a file of its own"),
         (["-o", "out", "missing.jsonl"], "cannot read missing.jsonl"),
         (["-o", "out", "--tokenizer", "a.jsonl"], "a.jsonl"),
         (["-o", "out", "--encoding", "klingon"], "unknown encoding"),
@@ -163,6 +165,23 @@ def test_outputs_inside_a_scanned_folder_are_not_read(philomark, tmp_path):
     for _ in range(2):
         philomark("detect", "in", "-o", "in/out.jsonl", "--html", "in/report.html")
         assert len((tmp_path / "in/out.jsonl").read_text().splitlines()) == 1
+
+
+def test_a_log_inside_a_scanned_folder_is_not_read(bin_dir, tmp_path):
+    (tmp_path / "a.txt").write_text("words")
+    command = [bin_dir / "philomark", "detect", ".", "-o", "out.jsonl", "--resume"]
+    for _ in range(2):
+        with (tmp_path / "out.log").open("a") as out, (tmp_path / "err.log").open("a") as err:
+            subprocess.run(command, cwd=tmp_path, stdout=out, stderr=err, check=True)
+    assert json.loads((tmp_path / "out.jsonl").read_text())["source"] == "./a.txt"
+
+
+def test_the_tokenizer_of_a_model_folder_is_kept(philomark, config, byte_tokenizer, tmp_path):
+    (tmp_path / "tokenizer.json").write_text(byte_tokenizer.read_text())
+    config.write_text("key: 42\ntokenizer: .\n")
+    assert philomark("detect", ".").results == []
+    assert "belongs to the config" in philomark("detect", "-o", "tokenizer.json", status=2).stderr
+    assert (tmp_path / "tokenizer.json").read_text() == byte_tokenizer.read_text()
 
 
 def test_the_files_of_the_config_are_neither_read_nor_written(philomark, config, tmp_path):

@@ -15,8 +15,6 @@
 /* Past this many, records that cannot be used are only counted. */
 #define MAX_RECORD_WARNINGS 10
 
-static const char *const standard_output[] = {"-"};
-
 typedef struct request {
     const char *config;
     const char *tokenizer;
@@ -78,8 +76,6 @@ static pm_status open_corpus(session *s, const request *asked, pm_error *error)
     PM_TRY(pm_cli_config_files(s->config, asked->config, &s->reserved, error));
     pm_corpus_options input = asked->input;
     input.reserved = pm_buffer_slice(&s->reserved);
-    input.outputs = standard_output;
-    input.n_outputs = 1;
     return pm_cli_open_corpus(asked->paths, &input, &s->corpus, error);
 }
 

@@ -136,13 +136,13 @@ static pm_status check_request(const request *asked, pm_error *error)
     const char *report = asked->outputs[REPORT];
     if (asked->token_scores && !report)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--html-token-scores needs --html");
+    if (report && strcmp(report, "-") == 0)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
     if (report && asked->resume)
         return PM_FAIL(
             error, PM_ERR_ARGUMENT,
             "--html cannot go with --resume, as the report needs every record; leave out "
             "--html to finish the results, or --resume to start over");
-    if (report && pm_cli_same_file(report, asked->outputs[RESULTS]))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
     for (size_t i = 0; i < asked->input.n_outputs; i++)
         PM_TRY(pm_cli_check_output(asked->outputs[i], asked->config, error));
     return PM_OK;
@@ -157,6 +157,16 @@ static pm_status open_corpus(detection *run, pm_error *error)
     return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
 }
 
+/* Only once the report's file exists can we tell whether the results' path leads to it too. */
+static pm_status open_report(detection *run, pm_error *error)
+{
+    const char *path = run->asked->outputs[REPORT];
+    PM_TRY(html_report_open(path, run->config, run->asked->token_scores, &run->report, error));
+    if (pm_cli_same_file(path, run->asked->outputs[RESULTS]))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
+    return PM_OK;
+}
+
 /* The output is opened last, so that a mistake in anything else leaves it as it was. */
 static pm_status prepare(detection *run, pm_error *error)
 {
@@ -167,8 +177,7 @@ static pm_status prepare(detection *run, pm_error *error)
     PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
     if (asked->outputs[REPORT])
-        PM_TRY(html_report_open(asked->outputs[REPORT], run->config, asked->token_scores,
-                                &run->report, error));
+        PM_TRY(open_report(run, error));
     const pm_output_request output = {asked->outputs[RESULTS], asked->resume, run->config,
                                       &asked->input, run->flags};
     PM_TRY(pm_output_open(&run->output, &output, run->corpus, error));

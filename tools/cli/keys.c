@@ -115,6 +115,8 @@ int pm_command_keygen(int argc, char **argv)
         .min_operands = 1,
         .max_operands = 1};
     const char *path = pm_cli_parse(&usage, argc, argv).items[0];
+    if (strcmp(path, "-") == 0)
+        return pm_cli_fail("keygen needs a file, as a secret is never printed");
     pm_error error;
     if (pm_secret_generate(path, &error) != PM_OK)
         return pm_cli_fail("%s", error.message);

@@ -40,6 +40,15 @@ pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config 
     return PM_OK;
 }
 
+/* Appends the path in a JSON string, and then `suffix` and a NUL. */
+static void add_path(pm_buffer *out, pm_slice path, const char *suffix)
+{
+    if (pm_json_is(path, '"')) {
+        pm_json_unquote(path, out);
+        pm_buffer_append(out, suffix, strlen(suffix) + 1);
+    }
+}
+
 pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buffer *out,
                               pm_error *error)
 {
@@ -49,13 +58,9 @@ pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buff
     pm_buffer_printf(out, "%s%c", path ? path : default_config, '\0');
     pm_json_cursor profiles = pm_json_enter(pm_json_get(pm_slice_of(json), "profiles"));
     for (pm_slice key, profile; pm_json_member(&profiles, &key, &profile);) {
-        for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
-            const pm_slice file = pm_json_get(profile, settings[i]);
-            if (pm_json_is(file, '"')) {
-                pm_json_unquote(file, out);
-                pm_buffer_append(out, "", 1);
-            }
-        }
+        for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+            add_path(out, pm_json_get(profile, settings[i]), "");
+        add_path(out, pm_json_get(profile, "tokenizer"), "/tokenizer.json"); /* A model folder. */
     }
     pm_string_destroy(json);
     return out->failed ? PM_FAIL(error, PM_ERR_MEMORY, "out of memory") : PM_OK;

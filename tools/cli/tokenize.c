@@ -79,8 +79,6 @@ int pm_command_tokenize(int argc, char **argv)
     uint64_t threads = 0;
     pm_corpus_options input = PM_CORPUS_OPTIONS_INIT;
     input.tokens_field = "";
-    input.outputs = (const char *const[]){"-"};
-    input.n_outputs = 1;
     const pm_option options[] = {PM_OPTION_TOKENIZER(&tokenizer), PM_OPTION_THREADS(&threads), {0}};
     const pm_usage usage = {
         .synopsis = "tokenize --tokenizer FILE [OPTION...] [INPUT...]",

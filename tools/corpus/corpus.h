@@ -33,7 +33,7 @@ typedef struct pm_corpus_options {
     const char *tokens_field;
     const char *id_field;
     uint64_t max_record_bytes;
-    const char *const *outputs; /* Files that the caller will write, which are never read. */
+    const char *const *outputs; /* Never read, and nor are standard output and error. */
     size_t n_outputs;
     pm_slice reserved; /* Paths, each ended by a NUL, that may be neither input nor output. */
 } pm_corpus_options;

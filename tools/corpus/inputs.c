@@ -42,6 +42,17 @@ static bool is_among(const pm_buffer *files, const struct stat *status)
     return false;
 }
 
+static pm_status add_output(listing *list, const char *name, const struct stat *status,
+                            pm_error *error)
+{
+    if (is_among(&list->reserved, status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "%s belongs to the config, so it cannot be an output", name);
+    if (S_ISREG(status->st_mode))
+        pm_buffer_append(&list->outputs, status, sizeof *status);
+    return PM_OK;
+}
+
 static pm_status find_exceptions(listing *list, const pm_corpus_options *options, pm_error *error)
 {
     struct stat status;
@@ -50,16 +61,13 @@ static pm_status find_exceptions(listing *list, const pm_corpus_options *options
         if (stat(rest.data, &status) == 0 && S_ISREG(status.st_mode))
             pm_buffer_append(&list->reserved, &status, sizeof status);
 
-    for (size_t i = 0; i < options->n_outputs; i++) {
-        const char *path = options->outputs[i];
-        const int failed = strcmp(path, "-") ? stat(path, &status) : fstat(STDOUT_FILENO, &status);
-        if (failed || !S_ISREG(status.st_mode))
-            continue;
-        if (is_among(&list->reserved, &status))
-            return PM_FAIL(error, PM_ERR_ARGUMENT,
-                           "%s belongs to the config, so it cannot be an output", path);
-        pm_buffer_append(&list->outputs, &status, sizeof status);
-    }
+    if (fstat(STDOUT_FILENO, &status) == 0)
+        PM_TRY(add_output(list, "standard output", &status, error));
+    if (fstat(STDERR_FILENO, &status) == 0)
+        PM_TRY(add_output(list, "standard error", &status, error));
+    for (size_t i = 0; i < options->n_outputs; i++)
+        if (strcmp(options->outputs[i], "-") != 0 && stat(options->outputs[i], &status) == 0)
+            PM_TRY(add_output(list, options->outputs[i], &status, error));
     list->out_of_memory = list->outputs.failed || list->reserved.failed;
     return PM_OK;
 }
