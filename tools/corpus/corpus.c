@@ -23,8 +23,7 @@ pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corp
 {
     *corpus = NULL;
     if (options->encoding && !pm_encoding_exists(options->encoding))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown encoding \"%s\"; `iconv -l` lists them",
-                       options->encoding);
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown encoding; `iconv -l` lists the names");
     pm_corpus *opened = calloc(1, sizeof *opened);
     if (opened)
         opened->batch = pm_batch_create();

@@ -1,6 +1,7 @@
 #include "tools/corpus/inputs.h"
 
 #include "core/error.h"
+#include "core/keys.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -145,13 +146,21 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
     free(entries);
 }
 
+/* A bare word that names no file might be a misplaced key. */
+static pm_status cannot_read(const char *name, int cause, pm_error *error)
+{
+    const bool may_be_key = cause == ENOENT && !strpbrk(name, "./") && pm_resembles_key(name);
+    return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s",
+                   may_be_key ? "an input whose name looks like a key" : name, strerror(cause));
+}
+
 static pm_status add_named(listing *list, const char *path, pm_error *error)
 {
     struct stat status;
     const bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
     if (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status) || access(path, R_OK))
-        return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s", name, strerror(errno));
+        return cannot_read(name, errno, error);
     if (is_among(&list->reserved, &status))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s belongs to the config, so it cannot be an input",
                        name);
