@@ -73,6 +73,15 @@ def test_a_finished_or_shortened_output(philomark, whole, tmp_path, size):
     assert (tmp_path / "out.jsonl").read_text() == whole.stdout
 
 
+@pytest.mark.usefixtures("whole")
+def test_a_checkpoint_without_its_results_is_ignored(philomark, tmp_path):
+    philomark(*SCAN, "--resume", status=1)
+    (tmp_path / "out.jsonl").unlink()
+    (tmp_path / "in/a.jsonl").unlink()
+    philomark(*SCAN, "--resume")
+    assert (tmp_path / "out.jsonl").read_text() == philomark("detect", "in").stdout
+
+
 def test_a_pipe_is_resumed_if_it_brings_the_same_records(philomark, whole, tmp_path):
     data = (tmp_path / "in/b.csv").read_text()
     scan = ("detect", "--format", "csv", "-o", "out.jsonl")

@@ -149,7 +149,7 @@ static pm_status save_checkpoint(pm_output *output, pm_error *error)
 
 /* The checkpoint is written before the file is cut to it, so a kill between the two does no harm.
  */
-static pm_status start_checkpoints(pm_output *output, const pm_output_request *request,
+static pm_status start_checkpoints(pm_output *output, const pm_output_request *request, bool is_new,
                                    pm_corpus *corpus, pm_error *error)
 {
     struct stat file;
@@ -161,7 +161,7 @@ static pm_status start_checkpoints(pm_output *output, const pm_output_request *r
     if (output->state_path.failed)
         return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
     PM_TRY(identify_scan(request, corpus, &output->progress, error));
-    if (request->resume)
+    if (request->resume && !(is_new && file.st_size == 0))
         PM_TRY(resume(output, (uint64_t)file.st_size, corpus, error));
 
     pm_error why;
@@ -181,8 +181,8 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
     struct stat file;
     const bool is_standard =
         strcmp(request->path, "-") == 0 || strcmp(request->path, "/dev/stdout") == 0;
-    const bool is_regular =
-        !is_standard && (stat(request->path, &file) != 0 || S_ISREG(file.st_mode));
+    const bool is_new = stat(request->path, &file) != 0;
+    const bool is_regular = !is_standard && (is_new || S_ISREG(file.st_mode));
     if (request->resume && !is_regular)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--resume needs -o with a regular file");
     if (is_standard)
@@ -193,7 +193,7 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
     if (output->descriptor < 0)
         return io_failure(output, "write to", error);
     output->is_ours = true;
-    return is_regular ? start_checkpoints(output, request, corpus, error) : PM_OK;
+    return is_regular ? start_checkpoints(output, request, is_new, corpus, error) : PM_OK;
 }
 
 pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice results,
