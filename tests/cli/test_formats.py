@@ -123,6 +123,12 @@ TABLES = {
     "space before quote": table().replace('b2,"', 'b2, "'),
     "old mac": table(end="\r", quoting=csv.QUOTE_ALL),
     "joined": table(records=RECORDS[:2]) + "\ufeff" + table(records=RECORDS[2:]),
+    "joined, other columns": table(records=RECORDS[:2])
+    + table(header=("Text", "ID"), records=[row[::-1] for row in RECORDS[2:]]).replace(
+        ",1\n", "\n"
+    ),
+    "title that says text": "Text,,\n\n" + table(),
+    "facts above": "Made,1 May\nFormat,text\n" + table(),
     "dos end mark": table() + "\x1a",
 }
 
@@ -130,6 +136,56 @@ TABLES = {
 @pytest.mark.parametrize("form", TABLES)
 def test_tables_as_spreadsheets_save_them(read, form):
     assert read("a.csv", TABLES[form]) == RECORDS
+
+
+@pytest.mark.parametrize("form", sorted(TABLES.keys() - {"title that says text"}))
+def test_the_same_tables_through_a_pipe(read, form):
+    assert read("-", TABLES[form]) == RECORDS
+
+
+def test_a_piped_table_is_never_one_text(texts):
+    assert texts("-", "text\none\ntwo\n") == ["one", "two"]
+    error, rest = texts("-", "id,text\n1,bare, comma\n2,b\n", status=1)
+    assert "has 3 cells" in error and rest == "b"
+    (error,) = texts("-", table(header=("id", "body", "n")), status=1)
+    assert "--text-field" in error
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Text\nA heading, and prose.\n",
+        "Roses are red,\nviolets are blue,\nsugar is sweet,\n",
+        "Yes, I do.\nNo, you do not.\nWell, then.\n",
+        "int a;\nint b;\nint c;\n",
+        "1,2\n3,4\n5,6\n",
+        "| id | text |\n|---|---|\n| 1 | a |\n",
+    ],
+)
+def test_piped_prose_is_never_a_table(texts, prose):
+    assert texts("-", prose) == [prose]
+
+
+def test_prose_above_a_table_in_a_text_file_is_kept(texts):
+    prose = "Many words. " * 30 + "\n" + table("\t")
+    assert texts("a.txt", prose) == [prose]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "id,type,body\n1,text,Hello\n2,image,a.png\n",
+        "who,type,body\nAda,text,Hello\nBo,text,Hi\n",
+        'n,body\n1,"Your table:\nid,text\n1,a"\n',
+    ],
+)
+def test_a_cell_that_says_text_is_no_header(texts, data):
+    (error,) = texts("a.csv", data, status=1)
+    assert "found no header" in error
+
+
+def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
+    assert texts("a.csv", "Export, 1 May\nwho,text\nAda,Hello\nwho,text\n") == ["Hello"]
 
 
 JSONS = {
@@ -216,6 +272,13 @@ def test_a_legacy_encoding_is_named_and_never_guessed(texts):
 def test_tsv_without_quoting_keeps_its_quotes(texts):
     rows = ['"Hello," she said', 'a 5" disk', '"never closed']
     assert texts("a.tsv", "text\n" + "\n".join(rows)) == rows
+
+
+def test_a_quotation_over_several_rows_of_tsv_loses_none(read):
+    rows = [("s9", '"Come in.'), ("s10", "Sit down."), ("s11", 'Have some tea."'), ("s12", "Yes")]
+    assert read("a.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, text in rows)) == rows
+    for text in ["if a:\n\tb", "Costs:\nitem1\t5"]:
+        assert read("a.tsv", f'id\ttext\n1\t"{text}"\n') == [("1", text)]
 
 
 def test_dotted_paths(read):

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { MAX_ROWS_ABOVE_HEADER = 50 };
+enum { MAX_ROWS_ABOVE_HEADER = 50, MAX_HEADING_BYTES = 64, ROWS_TO_SAMPLE = 3 };
 
 typedef struct cell_reader {
     const char *at; /* After a cell is read: at its delimiter, its line end or `end`. */
@@ -78,7 +78,20 @@ static cell_reader start_row(pm_slice input, char delimiter, bool is_all)
     return (cell_reader){input.data, pm_slice_end(input), delimiter, is_all, NULL};
 }
 
-pm_row pm_csv_row(const pm_table *table, pm_slice input, bool is_all)
+static pm_slice first_line(pm_slice input)
+{
+    return pm_slice_between(input.data, find_cell_end(input.data, pm_slice_end(input), '\n'));
+}
+
+static pm_slice next_line(pm_slice input)
+{
+    const char *at = pm_slice_end(first_line(input));
+    while (at < pm_slice_end(input) && is_line_end(*at))
+        at++;
+    return pm_slice_between(at, pm_slice_end(input));
+}
+
+static pm_row read_row(const pm_table *table, pm_slice input, bool is_all)
 {
     cell_reader reader = start_row(input, table->delimiter, is_all);
     pm_row row = {0};
@@ -94,6 +107,42 @@ pm_row pm_csv_row(const pm_table *table, pm_slice input, bool is_all)
     row.size = (size_t)(reader.at - input.data);
     row.ended = reader.at < reader.end;
     row.fault = reader.fault;
+    return row;
+}
+
+/* The first cell of a line of TSV without its last digits; absent if it ends in none. */
+static pm_slice serial_stem(pm_slice line)
+{
+    const char *end = find_cell_end(line.data, pm_slice_end(line), '\t'), *at = end;
+    while (at > line.data && pm_is_digit(at[-1]))
+        at--;
+    return at < end ? pm_slice_between(line.data, at) : (pm_slice){0};
+}
+
+/* Whether each of several lines is a whole row of TSV, numbered as the first is. */
+static bool lines_are_rows(const pm_table *table, pm_slice lines)
+{
+    if (table->n_columns < 2 || !memchr(lines.data, '\n', lines.size))
+        return false;
+    const pm_slice first = serial_stem(lines);
+    for (; lines.size > 0; lines = next_line(lines)) {
+        const pm_slice stem = serial_stem(lines);
+        if (!stem.data || !first.data || !pm_slice_equal(stem, first) ||
+            pm_slice_count(first_line(lines), '\t') != table->n_columns - 1)
+            return false;
+    }
+    return true;
+}
+
+pm_row pm_csv_row(const pm_table *table, pm_slice input, bool is_all)
+{
+    pm_row row = read_row(table, input, is_all);
+    /* In TSV that is never quoted, a quotation may open in one row and close in a later one. */
+    if (table->delimiter == '\t' && (row.ended || is_all) &&
+        lines_are_rows(table, (pm_slice){input.data, row.size})) {
+        row = read_row(table, first_line(input), true);
+        row.ended = true;
+    }
     return row;
 }
 
@@ -173,6 +222,20 @@ static pm_header try_header(pm_slice input, char delimiter, const pm_corpus_opti
     return header;
 }
 
+bool pm_csv_take_new_header(pm_table *table, const pm_row *row, pm_slice bytes,
+                            const pm_corpus_options *options)
+{
+    if (row->field[PM_FIELD_TEXT].contents.size > MAX_HEADING_BYTES ||
+        row->field[PM_FIELD_TOKENS].contents.size > MAX_HEADING_BYTES)
+        return false;
+    const pm_header header = try_header(bytes, table->delimiter, options);
+    if (!header.row.data || header.ambiguous || header.table.column[PM_FIELD_ID] == PM_NO_COLUMN ||
+        header.table.column[PM_FIELD_ID] == header.table.column[PM_FIELD_TEXT])
+        return false;
+    *table = header.table;
+    return true;
+}
+
 /* The delimiter that Excel's `sep=;` line names, or NUL. */
 static char declared_delimiter(pm_slice line)
 {
@@ -182,14 +245,6 @@ static char declared_delimiter(pm_slice line)
         return '\0';
     const char delimiter = line.data[4];
     return ispunct((unsigned char)delimiter) || delimiter == '\t' ? delimiter : (char)'\0';
-}
-
-static pm_slice next_line(pm_slice input)
-{
-    const char *at = find_cell_end(input.data, pm_slice_end(input), '\n');
-    while (at < pm_slice_end(input) && is_line_end(*at))
-        at++;
-    return pm_slice_between(at, pm_slice_end(input));
 }
 
 /* Prose can hold ", text," too. It has a space after each comma, and no id. */
@@ -205,20 +260,54 @@ static bool reads_as_sentence(const pm_header *header)
     return true;
 }
 
-/* Whether the first rows below the header have as many cells as it has. */
-static bool rows_match(const pm_header *header, const char *end)
+/* Whether there are `least` rows below the header, and the first have as many cells as it has. */
+static bool rows_match(const pm_header *header, const char *end, size_t least)
 {
+    const size_t n_columns = header->table.n_columns;
     pm_slice rest = pm_slice_between(pm_slice_end(header->row), end);
     size_t n_rows = 0;
-    while (n_rows < 3 && (rest = next_line(rest)).size > 0) {
+    while (n_rows < ROWS_TO_SAMPLE && (rest = next_line(rest)).size > 0) {
         const pm_row row = pm_csv_row(&header->table, rest, false);
-        const bool fits = row.n_cells == header->table.n_columns;
-        if (!fits && row.n_filled > 0)
-            return !row.ended && n_rows > 0;
+        if (row.n_filled > 0 && (row.n_cells < n_columns || row.n_filled > n_columns))
+            return !row.ended && n_rows >= least;
         n_rows += row.n_filled > 0;
         rest = pm_slice_after(rest, row.size);
     }
-    return n_rows > 0;
+    return n_rows >= least;
+}
+
+static bool holds_number(pm_slice row, char delimiter)
+{
+    cell_reader reader = start_row(row, delimiter, true);
+    do {
+        const pm_slice cell = pm_slice_trim_start(read_cell(&reader).contents);
+        if (cell.size > 0 && pm_is_digit(cell.data[0]))
+            return true;
+    } while (take_delimiter(&reader));
+    return false;
+}
+
+/*
+ * Whether a seeming header is part of a table that began above it: a line of a quoted cell, or a
+ * row in which a column such as `type` says "text".
+ */
+static bool is_data(const pm_header *header, pm_slice rest, const pm_corpus_options *options)
+{
+    const pm_table *table = &header->table;
+    bool is_below_full_row = false, recurs = false;
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++) {
+        const pm_row row = pm_csv_row(table, rest, true);
+        const pm_slice bytes = {rest.data, row.size}, text = row.field[PM_FIELD_TEXT].contents;
+        if (bytes.data < header->row.data && pm_slice_end(bytes) > header->row.data)
+            return true;
+        is_below_full_row |= bytes.data < header->row.data && row.n_filled == table->n_columns;
+        recurs |= text.data && claim(text, options->text_field) &&
+                  !pm_slice_equal(pm_slice_trim(bytes), pm_slice_trim(header->row));
+        rest = next_line(pm_slice_after(rest, row.size));
+    }
+    return is_below_full_row && table->n_columns > 1 &&
+           table->column[PM_FIELD_ID] == PM_NO_COLUMN &&
+           (recurs || holds_number(header->row, table->delimiter));
 }
 
 pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options)
@@ -240,9 +329,40 @@ pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options
             if (header.row.data && header.table.n_columns > found.table.n_columns)
                 found = header;
         }
+        if (found.row.data && i > 0 && is_data(&found, start, options))
+            found = (pm_header){0};
     }
-    found.plausible =
-        found.row.data &&
-        (declared || (!reads_as_sentence(&found) && rows_match(&found, pm_slice_end(start))));
+    if (found.row.data) {
+        const bool is_first = pm_slice_trim_start(start).data >= found.row.data;
+        found.plausible = declared || (!reads_as_sentence(&found) &&
+                                       (is_first || rows_match(&found, pm_slice_end(start), 1)));
+    }
     return found;
+}
+
+/* Reads the first line as headings of any name: several, short, and not spaced as prose is. */
+static pm_header try_any_header(pm_slice input, char delimiter)
+{
+    pm_header header = {.table = {delimiter, 0, {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
+    cell_reader reader = start_row(first_line(input), delimiter, true);
+    do {
+        const pm_slice heading = read_cell(&reader).contents;
+        if (heading.size == 0 || heading.size > MAX_HEADING_BYTES || heading.data[0] == ' ' ||
+            pm_is_digit(heading.data[0]))
+            return header;
+        header.table.n_columns++;
+    } while (take_delimiter(&reader));
+    header.row = pm_slice_between(input.data, reader.at);
+    header.plausible = !reader.fault && header.table.n_columns > 1;
+    return header;
+}
+
+bool pm_csv_is_some_table(pm_slice start)
+{
+    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+        const pm_header header = try_any_header(start, *delimiter);
+        if (header.plausible && rows_match(&header, pm_slice_end(start), 2))
+            return true;
+    }
+    return declared_delimiter(start) != '\0';
 }

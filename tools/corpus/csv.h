@@ -45,4 +45,14 @@ typedef struct pm_header {
 /* Searches the first rows of `start`. A row with one cell is given the `usual` delimiter. */
 pm_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options);
 
+/* Whether `start` is plainly a table, whatever its columns are called. */
+bool pm_csv_is_some_table(pm_slice start);
+
+/*
+ * If `row`, which was read from `bytes`, names the id column and what to score, it heads another
+ * file that was joined on. Then `table` gets its columns.
+ */
+bool pm_csv_take_new_header(pm_table *table, const pm_row *row, pm_slice bytes,
+                            const pm_corpus_options *options);
+
 #endif

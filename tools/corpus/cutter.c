@@ -83,7 +83,7 @@ static extent measure_line(const pm_cutter *cutter, pm_slice input)
     return (extent){content.size == 0 || is_dos_end ? FILLER : RECORD, line.size, NULL};
 }
 
-static extent measure_row(const pm_cutter *cutter, pm_slice input)
+static extent measure_row(pm_cutter *cutter, pm_slice input)
 {
     if (input.data[0] == '\n' || input.data[0] == '\r')
         return (extent){FILLER, 1, NULL};
@@ -93,6 +93,8 @@ static extent measure_row(const pm_cutter *cutter, pm_slice input)
     const pm_slice content = pm_slice_trim((pm_slice){input.data, row.size});
     const bool is_filler =
         row.n_filled == 0 || pm_slice_equal(content, pm_slice_of("\x1A")) ||
+        pm_csv_take_new_header(&cutter->table, &row, (pm_slice){input.data, row.size},
+                               cutter->options) ||
         (row.n_cells > 1 && pm_slice_equal(content, pm_buffer_slice(&cutter->header)));
     return (extent){is_filler ? FILLER : RECORD, row.size, NULL};
 }
@@ -323,7 +325,9 @@ static bool read_header(pm_cutter *cutter, pm_slice start, pm_buffer *problem)
                          options->text_field);
         if (options->tokens_field[0])
             pm_buffer_printf(problem, " or \"%s\"", options->tokens_field);
-        pm_buffer_puts(problem, header.row.data ? "; rename one" : "; name it with --text-field");
+        pm_buffer_puts(problem, header.row.data
+                                    ? "; rename one"
+                                    : "; name it with --text-field, or pass --format text");
         return false;
     }
     if (pm_slice_end(header.row) - start.data == PM_SNIFF_BYTES)

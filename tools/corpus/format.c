@@ -7,7 +7,7 @@
 const char *const pm_format_names[] = {"auto", "jsonl", "json",  "csv",
                                        "tsv",  "text",  "lines", NULL};
 
-enum { LINES_TO_SAMPLE = 16 };
+enum { LINES_TO_SAMPLE = 16, MAX_TITLE_BYTES = 256 };
 
 const char *pm_format_foreign(pm_slice start)
 {
@@ -161,11 +161,20 @@ static bool looks_like_records(pm_slice text, pm_format named, const pm_corpus_o
 static bool looks_like_table(pm_slice start, pm_format named, const pm_corpus_options *options)
 {
     const pm_header header = pm_csv_find_header(start, ',', options);
+    const bool is_unnamed = named == PM_FORMAT_AUTO;
+    if (!header.row.data) /* It gets an error, rather than one score for all its rows. */
+        return is_unnamed && pm_csv_is_some_table(pm_slice_trim_start(start));
+
     const char delimiter = header.table.delimiter;
-    if (!header.plausible || delimiter == '|')
-        return false;
-    const pm_slice above = pm_slice_trim(pm_slice_between(start.data, header.row.data));
-    return named != PM_FORMAT_TEXT || delimiter == '\t' || above.size <= strlen("sep=;");
+    const size_t above = pm_slice_trim(pm_slice_between(start.data, header.row.data)).size;
+    if (!header.plausible) /* A lone heading counts only as it is spelled. */
+        return is_unnamed && above == 0 && pm_slice_trim(start).size > header.row.size &&
+               (pm_slice_equal(header.row, pm_slice_of(options->text_field)) ||
+                pm_slice_equal(header.row, pm_slice_of(options->tokens_field)));
+    if (delimiter == '|') /* Markdown's tables have spaces, or start with a bar. */
+        return is_unnamed && header.row.data[0] != '|' &&
+               !memchr(header.row.data, ' ', header.row.size);
+    return is_unnamed || above <= (delimiter == '\t' ? MAX_TITLE_BYTES : strlen("sep=;"));
 }
 
 pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_options *options)
