@@ -316,6 +316,42 @@ def test_each_assistant_message_is_its_own_result(tokenize, record, field, expec
     ] * 2
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "-"])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_list_of_messages_is_one_chat(tokenize, name, indent, count):
+    results = tokenize(name, lines([CHAT] * count, indent=indent))
+    assert [(r["message"], outcome(r)) for r in results] == [
+        ("2", "first"),
+        ("5", "second"),
+    ] * count
+
+
+def test_messages_that_have_the_text_field_are_records(texts):
+    assert texts("a.json", json.dumps(CHAT[1:3]), "--text-field", "content") == [
+        "question",
+        "first",
+    ]
+
+
+def test_piped_json_is_never_one_text(texts):
+    strings = [f'Text\n"{i}"' for i in range(8000)]  # more than is looked at to tell the format
+    assert texts("-", json.dumps(strings)) == strings
+    assert texts("-", lines(strings)) == strings
+    errors = texts("-", "".join(f"{item}\n" for item in OBJECTS), status=1)
+    assert len(errors) == len(OBJECTS) and "double quotes" in errors[0]
+    dialogue = '"Come in."\n"Thanks," she said.\n'
+    assert texts("-", dialogue) == [dialogue]
+
+
+def test_empty_ids_do_not_hide_a_text(texts):
+    option = ("--tokens-field", "ids")
+    records = [{"text": "a"}, {"messages": [CHAT[2]]}, {"choices": [{"text": "b", "ids": []}]}, {}]
+    data = lines([{**record, "ids": []} for record in records])
+    assert texts("a.jsonl", data, *option) == ["a", "first", "b", ""]
+    assert texts("a.csv", "text,ids\na,[]\n", *option) == ["a"]
+
+
 BAD_LINES = {
     b'{"text": "cut': "ends early",
     b'{"text": "a",}': "column 14: expected a name",

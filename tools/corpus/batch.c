@@ -101,6 +101,12 @@ static void set_tokens(pm_batch *batch, pm_slice list)
     batch->record.n_tokens = count;
 }
 
+/* Beside a text, `[]` says that the ids were not kept. */
+static bool is_empty_list(pm_slice value)
+{
+    return pm_json_is(value, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(value, 1)), ']');
+}
+
 static void read_row(pm_batch *batch, const pm_table *table, pm_slice bytes)
 {
     const pm_row row = pm_csv_row(table, bytes, true);
@@ -110,8 +116,9 @@ static void read_row(pm_batch *batch, const pm_table *table, pm_slice bytes)
         const pm_slice id = pm_slice_trim(pm_buffer_slice(&batch->id));
         batch->record.id = id.size > 0 ? id : (pm_slice){0};
     }
-    const pm_slice ids = tokens.contents.data ? pm_slice_trim(tokens.contents) : tokens.contents;
-    const bool has_ids = ids.size > 0 && !(text.contents.data && pm_json_is_missing(ids));
+    const pm_slice ids = tokens.contents.data ? pm_slice_trim(tokens.contents) : (pm_slice){0};
+    const bool has_ids =
+        ids.size > 0 && !(text.contents.data && (pm_json_is_missing(ids) || is_empty_list(ids)));
 
     if (row.fault)
         set_problem(batch, "%s", row.fault);
@@ -173,9 +180,10 @@ static void set_json_tokens(pm_batch *batch, pm_slice value)
         set_problem(batch, "\"%s\" is not an array of token ids", batch->options->tokens_field);
 }
 
-static bool has_tokens(pm_slice value)
+static bool prefers_tokens(pm_slice value, bool has_text)
 {
-    return !pm_json_is_missing(value) && !pm_slice_equal(value, pm_slice_of("\"\""));
+    return !pm_json_is_missing(value) && !pm_slice_equal(value, pm_slice_of("\"\"")) &&
+           !(has_text && is_empty_list(value));
 }
 
 static bool read_next_reply(pm_batch *batch)
@@ -185,7 +193,7 @@ static bool read_next_reply(pm_batch *batch)
                       sizeof batch->message))
         return false;
     batch->record.message = batch->message;
-    if (has_tokens(reply.tokens) || !reply.content.data)
+    if (!reply.content.data || prefers_tokens(reply.tokens, true))
         set_json_tokens(batch, reply.tokens);
     else if (pm_json_is(reply.content, '"') || pm_json_is(reply.content, '['))
         set_json_text(batch, reply.content);
@@ -273,7 +281,10 @@ static void read_object(pm_batch *batch, pm_slice object, pm_slice bytes)
         return;
 
     set_json_id(batch, values[PM_FIELD_ID]);
-    if (has_tokens(values[PM_FIELD_TOKENS]))
+    bool has_text = !pm_json_is_missing(values[PM_FIELD_TEXT]);
+    for (size_t i = PM_FIELD_COUNT; i < N_PATHS; i++)
+        has_text |= pm_json_is(values[i], '[');
+    if (prefers_tokens(values[PM_FIELD_TOKENS], has_text))
         set_json_tokens(batch, values[PM_FIELD_TOKENS]);
     else if (pm_json_is(values[PM_FIELD_TEXT], '"'))
         set_json_text(batch, values[PM_FIELD_TEXT]);

@@ -99,14 +99,14 @@ static extent measure_row(pm_cutter *cutter, pm_slice input)
     return (extent){is_filler ? FILLER : RECORD, row.size, NULL};
 }
 
-/* An array at the top holds records, unless it holds numbers: then it is one record of ids. */
+/* An array at the top holds records, unless it is one record: of ids, or of messages. */
 static extent measure_value(pm_cutter *cutter, pm_slice input)
 {
     const size_t padding = input.size - pm_slice_trim_start(input).size;
     const char first = input.data[0];
     if (padding > 0 || first == ',' || first == '\x1A')
         return (extent){FILLER, padding > 0 ? padding : 1, NULL};
-    if (first == (cutter->in_array ? ']' : '[')) {
+    if (first == (cutter->in_array ? ']' : '[') && !cutter->arrays_are_chats) {
         const pm_slice inside = pm_slice_trim_start(pm_slice_after(input, 1));
         if (first == '[' && inside.size == 0 && !cutter->ended)
             return (extent){NEED_MORE, 0, NULL};
@@ -365,6 +365,8 @@ static bool begin(pm_cutter *cutter, pm_buffer *problem)
         return refuse(problem, "this is a binary file, not text (--format text reads it anyway)");
     if (!memchr(start.data, '\n', start.size) && memchr(start.data, '\r', start.size))
         cutter->line_end = '\r';
+    cutter->arrays_are_chats =
+        cutter->format == PM_FORMAT_JSON && pm_format_opens_chat(start, options);
     if (!is_table(cutter) || pm_slice_trim_start(start).size == 0)
         return true;
     if (cutter->ended && !sees_all(cutter) && !memchr(start.data, cutter->line_end, start.size))

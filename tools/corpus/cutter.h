@@ -34,6 +34,7 @@ typedef struct pm_cutter {
     pm_table table;
     pm_buffer header; /* To pass over its repeats, in files that were joined. */
     bool in_array;
+    bool arrays_are_chats; /* Each array at the top is then one record. */
 } pm_cutter;
 
 /* Never fails: a file that cannot be read yields one problem. */

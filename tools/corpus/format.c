@@ -60,10 +60,13 @@ static pm_slice first_line(pm_slice text)
     return end ? pm_slice_between(text.data, end) : text;
 }
 
-/* Whether `text` opens as an object does, with a quoted name. */
+/* Whether `text` opens as an object does, with a quoted name. Python's dicts are to get errors. */
 static bool opens_object(pm_slice text)
 {
-    return pm_json_is(text, '{') && pm_json_is(pm_slice_trim_start(pm_slice_after(text, 1)), '"');
+    if (!pm_json_is(text, '{'))
+        return false;
+    const pm_slice name = pm_slice_trim_start(pm_slice_after(text, 1));
+    return pm_json_is(name, '"') || pm_json_is(name, '\'');
 }
 
 static bool opens_array_of_objects(pm_slice text)
@@ -76,6 +79,27 @@ static bool is_one_value(pm_slice text)
     text = pm_slice_trim(text);
     pm_json_cursor cursor = pm_json_start(text);
     return pm_json_value(&cursor).data && cursor.at == cursor.end;
+}
+
+/* Whether `text` is one value, or would be if we could see more. */
+static bool may_be_one_value(pm_slice text)
+{
+    pm_json_cursor cursor = pm_json_start(pm_slice_trim(text));
+    pm_json_value(&cursor);
+    return cursor.at == cursor.end;
+}
+
+bool pm_format_opens_chat(pm_slice start, const pm_corpus_options *options)
+{
+    start = pm_slice_trim_start(start);
+    if (!opens_array_of_objects(start))
+        return false;
+    pm_json_cursor cursor = pm_json_start(pm_slice_after(start, 1));
+    const pm_slice first = pm_json_value(&cursor);
+    return pm_json_get(first, "role").data &&
+           (pm_json_get(first, "content").data || pm_json_get(first, "parts").data) &&
+           !pm_json_get(first, options->text_field).data &&
+           !pm_json_get(first, options->tokens_field).data;
 }
 
 bool pm_format_first_line_is_record(pm_slice start)
@@ -94,6 +118,20 @@ static bool most_lines_open_objects(pm_slice text)
         text = pm_slice_trim_start(pm_slice_after(text, line.size));
     }
     return n_objects > 0 && 2 * n_objects >= n_lines;
+}
+
+/* As `jq .text` prints them. The last line that we can see may be cut short. */
+static bool lines_are_strings(pm_slice text)
+{
+    size_t n_lines = 0;
+    for (; text.size > 0; n_lines++) {
+        const pm_slice line = first_line(text);
+        text = pm_slice_trim_start(pm_slice_after(text, line.size));
+        if (!pm_json_is(line, '"') ||
+            !(text.size > 0 ? is_one_value(line) : may_be_one_value(line)))
+            return false;
+    }
+    return n_lines > 1;
 }
 
 /* A comment or a Markdown fence above the JSON is an error of its own, and no reason for more. */
@@ -149,8 +187,9 @@ static bool looks_like_records(pm_slice text, pm_format named, const pm_corpus_o
     const bool has_objects =
         opens_object(text) || opens_array_of_objects(text) || most_lines_open_objects(text);
     if (named != PM_FORMAT_TEXT)
-        return has_objects ||
-               (pm_json_is(text, '[') && (is_one_value(text) || is_one_value(first_line(text))));
+        return has_objects || lines_are_strings(text) ||
+               (pm_json_is(text, '[') &&
+                (may_be_one_value(text) || is_one_value(first_line(text))));
     /* A model's answer may be JSON itself. It is records only if it has our fields. */
     return has_objects &&
            (mentions(text, options->text_field) || mentions(text, options->tokens_field) ||
@@ -185,6 +224,8 @@ pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_opti
         return named;
     if (named == PM_FORMAT_AUTO && (text.size == 0 || pm_format_first_line_is_record(start)))
         return text.size == 0 && start.size == PM_SNIFF_BYTES ? PM_FORMAT_TEXT : PM_FORMAT_JSONL;
+    if (named != PM_FORMAT_TEXT && pm_format_opens_chat(text, options))
+        return is_one_value(first_line(text)) ? PM_FORMAT_JSONL : PM_FORMAT_JSON;
     if (named == PM_FORMAT_JSONL || named == PM_FORMAT_JSON ||
         looks_like_records(text, named, options))
         return kind_of_json(skip_preamble(text), named);
