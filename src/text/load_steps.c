@@ -147,12 +147,27 @@ static pm_status read_split(pm_loader *loader, const pm_value *object)
                            : pm_document_locate(loader->document, source, status, loader->error);
 }
 
-static bool has_split(const pm_tokenizer *tokenizer)
+static bool is_one_character(pm_slice text)
 {
-    for (size_t i = 0; i < tokenizer->n_steps; i++)
-        if (tokenizer->steps[i].kind == PM_STEP_SPLIT)
-            return true;
-    return false;
+    return text.size > 0 && text.size == pm_char_at(text.data).size;
+}
+
+/*
+ * For `tokenizers`, a piece is first if its offsets trace back to the text's first character. Names
+ * a step so far after which that is not simply the first piece, or returns NULL.
+ */
+static const char *what_blurs_the_start(const pm_tokenizer *tokenizer)
+{
+    for (size_t i = 0; i < tokenizer->n_steps; i++) {
+        const pm_step *step = &tokenizer->steps[i];
+        if (step->kind == PM_STEP_SPLIT)
+            return "a split";
+        if (step->kind == PM_STEP_REWRITE && step->rewrite.kind == PM_REWRITE_REPLACE &&
+            !(is_one_character(pm_buffer_slice(&step->rewrite.target)) &&
+              is_one_character(pm_buffer_slice(&step->rewrite.content))))
+            return "a Replace with several characters";
+    }
+    return NULL;
 }
 
 static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
@@ -168,11 +183,13 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
     PM_TRY(read_choice(loader, object, "prepend_scheme", schemes, PM_COUNT(schemes), &scheme));
 
     const pm_slice mark = pm_load_text(loader, replacement);
-    if (mark.size == 0 || mark.size != pm_char_at(mark.data).size)
+    if (!is_one_character(mark))
         return PM_REFUSE(loader, replacement, PM_ERR_FORMAT, "replacement must be one character");
-    if (scheme == FIRST && has_split(loader->tokenizer))
+    const char *obstacle = scheme == FIRST ? what_blurs_the_start(loader->tokenizer) : NULL;
+    if (obstacle)
         return PM_REFUSE(loader, object, PM_ERR_UNSUPPORTED,
-                         "Metaspace with prepend_scheme \"first\" is not supported after a split");
+                         "Metaspace with prepend_scheme \"first\" is not supported after %s",
+                         obstacle);
 
     PM_TRY(add_rewrite(loader, object, PM_REWRITE_REPLACE, pm_slice_of(" "), mark));
     if (scheme != NEVER)

@@ -13,6 +13,7 @@ TestSuite(loading, .init = scratch_enter, .fini = scratch_leave);
 #define WITH(section, component) "{`" section "`:" component "," MODEL "}"
 #define SPLIT(regex) WITH("pre_tokenizer", "{`type`:`Split`,`pattern`:{`Regex`:`" regex "`}}")
 #define REPLACE "{`type`:`Replace`,`pattern`:{`String`:`a`},`content`:`aaaaaaaa`}"
+#define FIRST "{`type`:`Metaspace`,`replacement`:`_`,`prepend_scheme`:`first`}"
 #define NFC4 "{`type`:`NFC`},{`type`:`NFC`},{`type`:`NFC`},{`type`:`NFC`}"
 
 static const struct {
@@ -62,6 +63,10 @@ static const struct {
      PM_ERR_UNSUPPORTED, "after ByteLevel"},
     {WITH("pre_tokenizer", "{`type`:`Metaspace`,`replacement`:`ab`}"), PM_ERR_FORMAT,
      "one character"},
+    {WITH("pre_tokenizer", "{`type`:`Sequence`,`pretokenizers`:[{`type`:`Digits`}," FIRST "]}"),
+     PM_ERR_UNSUPPORTED, "\"first\" is not supported after a split"},
+    {WITH("normalizer", REPLACE ",`pre_tokenizer`:" FIRST), PM_ERR_UNSUPPORTED,
+     "\"first\" is not supported after a Replace"},
     {SPLIT("\\\\w+"), PM_ERR_UNSUPPORTED, "column 53: \"\\w\" in a Split pattern"},
     {SPLIT("\\\\h"), PM_ERR_UNSUPPORTED, "\"\\h\""},
     {SPLIT("[\\\\p{Han}]"), PM_ERR_UNSUPPORTED, "\"\\p{Han}\""},

@@ -98,6 +98,10 @@ DEEPSEEK = [
     r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+|"""
     r" ?[\p{P}\p{S}]+[\r\n]*|" + SPACES,
 ]
+DEEPSEEK[-1] = DEEPSEEK[-1].replace(r"\r\n", "\r\n")  # Its file has these two unescaped.
+QWEN35 = (
+    CONTRACTIONS + "|" + PREFIX + r"[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + SPACES
+)
 NFC = {"type": "NFC"}
 SPACE_TO_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 PREPEND = {"type": "Prepend", "prepend": "▁"}
@@ -132,6 +136,7 @@ FAMILIES = {
     "prefix-space": (None, byte_level(digits(False), regex=True, prefix=True), {}),
     "smollm2": (None, byte_level(digits(True), regex=True), {}),
     "qwen2": (NFC, byte_level(split(LLAMA3.replace("{1,3}", ""))), {}),
+    "qwen3.5": (NFC, byte_level(split(QWEN35)), {}),
     "llama3": (None, byte_level(split(LLAMA3)), WHOLE_WORDS),
     "inverted": (None, byte_level(split(LLAMA3, "Removed", invert=True)), {}),
     "gpt-oss": (None, byte_level(split(O200K)), WHOLE_WORDS),
@@ -291,6 +296,34 @@ def test_added_tokens_with_every_flag(family):
         pair = Pair(json.dumps(build(*FAMILIES[family], added)))
         for text in random_texts(seed, 50, contents):
             pair.check(text)
+
+
+def replace(target, content):
+    return {"type": "Replace", "pattern": {"String": target}, "content": content}
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "normalized", "refusal"),
+    [
+        (NFC, False, None),
+        (normalizers(PREPEND, SPACE_TO_MARK), True, None),
+        (replace("a", "\u0915"), True, None),
+        (replace("ab", "x"), False, "after a Replace"),
+        (replace("a", "\u0915x"), True, "after a Replace"),
+        (NFC, True, "normalized added token"),
+    ],
+)
+def test_a_prefix_for_the_first_piece_after_a_normalizer(normalizer, normalized, refusal):
+    """`tokenizers` tells the first piece by its offsets, which a normalizer can move."""
+    added = [added_token("\u0915", normalized=normalized)]
+    source = json.dumps(build(normalizer, metaspace("first", False), FALLBACK, added))
+    if refusal:
+        with pytest.raises(ValueError, match=refusal):
+            Native(source)
+        return
+    pair = Pair(source)
+    for text in ["ab", "\u0958a", " \u0915a", *random_texts(9, 100, pair.added)]:
+        pair.check(text)
 
 
 def test_thousands_of_added_tokens():
