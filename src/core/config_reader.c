@@ -82,6 +82,26 @@ static bool has_control_characters(const char *text)
     return strstr(text, "\u2028") || strstr(text, "\u2029"); /* line breaks, to YAML */
 }
 
+static bool may_be_a_key(const pm_setting *setting, const char *text)
+{
+    uint64_t number;
+    if (setting->flags & PM_KEY_SOURCE && pm_parse_unsigned(text, strlen(text), &number))
+        return true;
+    if (setting->type != PM_TYPE_PATH)
+        return pm_resembles_key(text);
+
+    /* Real paths hold hashes. But a stray line, or a lost comma, adds words after the path. */
+    const char *word = text;
+    for (const char *c = text; *c; c++) {
+        if (*c == '/' || *c == '.')
+            word = NULL;
+        else if (*c == ' ' && !word)
+            word = c + 1;
+    }
+    const char *colon = word ? strchr(word, ':') : NULL;
+    return word && (pm_resembles_key(word) || (colon && pm_resembles_key(colon + 1)));
+}
+
 /* Names and paths are shown in results, so none may be a key in the wrong place. */
 static pm_status check_text(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node)
 {
@@ -91,7 +111,7 @@ static pm_status check_text(pm_reader *reader, const pm_setting *setting, const 
     if (!*text || is_null(node) || strlen(text) > limit || has_control_characters(text))
         return BAD_SETTING(reader, node, "%s must be %s of 1 to %zu bytes, on one line",
                            setting->name, is_path ? "a path" : "a name", limit);
-    if (pm_resembles_key(text) && !(is_path && strpbrk(text, "/.")))
+    if (may_be_a_key(setting, text))
         return BAD_SETTING(reader, node, "%s must be %s, but this looks like a key or a secret",
                            setting->name,
                            is_path                          ? "a path"
@@ -272,13 +292,16 @@ static pm_status refuse_unknown(pm_reader *reader, const pm_setting *table, cons
         return BAD_SETTING(reader, node, "%s belongs inside sampling", name);
     if (pm_setting_find(pm_config_table(), name))
         return BAD_SETTING(reader, node, "%s does not belong inside sampling", name);
+    if (strcmp(name, "<<") == 0)
+        return BAD_SETTING(reader, node,
+                           "YAML's << is not supported: put what profiles share at the top level");
 
     /* Only the leading word is shown: in `{key:123}` the key is part of the name. */
-    char word[48] = "", shown[sizeof word];
-    const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-");
-    memcpy(word, name, PM_MIN(length, sizeof word - 1));
-    pm_redact(word, shown, sizeof shown);
-    return BAD_SETTING(reader, node, "unknown setting \"%s%s\"; did you mean %s?", shown,
+    char word[48];
+    pm_redact(name, word, sizeof word);
+    const size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-");
+    word[length] = '\0';
+    return BAD_SETTING(reader, node, "unknown setting \"%s%s\"; did you mean %s?", word,
                        name[length] ? "..." : "", pm_setting_nearest(table, word)->name);
 }
 

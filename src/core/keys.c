@@ -24,6 +24,7 @@
 #define MISTYPED_DIGITS 17
 /* Messages can afford to be warier than a refusal can. */
 #define REDACTED_DIGITS 6
+#define REDACTED_GROUPED_DIGITS 13
 
 static uint64_t big_endian(const uint8_t bytes[8])
 {
@@ -152,6 +153,24 @@ static size_t hex_run(const char *text)
     return strspn(text, "0123456789abcdefABCDEF");
 }
 
+/* Hex digits with single other characters among them: a key in groups, or with slips. */
+typedef struct stretch {
+    size_t length, n_digits;
+} stretch;
+
+static stretch stretch_at(const char *text)
+{
+    stretch found = {hex_run(text), hex_run(text)};
+    while (found.length && text[found.length] && text[found.length] != '/') {
+        const size_t run = hex_run(text + found.length + 1);
+        if (!run)
+            break;
+        found.length += 1 + run;
+        found.n_digits += run;
+    }
+    return found;
+}
+
 static bool holds_decimal_digit(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
@@ -162,6 +181,10 @@ static bool holds_decimal_digit(const char *text, size_t length)
 
 bool pm_resembles_key(const char *text)
 {
+    const stretch whole = stretch_at(text);
+    if (!text[whole.length] && whole.n_digits >= KEY_LIKE_DIGITS &&
+        holds_decimal_digit(text, whole.length) && !strchr(text, '-')) /* not a date or a UUID */
+        return true;
     while (*text) {
         const size_t run = hex_run(text), after_a_slip = text[run] ? hex_run(text + run + 1) : 0;
         if ((run >= KEY_LIKE_DIGITS || run + after_a_slip >= MISTYPED_DIGITS) &&
@@ -176,10 +199,12 @@ void pm_redact(const char *text, char *redacted, size_t capacity)
 {
     size_t length = 0;
     while (*text && length + sizeof "***" < capacity) {
-        if (hex_run(text) >= REDACTED_DIGITS) {
+        const stretch ahead = stretch_at(text);
+        if (hex_run(text) >= REDACTED_DIGITS || ahead.n_digits >= REDACTED_GROUPED_DIGITS) {
             memset(redacted + length, '*', 3);
             length += 3;
-            text += strcspn(text, "/. "); /* past a typing slip, too */
+            text += ahead.n_digits >= REDACTED_GROUPED_DIGITS ? ahead.length : 0;
+            text += strcspn(text, "/. "); /* past a longer slip, too */
         } else {
             const unsigned char c = (unsigned char)*text++;
             redacted[length++] = (char)(c < ' ' || c == 0x7F ? '?' : c);

@@ -101,6 +101,7 @@ Test(config, each_fault_is_named_with_its_line)
         {"secret: abc", "did you mean secret_"},
         {"threshold: 0.1", "did you mean p_value_threshold?"},
         {"sampling: {temp: 1}", "did you mean temperature?"},
+        {"profiles: [&a {name: a}, {<<: *a}]", "line 2: YAML's << is not supported"},
         {"top_p: 0.9", "line 2: top_p belongs inside sampling"},
         {"sampling:\n  alpha: 1", "line 3: alpha does not belong inside sampling"},
         {"alpha: 0.1\nalpha: 0.2", "line 3: alpha is given twice"},

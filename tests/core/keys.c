@@ -143,7 +143,7 @@ Test(keys, a_fresh_secret_is_private_usable_and_never_overwritten)
     MUST_REFUSE(pm_secret_generate("no/such", &error), PM_ERR_IO, "cannot create no/such");
 }
 
-/* One key in decimal and in hex, a secret, and each with a slip of the fingers. */
+/* One key in decimal and in hex, a secret, and each with a slip of the fingers or in groups. */
 static const char *const recognisable[] = {
     "13579246801357924680",
     "0xbc7316b5d0a5c148",
@@ -151,13 +151,18 @@ static const char *const recognisable[] = {
     "135792468O1357924680",
     "feedc0dedecafbad9876543210fedcba",
     "feedc0dedecafxad9876543210fedcba",
+    "feedcxdedecafbad9876543210fedcba",
+    "13_579_246_801_357_924_680",
+    "0xbc73_16b5_d0a5_c148",
+    "bc:73:16:b5:d0:a5:c1:48",
+    "feed c0de deca fbad 9876 5432 10fe dcba",
 };
 
 static void assert_shows_no_part(const char *output, const char *key, const char *yaml)
 {
-    for (size_t i = 0; i + 7 <= strlen(key); i++) {
-        char part[8] = "";
-        memcpy(part, key + i, 7);
+    for (size_t i = 0; i + 5 <= strlen(key); i++) {
+        char part[6] = "";
+        memcpy(part, key + i, 5);
         cr_assert_null(strstr(output, part), "%s\ngave %s", yaml, output);
     }
 }
@@ -212,6 +217,8 @@ Test(keys, no_message_or_description_shows_a_key_wherever_it_is_put)
         "key: 1\nactive: @",
         "key: 1\nname: @",
         "key: 1\ntokenizer: @",
+        "key: 1\ntokenizer: model/tokenizer.json\n  @", /* YAML joins these lines */
+        "{key: 1, tokenizer: tokenizer.json key:@}",
         "key: 1\nexclusions: @",
         "key: 1\nstrip_token_ids: [@]",
         "key: 1\nsampling: {temperature: @}",
@@ -230,9 +237,28 @@ Test(keys, no_message_or_description_shows_a_key_wherever_it_is_put)
     }
 }
 
+Test(keys, a_short_key_is_not_taken_for_its_file_or_variable)
+{
+    const char *const misplaced[] = {"key_file: 42", "key_env: 42", "secret_file: 0x2a",
+                                     "secret_env: 0x2a"};
+    for (size_t i = 0; i < PM_COUNT(misplaced); i++)
+        MUST_REFUSE(try_config(misplaced[i], &error), PM_ERR_CONFIG, "looks like a key");
+    write_text("1", "42");
+    cr_assert_eq(key_of("{key_file: ./1, name: 2025}"), 42);
+}
+
+Test(keys, ordinary_paths_are_accepted_and_shown)
+{
+    MUST(try_config("{key: 1, tokenizer: /my models/2290a62682d06624634c1f46a6ad5be0}", &error));
+    MUST(try_config("{key: 1, tokenizer: /run 2290a62682d06624634c1f46a6ad5be0/}", &error));
+    MUST_REFUSE(try_config("key_file: /absent/prod_2025-01.key", &error), PM_ERR_KEY,
+                "/absent/prod_2025-01.key cannot be read");
+}
+
 Test(keys, ordinary_names_are_not_taken_for_keys)
 {
     const char *const names[] = {"prod-20250101093000", "123e4567-e89b-12d3-a456-426614174000",
+                                 "prod_20250101_093000_east", "2025-01-01T09:30:00.000Z",
                                  "aaaaaaaaaaaaaaaaaaaaaaaa"};
     for (size_t i = 0; i < PM_COUNT(names); i++)
         cr_assert_not(pm_resembles_key(names[i]), "%s", names[i]);
