@@ -7,6 +7,7 @@
 #ifndef PM_KERNELS_BLOCK_CUH
 #define PM_KERNELS_BLOCK_CUH
 
+#include "core/arena.h"
 #include "core/error.h"
 #include "kernels/runtime.h"
 
@@ -44,9 +45,9 @@ static inline int threads_for(int64_t wanted, int most = MAX_THREADS)
     return threads;
 }
 
-template <class T> static T *take(pm_cuda_arena *arena, size_t count)
+template <class T> static T *take(pm_arena *arena, size_t count)
 {
-    return static_cast<T *>(pm_cuda_take(arena, count * sizeof(T)));
+    return static_cast<T *>(pm_arena_take(arena, count, sizeof(T)));
 }
 
 /* Shared memory holds one word for each warp, and then the kernel's own struct. */

@@ -136,9 +136,9 @@ pm_status pm_cuda_draft_rows(const pm_draft_args *args, const Slots *slots, uint
 
 size_t pm_cuda_draft_workspace(const pm_draft_args *args)
 {
-    pm_cuda_arena arena = {nullptr, 0};
+    pm_arena arena = {nullptr, 0};
     take<uint32_t>(&arena, args->rows);
-    return pm_cuda_arena_size(&arena);
+    return pm_arena_size(&arena);
 }
 
 pm_status pm_cuda_draft(const pm_draft_args *args, void *workspace, void *stream, pm_error *error)
@@ -150,7 +150,7 @@ pm_status pm_cuda_draft(const pm_draft_args *args, void *workspace, void *stream
         {"workspace", workspace, 1},
     };
     PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error));
-    pm_cuda_arena arena = {static_cast<char *>(workspace), 0};
+    pm_arena arena = {static_cast<char *>(workspace), 0};
     const Slots none = {};
     return pm_cuda_draft_rows(args, &none, take<uint32_t>(&arena, args->rows), stream, error);
 }

@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
         plan->outcome.status = PM_ROW_BAD_TOKEN;
 }
 
-Draws take_workspace(pm_cuda_arena *arena, const pm_draw_args *args)
+Draws take_workspace(pm_arena *arena, const pm_draw_args *args)
 {
     return take_draws(arena, args->rows, 1, args->vocab_size, args->history.stride);
 }
@@ -71,16 +71,16 @@ pm_status check_arrays(const pm_draw_args *args, const void *workspace, pm_error
 
 size_t pm_cuda_draw_workspace(const pm_draw_args *args)
 {
-    pm_cuda_arena arena = {nullptr, 0};
+    pm_arena arena = {nullptr, 0};
     take_workspace(&arena, args);
-    return pm_cuda_arena_size(&arena);
+    return pm_arena_size(&arena);
 }
 
 pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *workspace,
                        void *stream, pm_error *error)
 {
     PM_TRY(check_arrays(args, workspace, error));
-    pm_cuda_arena arena = {static_cast<char *>(workspace), 0};
+    pm_arena arena = {static_cast<char *>(workspace), 0};
     Batch batch = {};
     batch.draws = take_workspace(&arena, args);
     batch.args.rows = args->rows;

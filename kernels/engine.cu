@@ -144,7 +144,7 @@ class OnDevice
     bool switched;
 };
 
-void lay_out(Engine *engine, pm_cuda_arena *arena, const pm_sampler_options *options)
+void lay_out(Engine *engine, pm_arena *arena, const pm_sampler_options *options)
 {
     const size_t slots = options->max_batch;
     engine->slots.count = options->max_batch;
@@ -161,9 +161,9 @@ void lay_out(Engine *engine, pm_cuda_arena *arena, const pm_sampler_options *opt
 size_t engine_size(const pm_sampler_options *options)
 {
     Engine engine;
-    pm_cuda_arena arena = {nullptr, 0};
+    pm_arena arena = {nullptr, 0};
     lay_out(&engine, &arena, options);
-    return pm_cuda_arena_size(&arena);
+    return pm_arena_size(&arena);
 }
 
 void engine_destroy(pm_engine *base)
@@ -184,7 +184,7 @@ pm_status reserve(Engine *engine, const pm_sampler_options *options, pm_error *e
              options->max_batch, options->max_length);
     PM_TRY(pm_cuda_status(cudaGetDevice(&engine->device), "find the current GPU", error));
     PM_TRY(pm_cuda_status(cudaMalloc(&engine->memory, size), action, error));
-    pm_cuda_arena arena = {static_cast<char *>(engine->memory), 0};
+    pm_arena arena = {static_cast<char *>(engine->memory), 0};
     lay_out(engine, &arena, options);
 
     /* The wait orders this before any stream that the caller may choose. */

@@ -62,8 +62,8 @@ struct Draws {
 };
 
 /* `max_past` is the most tokens that a row's tally may have to take in. */
-static inline Draws take_draws(pm_cuda_arena *arena, size_t rows, size_t positions,
-                               int32_t vocab_size, int64_t max_past)
+static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, int32_t vocab_size,
+                               int64_t max_past)
 {
     Draws draws;
     draws.vocab_size = vocab_size;

@@ -3,8 +3,6 @@
 #include "core/error.h"
 #include "kernels/calls.h"
 
-enum { CACHE_LINE = 128 };
-
 pm_status pm_cuda_status(cudaError_t result, const char *action, pm_error *error)
 {
     if (result == cudaSuccess)
@@ -41,18 +39,6 @@ pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, pm_err
         if (arrays[i].start)
             PM_TRY(check_array(&arrays[i], device, error));
     return PM_OK;
-}
-
-void *pm_cuda_take(pm_cuda_arena *arena, size_t size)
-{
-    const size_t offset = arena->used + -(uintptr_t)arena->memory % CACHE_LINE;
-    arena->used += (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    return arena->memory ? arena->memory + offset : NULL;
-}
-
-size_t pm_cuda_arena_size(const pm_cuda_arena *arena)
-{
-    return arena->used ? arena->used + CACHE_LINE - 1 : 0;
 }
 
 const pm_kernels *pm_cuda_kernels(pm_error *error)

@@ -1,4 +1,4 @@
-/* The host's dealings with the CUDA runtime: errors, the caller's pointers, and workspaces. */
+/* The host's dealings with the CUDA runtime: its errors, and the caller's pointers. */
 #ifndef PM_KERNELS_RUNTIME_H
 #define PM_KERNELS_RUNTIME_H
 
@@ -23,17 +23,6 @@ typedef struct pm_cuda_array {
 
 /* Refuses any array that a kernel would fault on: a fault ends all of the process's GPU work. */
 pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, pm_error *error);
-
-/* Hands out aligned parts of one piece of device memory. Without memory, it only measures. */
-typedef struct pm_cuda_arena {
-    char *memory;
-    size_t used;
-} pm_cuda_arena;
-
-void *pm_cuda_take(pm_cuda_arena *arena, size_t size);
-
-/* The bytes that hold what was taken, however the memory is aligned. */
-size_t pm_cuda_arena_size(const pm_cuda_arena *arena);
 
 #ifdef __cplusplus
 }

@@ -48,7 +48,7 @@ cudaError_t sort_rows(Sort *sort, void *stream)
         0, 32, static_cast<cudaStream_t>(stream));
 }
 
-Sort lay_out(const sorted_draw *draw, pm_cuda_arena *arena)
+Sort lay_out(const sorted_draw *draw, pm_arena *arena)
 {
     static int32_t no_offsets[2];
     const size_t count = (size_t)draw->rows * draw->vocab_size;
@@ -122,21 +122,21 @@ pm_status read_once(const void *memory, size_t size, int32_t *sink, void *stream
 
 size_t sorted_draw_workspace(const sorted_draw *draw)
 {
-    pm_cuda_arena arena = {nullptr, 0};
+    pm_arena arena = {nullptr, 0};
     lay_out(draw, &arena);
-    return pm_cuda_arena_size(&arena);
+    return pm_arena_size(&arena);
 }
 
 pm_status sorted_draw_prepare(const sorted_draw *draw, void *workspace, void *stream,
                               pm_error *error)
 {
-    pm_cuda_arena arena = {static_cast<char *>(workspace), 0};
+    pm_arena arena = {static_cast<char *>(workspace), 0};
     return launch(number_tokens, {draw->rows, THREADS}, lay_out(draw, &arena), stream, error);
 }
 
 pm_status sorted_draw_run(const sorted_draw *draw, void *workspace, void *stream, pm_error *error)
 {
-    pm_cuda_arena arena = {static_cast<char *>(workspace), 0};
+    pm_arena arena = {static_cast<char *>(workspace), 0};
     Sort sort = lay_out(draw, &arena);
     PM_TRY(pm_cuda_status(sort_rows(&sort, stream), "sort the rows", error));
     const Geometry geometry = {draw->rows, threads_for(draw->vocab_size / 16), sizeof(Crossing)};
