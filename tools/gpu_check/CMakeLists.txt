@@ -3,7 +3,7 @@ if(NOT PHILOMARK_HAS_CUDA OR SKBUILD)
 endif()
 
 include(sources.cmake)
-add_executable(philomark_gpu_check baselines.cu $<TARGET_OBJECTS:philomark_host>
+add_executable(philomark_gpu_check baselines.cu probes.cu $<TARGET_OBJECTS:philomark_host>
                $<TARGET_OBJECTS:philomark_kernels>)
 pm_add_gpu_check_sources(philomark_gpu_check)
 set_target_properties(philomark_gpu_check PROPERTIES OUTPUT_NAME philomark-gpu-check

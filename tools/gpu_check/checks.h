@@ -4,7 +4,11 @@
 
 #include "trial.h"
 
+/* arithmetic.c */
+void check_arithmetic(trial *t);
+
 /* vectors.c */
+void check_prf_vectors(trial *t);
 void check_draw_vectors(trial *t);
 void check_mask_vectors(trial *t);
 

@@ -44,6 +44,8 @@ static const struct check {
     {"sampler", check_sampler},
     {"graph-replay", check_graph_replay},
     {"two-streams", check_two_streams},
+    {"prf-vectors", check_prf_vectors},
+    {"arithmetic", check_arithmetic},
     {"timing", NULL},
 };
 

@@ -2,10 +2,11 @@
 function(pm_add_gpu_check_sources target)
   set(folder ${PROJECT_SOURCE_DIR}/tools/gpu_check)
   set(vectors ${PROJECT_SOURCE_DIR}/tests/vectors)
-  foreach(name calls inputs main mirror stateful stateless timing trial vectors)
+  foreach(name arithmetic calls inputs main mirror stateful stateless timing trial vectors)
     target_sources(${target} PRIVATE ${folder}/${name}.c)
   endforeach()
   set_source_files_properties(${folder}/vectors.c PROPERTIES
                               COMPILE_DEFINITIONS VECTOR_FOLDER="${vectors}"
-                              OBJECT_DEPENDS "${vectors}/sample.json;${vectors}/mask.json")
+                              OBJECT_DEPENDS
+                              "${vectors}/prf.json;${vectors}/sample.json;${vectors}/mask.json")
 endfunction()

@@ -61,7 +61,10 @@ static double time_calls(const bench *b, call_fn *call, void *state, int calls)
 {
     trial *t = b->trial;
     begin_capture(t, b->stream);
-    /* An odd stride shows a slot every distinct row, or its contexts would soon all repeat. */
+    /*
+     * An odd stride shows a slot every distinct row, or its contexts would soon all repeat. Every
+     * batch divides the modulus, so a call's rows end within the pool's CALLS spare ones.
+     */
     for (int i = calls - 1; i >= 0; i--)
         call(b, b->pool + (size_t)(i * (b->rows | 1) % (b->pool_rows - CALLS)) * b->row_size,
              state);
@@ -297,6 +300,7 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
 {
     static const int32_t batches[] = {1, 8, 64, 256, 1024};
     const bool full = t->effort >= FULL_EFFORT;
+    const size_t batch_count = full ? PM_COUNT(batches) : t->effort >= 20 ? 2 : 1;
     bench b = {.trial = t, .vocab_size = full ? 151936 : 512};
     b.pool_rows = CALLS + (full ? batches[PM_COUNT(batches) - 1] : DISTINCT_ROWS);
     b.config = make_config(t, "{key: 42}");
@@ -308,7 +312,7 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
 
     for (b.work = workloads; b.work < workloads + PM_COUNT(workloads); b.work++) {
         fill_pool(&b);
-        for (size_t i = 0; i < (full ? PM_COUNT(batches) : 1) && next_case(t, INT32_MAX); i++) {
+        for (size_t i = 0; i < batch_count && next_case(t, INT32_MAX); i++) {
             b.rows = batches[i];
             const timing result = time_batch(&b);
             if (!t->failure[0])

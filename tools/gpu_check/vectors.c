@@ -2,6 +2,7 @@
 #include "calls.h"
 #include "checks.h"
 #include "inputs.h"
+#include "probes.h"
 
 #include <json.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
             ".byte 0\n.popsection");                                                               \
     extern const char symbol[] __attribute__((visibility("hidden"))) /* NOLINT: a name */
 
+EMBED(prf_json, "prf.json");
 EMBED(sample_json, "sample.json");
 EMBED(mask_json, "mask.json");
 
@@ -60,6 +62,57 @@ static void try_list(trial *t, json_object *file, const char *list,
         mirror_compare(&m);
         mirror_free(&m);
     }
+}
+
+/* ---- prf.json. The host's side of each output gets the known answer. ---- */
+
+static uint32_t word_at(json_object *array, int32_t index)
+{
+    return (uint32_t)json_object_get_int64(item(array, index));
+}
+
+static void run_prf(const mirror *m, prf_probe probe)
+{
+    const uint64_t key = probe.key; /* which could be taken for a pointer */
+    mirror_upload(m);
+    mirror_redirect(m, &probe, sizeof probe);
+    probe.key = key;
+    require(m->trial, probe_prf(&probe, &m->trial->error));
+}
+
+static void try_words(mirror *m, json_object *file, json_object *entry)
+{
+    prf_probe probe = {.key = strtoull(json_object_get_string(get(entry, "key")), NULL, 10)};
+    probe.width = length_of(get(entry, "context"));
+    probe.context = add_ints(m, "context", get(entry, "context"));
+    probe.count = length_of(get(file, "tokens"));
+    probe.tokens = add_ints(m, "tokens", get(file, "tokens"));
+    probe.words = mirror_add(m, "words", (size_t)probe.count, sizeof *probe.words);
+    probe.uniforms = mirror_add(m, "uniforms", (size_t)probe.count, sizeof *probe.uniforms);
+    run_prf(m, probe);
+    for (int32_t i = 0; i < probe.count; i++) {
+        probe.words[i] = word_at(get(entry, "words"), i);
+        probe.uniforms[i] = word_at(get(entry, "u_bits"), i);
+    }
+}
+
+static void try_uniform(mirror *m, json_object *file, json_object *entry)
+{
+    (void)file;
+    prf_probe probe = {.count = 1};
+    probe.words = mirror_add(m, "word", 1, sizeof *probe.words);
+    probe.uniforms = mirror_add(m, "uniform", 1, sizeof *probe.uniforms);
+    *probe.words = word_at(entry, 0);
+    run_prf(m, probe);
+    *probe.uniforms = word_at(entry, 1);
+}
+
+void check_prf_vectors(trial *t)
+{
+    json_object *file = json_tokener_parse(prf_json);
+    try_list(t, file, "cases", try_words);
+    try_list(t, file, "uniform_edges", try_uniform);
+    json_object_put(file);
 }
 
 /* ---- sample.json. The host's side of `tokens` gets the known answer. ---- */
