@@ -37,9 +37,12 @@ set(CMAKE_CUDA_LINKER_PREFERENCE_PROPAGATES OFF)
 set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
 set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
 
+# These also undo a --use_fast_math in CMAKE_CUDA_FLAGS, which would change tokens.
+set(PM_CUDA_ROUNDING -fmad=false -ftz=false -prec-div=true)
+
 # Compiles `target` to round as the host does, and links it to CUDA's static runtime.
 function(pm_use_cuda target)
-  set(flags -fmad=false -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra)
+  set(flags ${PM_CUDA_ROUNDING} -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra)
   if(PHILOMARK_WERROR)
     list(APPEND flags -Werror=all-warnings)
   endif()
