@@ -41,7 +41,10 @@ typedef struct pm_sampler_options {
 /** The bytes that a sampler reserves: host memory, or device memory with CUDA. */
 PM_API pm_status pm_sampler_size(const pm_sampler_options *options, size_t *size, pm_error *error);
 
-/** Creates a sampler that marks with the config's active profile. The config is not kept. */
+/**
+ * Creates a sampler that marks with the config's active profile. The config is not kept. With
+ * CUDA, creating and destroying wait for the GPU, and spoil a graph capture that is under way.
+ */
 PM_API pm_status pm_sampler_create(const struct pm_config *config,
                                    const pm_sampler_options *options, pm_sampler **sampler,
                                    pm_error *error);

@@ -199,7 +199,7 @@ PM_API pm_status pm_draft_workspace(const pm_draft_args *args, size_t *size, pm_
 
 /**
  * Proposes, for each row, what followed the leftmost earlier occurrence of the longest suffix of
- * its output. This scans the history; pm_sampler_draft keeps an index instead.
+ * its output. This scans the history; on the CPU, pm_sampler_draft keeps an index instead.
  */
 PM_API pm_status pm_draft(const pm_draft_args *args, void *workspace, size_t workspace_size,
                           void *stream, pm_error *error);

@@ -23,7 +23,7 @@ void emulator_set_driver(bool installed);
 void emulator_set_free_memory(size_t bytes);
 uint64_t emulator_launch_count(void);
 
-/* Managed memory, which both host and kernels may touch, for tests/support/memory.h. */
+/* Managed memory, which both host and kernels may touch, for tests/support/backends.h. */
 void *pm_test_device_alloc(size_t size);
 void pm_test_device_free(void *pointer);
 void pm_test_device_wait(void);
