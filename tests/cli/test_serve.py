@@ -196,6 +196,16 @@ def test_chunks_expectations_and_pipelining(serve):
         assert [read_reply(stream)[0] for _ in range(4)] == [200, 200, 422, 200]
 
 
+def test_a_client_that_has_finished_sending_gets_every_reply_whole(serve):
+    batch = json.dumps([{"token_ids": [1]}] * 1024).encode()
+    with serve().connect() as (client, stream):
+        client.sendall(head(len(batch)) + batch + head(len(BODY)) + BODY)
+        client.shutdown(socket.SHUT_WR)
+        assert len(read_reply(stream)[1]) == 1024
+        assert read_reply(stream)[1]["verdict"] == "watermarked"
+        assert stream.read() == b""
+
+
 def test_the_body_limit(serve):
     server, limit = serve(), 8 << 20
     assert server.ask(BODY.ljust(limit))[0] == 200

@@ -324,6 +324,9 @@ void http_reply(http_server *server, struct evhttp_request *request, int status,
     if (client)
         enter(client, REPLYING);
     evhttp_send_reply(request, status, reason_for(status), NULL);
+    /* libevent reads while it replies, and would drop a client that has only finished sending. */
+    if (client)
+        bufferevent_disable(client->stream, EV_READ);
 }
 
 void http_reply_error(http_server *server, struct evhttp_request *request, int status,
