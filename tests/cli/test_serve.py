@@ -308,5 +308,17 @@ def test_refusals_to_start(philomark, folder, options, cause):
     assert cause in philomark("serve", "--port", 0, *options, status=2).stderr
 
 
+@pytest.mark.parametrize("token", ["old.secret", "copy"])
+def test_a_secret_of_the_watermark_is_no_token(philomark, folder, token):
+    ring = "profiles: [{name: new, key: 42}, {name: old, secret_file: old.secret}]"
+    (folder / "philomark.yaml").write_text(ring)
+    philomark("keygen", "old.secret")
+    secret = (folder / "old.secret").read_text().strip()
+    (folder / "copy").write_text(secret)
+    refusal = philomark("serve", "--port", 0, "--token-file", token, status=2, timeout=PATIENCE)
+    assert "watermark's own secret" in refusal.stderr
+    assert secret not in refusal.stderr
+
+
 def test_a_port_in_use(serve, philomark):
     assert "in use" in philomark("serve", "--port", serve().port, status=2).stderr

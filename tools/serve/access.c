@@ -12,6 +12,7 @@
 #include <openssl/crypto.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MIN_TOKEN_SIZE = 16, MAX_TOKEN_FILE_SIZE = 4096 };
@@ -51,6 +52,16 @@ pm_status access_token_load(const char *path, access_token *token, pm_error *err
     OPENSSL_cleanse(contents, size);
     free(contents);
     return status;
+}
+
+bool access_token_is_in(const access_token *token, const char *path)
+{
+    access_token other;
+    pm_error ignored;
+    struct stat about; /* To open a pipe a second time might take for ever. */
+    return token->required && stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+           access_token_load(path, &other, &ignored) == PM_OK &&
+           CRYPTO_memcmp(other.digest, token->digest, sizeof other.digest) == 0;
 }
 
 bool access_token_admits(const access_token *token, const char *authorization)

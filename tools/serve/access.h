@@ -15,6 +15,9 @@ typedef struct access_token {
 
 pm_status access_token_load(const char *path, access_token *token, pm_error *error);
 
+/* Whether `path` is a regular file that holds just this token. */
+bool access_token_is_in(const access_token *token, const char *path);
+
 /* Checks the value of an Authorization header, which may be NULL. */
 bool access_token_admits(const access_token *token, const char *authorization);
 

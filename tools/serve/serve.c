@@ -66,6 +66,22 @@ static pm_status out_of_resources(pm_error *error)
     return PM_FAIL(error, PM_ERR_MEMORY, "out of memory or threads for the server");
 }
 
+/* Every client is given the token, and with a key could forge the mark. */
+static pm_status check_token_is_no_key(const access_token *token, const pm_config *config,
+                                       const char *config_path, pm_error *error)
+{
+    pm_buffer paths = {0};
+    pm_status status = pm_cli_config_files(config, config_path, &paths, error);
+    for (size_t at = 0; status == PM_OK && at < paths.size; at += strlen(paths.data + at) + 1) {
+        if (access_token_is_in(token, paths.data + at))
+            status = PM_FAIL(error, PM_ERR_KEY,
+                             "--token-file holds the watermark's own secret, with which clients "
+                             "could forge the mark; 'philomark keygen FILE' makes another");
+    }
+    pm_buffer_free(&paths);
+    return status;
+}
+
 static pm_status create_scorers(program *self, const settings *given, pm_error *error)
 {
     scorer *scorers = self->service.scorers = calloc(given->threads, sizeof *scorers);
@@ -75,7 +91,9 @@ static pm_status create_scorers(program *self, const settings *given, pm_error *
 
     pm_config *config;
     PM_TRY(pm_cli_load_config(given->config, given->tokenizer, &config, error));
-    pm_status status = pm_text_detector_create(config, &scorers[0].detector, error);
+    pm_status status = check_token_is_no_key(&self->service.token, config, given->config, error);
+    if (status == PM_OK)
+        status = pm_text_detector_create(config, &scorers[0].detector, error);
     pm_config_destroy(config);
     for (size_t i = 0; i < self->num_scorers && status == PM_OK; i++) {
         scorers[i].spans = given->spans;
