@@ -20,7 +20,3 @@ if(NOT OPENSSL_FOUND)
   message(FATAL_ERROR "philomark needs OpenSSL 3. On Debian or Ubuntu: apt install libssl-dev")
 endif()
 pm_require(yaml yaml-0.1 libyaml-dev)
-
-if(PHILOMARK_TOOLS OR PHILOMARK_TESTS)
-  pm_require(json json-c libjson-c-dev)
-endif()

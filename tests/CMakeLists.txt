@@ -1,5 +1,6 @@
 enable_language(CXX) # for the kernels on the emulator
 pm_require(criterion criterion libcriterion-dev)
+pm_require(json json-c libjson-c-dev)
 
 add_library(test_support STATIC support/fixtures.c support/vectors.c)
 target_include_directories(test_support PUBLIC .)

@@ -2,6 +2,8 @@ if(NOT PHILOMARK_HAS_CUDA OR SKBUILD)
   return()
 endif()
 
+pm_require(json json-c libjson-c-dev)
+
 include(sources.cmake)
 add_executable(philomark_gpu_check baselines.cu probes.cu $<TARGET_OBJECTS:philomark_host>
                $<TARGET_OBJECTS:philomark_kernels>)
