@@ -1,10 +1,12 @@
 """A short run of the check against vLLM's released code, and proof that the check can fail."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from tools.vllm_check import __main__ as program
 from tools.vllm_check import release
 from tools.vllm_check.comparison import Case, Comparison, exchange_config
 
@@ -52,3 +54,13 @@ def test_a_difference_is_noticed(vllm, drift, faults):
 def test_a_release_without_the_watermark_is_refused(tmp_path):
     with pytest.raises(release.ReleaseError, match="has no"):
         release.load(tmp_path)
+
+
+def test_a_release_that_cannot_be_imported_is_no_disagreement(tmp_path, monkeypatch, capsys):
+    def load(folder):
+        raise ModuleNotFoundError("No module named 'vllm.v1.worker.cpu.sampler'")
+
+    monkeypatch.setattr(release, "load", load)
+    monkeypatch.setattr(sys, "argv", ["vllm_check", f"--source={tmp_path}"])
+    assert program.main() == 2
+    assert "vllm.v1.worker.cpu.sampler" in capsys.readouterr().err

@@ -5,6 +5,7 @@ Exit status: 0 if they agree, 1 if they differ, 2 if the check could not be made
 
 import argparse
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,9 @@ def main() -> int:
         return 0 if check(parse_arguments()) else 1
     except (release.ReleaseError, RuntimeError, OSError) as error:
         print(f"vllm_check: {error}", file=sys.stderr)
-        return 2
+    except Exception:  # Another release may be laid out otherwise, which is no disagreement.
+        traceback.print_exc()
+    return 2
 
 
 if __name__ == "__main__":
