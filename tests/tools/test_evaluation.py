@@ -65,7 +65,11 @@ def test_the_whole_evaluation(model_folder, tmp_path, monkeypatch, capsys):
     assert [path.read_bytes()[1:4] for path in tmp_path.glob("*.png")] == [b"PNG"] * 2
 
 
-def test_generation_keeps_the_models_probabilities_and_is_cached(model, tmp_path):
+@pytest.mark.parametrize("end_token", [0, None])
+def test_generation_keeps_the_models_probabilities_and_is_cached(
+    model, tmp_path, monkeypatch, end_token
+):
+    monkeypatch.setattr(model.config, "eos_token_id", end_token)
     generator = Generator(model, PROMPTS, 12, tmp_path)
     samples = generator.samples(peers.Unmarked(), [1.0])
     for prompt, sample in zip(PROMPTS, samples, strict=True):

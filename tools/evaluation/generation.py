@@ -75,7 +75,8 @@ class Generator:
         for _ in range(self.length):
             logits = self.model(unread, cache=past, logits_to_keep=1).logits[:, -1]
             normalizer = logits.logsumexp(dim=1, keepdim=True)
-            logits[:, self.model.config.eos_token_id] = -torch.inf
+            if self.model.config.eos_token_id is not None:
+                logits[:, self.model.config.eos_token_id] = -torch.inf
             unread = draw(ids, logits)[:, None]
             log_probs.append(logits.gather(1, unread) - normalizer)
             ids = torch.cat([ids, unread], dim=1)
