@@ -36,6 +36,15 @@ def examples(language, holding=""):
     return [pytest.param(code, id=page.name) for page, code in found if holding in code]
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def run(*command):
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -86,7 +95,6 @@ def test_yaml(config):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_names_options_and_links_exist(page):
-    text = page.read_text()
     headers = "".join(header.read_text() for header in ROOT.glob("include/philomark/*.h"))
     c_name = re.compile(r"\b(?:pm|PM)_\w*[A-Za-z0-9]\b")
     assert set(c_name.findall("".join(blocks(page, "c", "cpp")))) <= set(c_name.findall(headers))
@@ -96,5 +104,7 @@ def test_names_options_and_links_exist(page):
         known = re.findall(r"--[a-z-]+", run("philomark", command, "--help"))
         assert set(re.findall(r"--[a-z-]+", rest)) <= set(known), command
 
-    links = re.findall(r"\]\((?!\w+:)([^)#\s]+)", re.sub(r"```.*?```", "", text, flags=re.DOTALL))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
