@@ -30,23 +30,39 @@ typedef struct contest {
     pm_rank winner;
 } contest;
 
-/* Applies the rule itself to one group. */
+/* Applies the rule itself to one token. */
+static inline void enter(contest *draw, float logit, int32_t token, uint32_t word)
+{
+    const float scale = draw->tiles->scale;
+    if (pm_rank_of(pm_sum(logit, scale, pm_noise_ceiling(word)), token) <= draw->best_sum)
+        return;
+    const pm_rank sum = pm_rank_of(pm_sum(logit, scale, pm_noise(word)), token);
+    if (sum > draw->best_sum) {
+        draw->best_sum = sum;
+        draw->winner = pm_rank_of(logit, token);
+    }
+}
+
 static void compete(contest *draw, uint32_t group)
 {
     const pm_block block = pm_stream_group(draw->stream, group);
     for (int32_t lane = 0; lane < 4; lane++) {
         const int32_t token = (int32_t)group * 4 + lane;
-        const float logit = logit_of(draw->tiles, token), scale = draw->tiles->scale;
-        if (pm_rank_of(logit, token) < draw->cutoff ||
-            pm_rank_of(pm_sum(logit, scale, pm_noise_ceiling(block.lane[lane])), token) <=
-                draw->best_sum)
-            continue;
-        const pm_rank sum = pm_rank_of(pm_sum(logit, scale, pm_noise(block.lane[lane])), token);
-        if (sum > draw->best_sum) {
-            draw->best_sum = sum;
-            draw->winner = pm_rank_of(logit, token);
-        }
+        const float logit = logit_of(draw->tiles, token);
+        if (pm_rank_of(logit, token) >= draw->cutoff)
+            enter(draw, logit, token, block.lane[lane]);
     }
+}
+
+static pm_rank draw_listed(const pm_tiles *tiles, const pm_stream *stream,
+                           const pm_candidate *listed, size_t count)
+{
+    contest state = {.tiles = tiles};
+    for (size_t i = 0; i < count; i++) {
+        const int32_t token = pm_rank_token(listed[i].rank);
+        enter(&state, pm_rank_value(listed[i].rank), token, pm_stream_word(stream, token));
+    }
+    return state.winner;
 }
 
 /* The sum to reach from the tile of `group` on. After the leader, a tie is not enough. */

@@ -78,7 +78,7 @@ static int32_t count_at_least(const pm_tiles *tiles, float logit)
     return (int32_t)sum_of(counts);
 }
 
-static size_t collect(const pm_tiles *tiles, pm_rank cutoff, bool by_mass, pm_candidate *out)
+static size_t collect(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out)
 {
     const pm_tiles row = *tiles;
     size_t count = 0;
@@ -89,11 +89,21 @@ static size_t collect(const pm_tiles *tiles, pm_rank cutoff, bool by_mass, pm_ca
             FOR_EACH_BIT (token, base,
                           bits_from(&in, pm_rank_value(cutoff), pm_rank_token(cutoff) - base)) {
                 const float logit = logit_of(&row, (int32_t)token);
-                out[count].rank = pm_rank_of(logit, (int32_t)token);
-                out[count++].weight = by_mass ? pm_mass(logit, row.max_logit, row.scale) : 1;
+                out[count++] = (pm_candidate){pm_rank_of(logit, (int32_t)token), 1};
             }
         }
     return count;
+}
+
+/* Scalar, but here to have the processor's fused multiply-add. */
+static uint64_t weigh(const pm_tiles *tiles, pm_candidate *listed, size_t count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        listed[i].weight = pm_mass(pm_rank_value(listed[i].rank), tiles->max_logit, tiles->scale);
+        total += listed[i].weight;
+    }
+    return total;
 }
 
 /* A mass is summed in two parts of 32 bits, split at this bit, which last for a span. */
@@ -159,6 +169,8 @@ static const pm_passes passes = {
     .first_in_tile = first_in_tile,
     .count_at_least = count_at_least,
     .collect = collect,
+    .weigh = weigh,
+    .draw_listed = draw_listed,
     .mass = mass,
     .rough_weight = rough_weight,
     .draw = draw,

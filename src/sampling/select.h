@@ -10,9 +10,10 @@ typedef struct pm_candidate {
 } pm_candidate;
 
 /*
- * The last rank of the shortest prefix that weighs at least `target`, or 0 if all together weigh
- * less. `target` is above 0. Reorders the candidates, in expected linear time.
+ * Moves to the front the shortest prefix, by rank, that weighs at least `target`, and gives its
+ * length: `count` if all together weigh less. Unless it is all, its last member is its last by
+ * rank. `target` is above 0. Takes expected linear time.
  */
-pm_rank pm_select(pm_candidate *candidates, size_t count, uint64_t target);
+size_t pm_select(pm_candidate *candidates, size_t count, uint64_t target);
 
 #endif

@@ -37,26 +37,34 @@ static float threshold_for(const pm_passes *passes, const pm_tiles *tiles, int32
     return pm_from_ordered(low);
 }
 
-/* The cutoff that leaves `count` of the tokens from `floor` up, or all if they are fewer. */
-static pm_rank keep_first(const pm_row *row, const pm_tiles *tiles, pm_rank floor, int32_t count)
+/* The cutoff that leaves a prefix of weight `target`, of the `found` tokens listed from `floor` up.
+ */
+static pm_rank cutoff_at_weight(const pm_row *row, size_t found, pm_rank floor, uint64_t target)
 {
-    const size_t found = row->passes->collect(tiles, floor, false, row->candidates);
-    const pm_rank last = pm_select(row->candidates, found, (uint64_t)count);
-    return PM_MAX(last, floor);
+    const size_t kept = pm_select(row->candidates, found, target);
+    return kept < found ? row->candidates[kept - 1].rank : floor;
+}
+
+/* A cutoff that leaves the first k tokens, and few others. */
+static pm_rank top_k_floor(const pm_row *row, int32_t k)
+{
+    if (k > row->tiles.count / 2)
+        return pm_cutoff_at(threshold_for(row->passes, &row->tiles, k));
+
+    /* The first k tokens lie in the first k tiles: each of those outranks all later ones. */
+    const pm_rank floor = pm_cutoff_at(threshold_for(row->passes, &row->summary, k));
+    const size_t found = row->passes->collect(&row->summary, floor, row->candidates);
+    if (found <= 2 * (size_t)k)
+        return floor;
+    const pm_rank tile = cutoff_at_weight(row, found, floor, (uint64_t)k);
+    return pm_rank_of(pm_rank_value(tile), (pm_rank_token(tile) + 1) * PM_TILE - 1);
 }
 
 static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
 {
-    const bool by_tiles = k <= row->tiles.count / 2;
-    const pm_tiles *searched = by_tiles ? &row->summary : &row->tiles;
-    pm_rank floor = pm_cutoff_at(threshold_for(row->passes, searched, k));
-    if (by_tiles) {
-        /* The first k tokens lie in the first k tiles: each of those outranks all later ones. */
-        const pm_rank tile = keep_first(row, &row->summary, floor, k);
-        if (tile > floor)
-            floor = pm_rank_of(pm_rank_value(tile), (pm_rank_token(tile) + 1) * PM_TILE - 1);
-    }
-    return keep_first(row, &row->tiles, floor, k);
+    const pm_rank floor = top_k_floor(row, k);
+    const size_t found = row->passes->collect(&row->tiles, floor, row->candidates);
+    return cutoff_at_weight(row, found, floor, (uint64_t)k);
 }
 
 /* ---- top-p ---- */
@@ -151,9 +159,9 @@ static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
 {
     weigh_exactly(row, kept);
     cutoff = PM_MAX(cutoff, kept->floor);
-    const size_t found = row->passes->collect(&row->tiles, cutoff, true, row->candidates);
-    const pm_rank last = pm_select(row->candidates, found, kept->low);
-    return PM_MAX(last, cutoff);
+    const size_t found = row->passes->collect(&row->tiles, cutoff, row->candidates);
+    row->passes->weigh(&row->tiles, row->candidates, found);
+    return cutoff_at_weight(row, found, cutoff, kept->low);
 }
 
 /*
@@ -176,7 +184,35 @@ static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stre
 
 /* ---- The whole draw ---- */
 
-static pm_rank draw_filtered(const pm_row *row, const pm_plan *plan, float *probability)
+/* Up to this top-k, a list of the tokens is cheaper than going back to their tiles. */
+#define SHORT_LIST 128
+
+static pm_rank draw_from_list(const pm_row *row, const pm_plan *plan, float *probability)
+{
+    const pm_settings *settings = &plan->settings;
+    const pm_passes *passes = row->passes;
+    const pm_tiles *tiles = &row->tiles;
+    pm_candidate *listed = row->candidates;
+
+    size_t count = passes->collect(tiles, top_k_floor(row, settings->top_k), listed);
+    count = pm_select(listed, count, (uint64_t)settings->top_k);
+    if (settings->top_p < 1.0f)
+        count = pm_select(listed, count,
+                          pm_nucleus_mass(passes->weigh(tiles, listed, count), settings->top_p));
+    const pm_rank min_p = pm_min_p_cutoff(settings, tiles->max_logit);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (listed[i].rank >= min_p)
+            listed[kept++] = listed[i];
+
+    const pm_rank winner = passes->draw_listed(tiles, &plan->stream, listed, kept);
+    if (probability)
+        *probability = pm_probability(pm_rank_value(winner), tiles->max_logit, tiles->scale,
+                                      passes->weigh(tiles, listed, kept));
+    return winner;
+}
+
+static pm_rank draw_from_tiles(const pm_row *row, const pm_plan *plan, float *probability)
 {
     const pm_settings *settings = &plan->settings;
     const pm_tiles *tiles = &row->tiles;
@@ -211,7 +247,10 @@ pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *
             *probability = 1.0f;
     } else {
         row.tiles.scale = row.summary.scale = pm_scale(&plan->settings);
-        *token = pm_rank_token(draw_filtered(&row, plan, probability));
+        const bool is_short =
+            pm_has_top_k(&plan->settings, plan->vocab_size) && plan->settings.top_k <= SHORT_LIST;
+        *token =
+            pm_rank_token((is_short ? draw_from_list : draw_from_tiles)(&row, plan, probability));
     }
     return PM_ROW_OK;
 }

@@ -33,8 +33,13 @@ typedef struct pm_passes {
     /* The first token by rank, in a tile whose maximum is finite or +inf. */
     pm_rank (*first_in_tile)(const pm_tiles *tiles, int32_t tile);
     int32_t (*count_at_least)(const pm_tiles *tiles, float logit);
-    /* Lists the tokens from `cutoff` up, each weighing its mass or 1. */
-    size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, bool by_mass, pm_candidate *out);
+    /* Lists the tokens from `cutoff` up, each weighing 1. */
+    size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out);
+    /* Makes each listed token weigh its mass, and gives their sum. */
+    uint64_t (*weigh)(const pm_tiles *tiles, pm_candidate *listed, size_t count);
+    /* The rank of the token that wins among the listed ones. */
+    pm_rank (*draw_listed)(const pm_tiles *tiles, const pm_stream *stream,
+                           const pm_candidate *listed, size_t count);
     /* The exact mass of the tokens from `cutoff` up. */
     uint64_t (*mass)(const pm_tiles *tiles, pm_rank cutoff);
     /*
