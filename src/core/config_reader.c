@@ -192,7 +192,8 @@ static pm_status read_fraction(pm_reader *reader, const pm_setting *setting,
 static pm_status read_float(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
                             float *number)
 {
-    *number = (float)parse_real(text_of(node));
+    /* A tiny negative number rounds to minus zero, which adding zero makes plain zero. */
+    *number = (float)parse_real(text_of(node)) + 0.0f;
     if (isfinite(*number))
         return PM_OK;
     return BAD_SETTING(reader, node, "%s must be a finite number", setting->name);
