@@ -1,4 +1,5 @@
-# One key, with each setting at its default. docs/config.md explains them all.
+# One key, with each setting but opening_nats at its default.
+# docs/config.md explains them all.
 # Paths are relative to this file. Make the secret with: philomark keygen philomark.secret
 secret_file: philomark.secret
 key_label: default            # another label gives another key from the same secret
@@ -7,7 +8,9 @@ key_label: default            # another label gives another key from the same se
 algorithm: gumbel             # or dual_key_gumbel
 context_width: 4              # 1 to 64; a wider context suffers more from edits
 
-# Embedding. A context that was seen before is drawn unmarked, which breaks loops.
+# Embedding. An answer starts unmarked, until its choices add up to this many nats.
+opening_nats: 5               # with 0, the key decides how answers begin
+# A context that was seen before is drawn unmarked, which breaks loops.
 deduplicate_contexts: single_turn         # none, single_turn, or all to search the prompt too
 deduplicate_contexts_max_history: 8192    # null for no limit
 sampling: {temperature: 1.0, top_k: 0, top_p: 1.0, min_p: 0.0}

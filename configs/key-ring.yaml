@@ -2,6 +2,7 @@
 # Each profile inherits the top level, and overrides what it names.
 secret_file: philomark.secret
 tokenizer: tokenizer.json
+opening_nats: 5
 active: spring
 
 profiles:

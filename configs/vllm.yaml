@@ -6,4 +6,5 @@ key_env: WATERMARK_KEY        # decimal or 0x; key_file works too
 algorithm: gumbel
 context_width: 4
 
+opening_nats: 5               # for marking with philomark; vLLM and detection ignore it
 tokenizer: model              # the folder that holds the model's tokenizer.json

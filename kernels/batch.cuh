@@ -18,7 +18,7 @@ struct Batch {
 extern "C" {
 
 /* Chooses the token of each scanned draw, commits them to the slots, and writes the outputs. */
-pm_status pm_cuda_finish(const Batch *batch, void *stream, pm_error *error);
+pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm_error *error);
 
 /* Plans, scans and finishes a step or a verification. */
 pm_status pm_cuda_step(const Batch *batch, const pm_scheme *scheme, void *stream, pm_error *error);

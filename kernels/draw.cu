@@ -98,5 +98,5 @@ pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *
     explicit_bzero(&job.scheme, sizeof job.scheme);
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
-    return pm_cuda_finish(&batch, stream, error);
+    return pm_cuda_finish(&batch, false, stream, error);
 }

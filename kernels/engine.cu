@@ -14,6 +14,7 @@ namespace
 
 constexpr int32_t PARCEL_TOKENS = 896; /* with the rest, under the 4 KiB that arguments may take */
 constexpr int EDIT_THREADS = 128;
+static_assert(PARCEL_TOKENS >= PM_MAX_OPENING, "an opening ends within an append's first parcel");
 
 /* One part of a prompt, or of the tokens to append. */
 struct Parcel {
@@ -29,8 +30,10 @@ __global__ void start_slot(const __grid_constant__ Parcel parcel)
     int32_t *tokens = slot_tokens(parcel.slots, parcel.slot) + parcel.offset;
     for (int32_t i = threadIdx.x; i < parcel.count; i += blockDim.x)
         tokens[i] = parcel.tokens[i];
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
         parcel.slots.states[parcel.slot] = parcel.state;
+        pm_opening_forget(&parcel.state.opening, slot_arrays(parcel.slots, parcel.slot).opening);
+    }
 }
 
 /* The slot grows only with the last parcel, so that every parcel finds the same room. */
@@ -42,13 +45,18 @@ __global__ void append_tokens(const __grid_constant__ Parcel parcel)
         report_fault(slots, 0, parcel.slot, FAULT_APPEND);
         return;
     }
+    const pm_slot_arrays arrays = slot_arrays(slots, parcel.slot);
     const int32_t first = state->length + parcel.offset;
     for (int32_t i = threadIdx.x; i < parcel.count; i += blockDim.x) {
-        slot_tokens(slots, parcel.slot)[first + i] = parcel.tokens[i];
-        slot_kinds(slots, parcel.slot)[first + i] = PM_FORCED;
+        arrays.tokens[first + i] = parcel.tokens[i];
+        arrays.kinds[first + i] = PM_FORCED;
     }
     __syncthreads();
-    if (threadIdx.x == 0 && parcel.offset + parcel.count == parcel.total) {
+    if (threadIdx.x != 0)
+        return;
+    for (int32_t i = 0; i < parcel.count && pm_opening_wants(&state->opening); i++)
+        pm_opening_push(&state->opening, arrays.opening, parcel.tokens[i]);
+    if (parcel.offset + parcel.count == parcel.total) {
         state->length += parcel.total;
         state->counts[PM_FORCED] += parcel.total;
         state->stopped = false;
@@ -75,11 +83,15 @@ __global__ void fork_slot(const __grid_constant__ Fork fork)
 {
     const Slots &slots = fork.slots;
     const pm_slot &source = slots.states[fork.source];
-    const int32_t self = blockIdx.x * blockDim.x + threadIdx.x, length = source.length;
-    for (int32_t i = self; i < length; i += gridDim.x * blockDim.x) {
-        slot_tokens(slots, fork.target)[i] = slot_tokens(slots, fork.source)[i];
-        slot_kinds(slots, fork.target)[i] = slot_kinds(slots, fork.source)[i];
+    const pm_slot_arrays from = slot_arrays(slots, fork.source),
+                         to = slot_arrays(slots, fork.target);
+    const int32_t self = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
+    for (int32_t i = self, length = source.length; i < length; i += threads) {
+        to.tokens[i] = from.tokens[i];
+        to.kinds[i] = from.kinds[i];
     }
+    for (int32_t i = self; i < PM_MAX_OPENING; i += threads)
+        to.opening[i] = from.opening[i];
     if (self == 0) {
         slots.states[fork.target] = source;
         slots.states[fork.target].seed = fork.seed;
@@ -99,8 +111,9 @@ __global__ void roll_back_slot(const __grid_constant__ Rollback rollback)
         report_fault(slots, 0, rollback.slot, FAULT_ROLLBACK);
         return;
     }
+    const pm_slot_arrays arrays = slot_arrays(slots, rollback.slot);
     for (int32_t i = 0; i < rollback.count; i++)
-        pm_slot_pop(state, slot_kinds(slots, rollback.slot));
+        pm_slot_pop(state, &arrays);
 }
 
 __global__ void clear_fault(Fault *fault)
@@ -152,6 +165,7 @@ void lay_out(Engine *engine, pm_arena *arena, const pm_sampler_options *options)
     engine->slots.states = take<pm_slot>(arena, slots);
     engine->slots.tokens = take<int32_t>(arena, slots * options->max_length);
     engine->slots.kinds = take<uint8_t>(arena, slots * options->max_length);
+    engine->slots.openings = take<pm_opening_step>(arena, slots * PM_MAX_OPENING);
     engine->slots.fault = take<Fault>(arena, 1);
     engine->takes = take<uint32_t>(arena, slots);
     engine->draws = take_draws(arena, slots, options->max_draft + 1, options->num_valid_tokens,

@@ -11,6 +11,20 @@ struct Verdict {
     int32_t count;
 };
 
+/* Works out where a row's opening ends, and from there on takes the second draws. */
+PM_DEVICE void follow_opening(pm_opening opening, Plan *plans, int32_t positions)
+{
+    for (Plan *plan = plans; plan < plans + positions && plan->outcome.status == PM_ROW_OK;
+         plan++) {
+        if (pm_opening_wants(&opening)) {
+            plan->kind = PM_UNMARKED;
+            pm_opening_gather(&opening, plan->outcome.drawn.eighths);
+        } else if (plan->second.wanted) {
+            plan->outcome.drawn = plan->second.drawn;
+        }
+    }
+}
+
 /* Follows a row's draws while they agree with the drafts, on which the next ones were planned. */
 PM_DEVICE Verdict judge(const Batch &batch, const Plan *plans, int32_t slot)
 {
@@ -21,8 +35,8 @@ PM_DEVICE Verdict judge(const Batch &batch, const Plan *plans, int32_t slot)
         if (i == batch.args.max_draft || plans[i + 1].outcome.status == PM_ROW_PADDING)
             return {PM_ROW_OK, i + 1};
         const pm_past &past = plans[i].draw.past;
-        if (outcome.token != pm_past_at(&past, past.length + i) ||
-            pm_stops(&batch.slots.states[slot].terms, outcome.token, (pm_kind)plans[i].kind))
+        if (outcome.drawn.token != pm_past_at(&past, past.length + i) ||
+            pm_stops(&batch.slots.states[slot].terms, outcome.drawn.token, (pm_kind)plans[i].kind))
             return {PM_ROW_OK, i + 1};
     }
 }
@@ -33,12 +47,14 @@ PM_DEVICE bool commit(const Slots &slots, int32_t row, int32_t slot, const Plan 
 {
     if (pm_row_failed(verdict.status))
         report_fault(slots, row, slot, verdict.status);
-    if (verdict.status != PM_ROW_OK)
+    if (verdict.status != PM_ROW_OK && verdict.status != PM_ROW_NOTHING_TO_DRAW)
         return verdict.status == PM_ROW_FINISHED;
     pm_slot *state = &slots.states[slot];
+    const pm_slot_arrays arrays = slot_arrays(slots, slot);
+    if (verdict.status == PM_ROW_NOTHING_TO_DRAW) /* as on the CPU, which has drawn by now */
+        pm_opening_forget(&state->opening, arrays.opening);
     for (int32_t i = 0; i < verdict.count; i++)
-        pm_slot_push(state, slot_tokens(slots, slot), slot_kinds(slots, slot),
-                     plans[i].outcome.token, (pm_kind)plans[i].kind);
+        pm_slot_push_drawn(state, &arrays, &plans[i].outcome.drawn, (pm_kind)plans[i].kind);
     return pm_slot_finished(state);
 }
 
@@ -46,15 +62,17 @@ PM_DEVICE void deliver(const Batch &batch, int32_t row)
 {
     const pm_step_args &args = batch.args;
     const int32_t positions = args.max_draft + 1, slot = args.slots ? args.slots[row] : row;
-    const Plan *plans = batch.draws.plans + row * positions;
+    Plan *plans = batch.draws.plans + row * positions;
+    if (plans->outcome.status == PM_ROW_OK && plans->draw.max_eighths > 0)
+        follow_opening(batch.slots.states[slot].opening, plans, positions);
     const Verdict verdict = judge(batch, plans, slot);
     const bool finished = batch.slots.states && commit(batch.slots, row, slot, plans, verdict);
 
     for (int32_t i = 0; i < positions; i++) {
-        const Outcome outcome = i < verdict.count ? plans[i].outcome : Outcome{};
-        pm_int_put(args.tokens, args.token_type, row * positions + i, outcome.token);
+        const pm_drawn drawn = i < verdict.count ? plans[i].outcome.drawn : pm_drawn{};
+        pm_int_put(args.tokens, args.token_type, row * positions + i, drawn.token);
         if (args.probabilities)
-            args.probabilities[row * positions + i] = outcome.probability;
+            args.probabilities[row * positions + i] = drawn.probability;
     }
     if (args.counts)
         args.counts[row] = verdict.count;
@@ -64,21 +82,40 @@ PM_DEVICE void deliver(const Batch &batch, int32_t row)
         args.statuses[row] = verdict.status;
 }
 
-/* Block x finishes draw x. A row of one position is delivered at once. */
+PM_DEVICE void block_finish(const Draws &draws, Plan *plan, bool second)
+{
+    Row &row = shared<FinishMemory>().row;
+    block_open_row(draws, blockIdx.x, second, &row);
+    const Outcome outcome = block_choose(row);
+    if (threadIdx.x == 0 && second)
+        plan->second.drawn = outcome.drawn;
+    else if (threadIdx.x == 0)
+        plan->outcome = outcome;
+    __syncthreads();
+
+    const pm_plan &draw = plan->draw;
+    if (second || draw.max_eighths == 0 || draw.wants_probability || !is_left_to_chance(row))
+        return;
+    const int32_t eighths = block_eighths(row, logit_of(row, plan->outcome.drawn.token));
+    if (threadIdx.x == 0)
+        plan->outcome.drawn.eighths = eighths;
+}
+
+/*
+ * Block (x, 0) finishes draw x, and block (x, 1) its second draw. A row of one position has no
+ * second draw, and is delivered at once.
+ */
 __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constant__ Batch batch)
 {
     Plan *plan = &batch.draws.plans[blockIdx.x];
-    Outcome outcome = plan->outcome;
-    if (outcome.status == PM_ROW_OK) {
-        Row &row = shared<FinishMemory>().row;
-        block_open_row(batch.draws, blockIdx.x, &row);
-        outcome = block_choose(row, batch.args.probabilities);
-    }
+    const bool second = blockIdx.y == 1;
+    if (second ? plan->second.wanted : plan->outcome.status == PM_ROW_OK)
+        block_finish(batch.draws, plan, second);
     __syncthreads();
     if (threadIdx.x != 0)
         return;
-    plan->outcome = outcome;
-    plan->draw.stream = pm_stream{}; /* it would reveal the key to the memory's next user */
+    /* It would reveal the key to the memory's next user. */
+    (second ? plan->second.stream : plan->draw.stream) = pm_stream{};
     if (batch.args.max_draft == 0)
         deliver(batch, blockIdx.x);
 }
@@ -92,12 +129,13 @@ __global__ void deliver_rows(const __grid_constant__ Batch batch)
 
 } // namespace
 
-pm_status pm_cuda_finish(const Batch *batch, void *stream, pm_error *error)
+pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm_error *error)
 {
     const int32_t rows = batch->args.rows, count = rows * (batch->args.max_draft + 1);
     const int threads =
         threads_for(batch->draws.tile_count, count > MANY_BLOCKS ? MAX_THREADS / 2 : MAX_THREADS);
-    PM_TRY(launch(finish_draws, {count, threads, sizeof(FinishMemory)}, *batch, stream, error));
+    const Geometry geometry = {count, threads, sizeof(FinishMemory), second_draws ? 2 : 1};
+    PM_TRY(launch(finish_draws, geometry, *batch, stream, error));
     if (batch->args.max_draft == 0)
         return PM_OK;
     return launch(deliver_rows, {divide_up(rows, WARP), WARP}, *batch, stream, error);

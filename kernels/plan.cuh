@@ -24,16 +24,27 @@ struct Tile {
 
 struct Outcome {
     pm_row_status status;
-    int32_t token;
-    float probability;
+    pm_drawn drawn;
+};
+
+/*
+ * Whether an opening reaches a draft's position depends on the draws before it, which run at the
+ * same time. So such a position is drawn twice: unmarked, as planned, and also marked.
+ */
+struct SecondDraw {
+    bool wanted;
+    pm_stream stream;
+    pm_drawn drawn;
 };
 
 struct Plan {
-    Outcome outcome; /* the rest is set only if its status starts as PM_ROW_OK */
-    int32_t drafts;  /* how many follow `draw.past` in memory, and count as output */
-    int32_t kind;    /* a pm_kind; only in a sampler */
+    Outcome
+        outcome;    /* all else but `second.wanted` is set only if its status starts as PM_ROW_OK */
+    int32_t drafts; /* how many follow `draw.past` in memory, and count as output */
+    int32_t kind;   /* a pm_kind, should the opening be over; only in a sampler */
     Tally tally;
     pm_plan draw;
+    SecondDraw second;
 };
 
 /* A small top-k leaves so few tokens that it is cheaper to give each its noise later. */
@@ -45,19 +56,20 @@ PM_DEVICE bool wants_bounds(const pm_plan &draw)
     return !pm_is_greedy(&draw.settings) && !few;
 }
 
-/* Only top-p without top-k needs the mass of the whole row. */
+/* Only top-p and the opening need the mass of the whole row, and only without top-k. */
 PM_DEVICE bool wants_masses(const pm_plan &draw)
 {
-    return !pm_is_greedy(&draw.settings) && draw.settings.top_p < 1.0f &&
+    return !pm_is_greedy(&draw.settings) && (draw.settings.top_p < 1.0f || draw.max_eighths > 0) &&
            !pm_has_top_k(&draw.settings, draw.vocab_size);
 }
 
 /* The working memory of a call's draws. */
 struct Draws {
-    Plan *plans;       /* [rows, positions] */
-    Tile *tiles;       /* [rows, positions, tile_count] */
-    TallyWord *words;  /* [rows, tally_words(vocab_size)] */
-    uint32_t *entries; /* [rows, entry_count] */
+    Plan *plans;          /* [rows, positions] */
+    Tile *tiles;          /* [rows, positions, tile_count] */
+    float *second_bounds; /* the same, for second draws; only with several positions */
+    TallyWord *words;     /* [rows, tally_words(vocab_size)] */
+    uint32_t *entries;    /* [rows, entry_count] */
     int32_t vocab_size, tile_count, entry_count;
 };
 
@@ -71,6 +83,8 @@ static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, i
     draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_past, vocab_size), 0);
     draws.plans = take<Plan>(arena, rows * positions);
     draws.tiles = take<Tile>(arena, rows * positions * draws.tile_count);
+    draws.second_bounds =
+        take<float>(arena, positions > 1 ? rows * positions * draws.tile_count : 0);
     draws.words = take<TallyWord>(arena, max_past > 0 ? rows * tally_words(vocab_size) : 0);
     draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
     return draws;

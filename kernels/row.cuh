@@ -4,10 +4,25 @@
 
 #include "kernels/logits.cuh"
 
+struct MassBounds {
+    uint64_t low, high;
+};
+
+/* Bounds on pm_nucleus_mass. Both are 0 if there is no nucleus to keep within. */
+typedef MassBounds Nucleus;
+
+/* What the filters keep: the tokens from `cutoff` up that are also in the nucleus. */
+struct Kept {
+    pm_rank cutoff;
+    Nucleus nucleus;
+};
+
 struct Row {
     const Plan *plan;
     Logits logits;
     const Tile *tiles;
+    const pm_stream *stream;
+    const float *second_bounds; /* in place of the tiles' own; NULL but in a second draw */
     int32_t tile_count;
     pm_rank top; /* no token ranks higher, and its value is the largest logit */
 };
@@ -23,6 +38,11 @@ PM_DEVICE pm_rank head_at_least(const Row &row, int32_t tile)
     return head_at_most(row, tile) - (TILE - 1);
 }
 
+PM_DEVICE float bound_of(const Row &row, int32_t tile)
+{
+    return row.second_bounds ? row.second_bounds[tile] : row.tiles[tile].bound;
+}
+
 template <class Visit> PM_DEVICE void for_each_tile(const Row &row, Visit visit)
 {
     for (int32_t tile = threadIdx.x; tile < row.tile_count; tile += blockDim.x)
@@ -30,11 +50,21 @@ template <class Visit> PM_DEVICE void for_each_tile(const Row &row, Visit visit)
 }
 
 /* Fills in `opened`, which is in shared memory: registers are too few to hold it throughout. */
-PM_DEVICE void block_open_row(const Draws &draws, size_t draw, Row *opened)
+PM_DEVICE void block_open_row(const Draws &draws, size_t draw, bool second, Row *opened)
 {
     const Plan *plan = &draws.plans[draw];
-    Row row = {plan, logits_of(plan->draw, plan->draw.logit_type),
-               draws.tiles + draw * draws.tile_count, draws.tile_count, 0};
+    const size_t first_tile = draw * draws.tile_count;
+    Row row = {plan,
+               logits_of(plan->draw, plan->draw.logit_type),
+               draws.tiles + first_tile,
+               &plan->draw.stream,
+               nullptr,
+               draws.tile_count,
+               0};
+    if (second) {
+        row.stream = &plan->second.stream;
+        row.second_bounds = wants_bounds(plan->draw) ? draws.second_bounds + first_tile : nullptr;
+    }
     pm_rank top = 0;
     for_each_tile(row, [&](int32_t tile) { top = PM_MAX(top, head_at_most(row, tile)); });
     row.top = block_max(top);

@@ -108,7 +108,8 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_tiles(const __grid_const
     const bool penalties = TYPE != PM_PROBABILITIES && plan->tally.words;
     const bool bounds = wants_bounds(draw), masses = wants_masses(draw);
     const float scale = pm_scale(&draw.settings);
-    Tile *tiles = job.draws.tiles + (size_t)blockIdx.x * job.draws.tile_count;
+    const bool second_bounds = bounds && plan->second.wanted;
+    const size_t first_tile = (size_t)blockIdx.x * job.draws.tile_count;
 
     /* A warp's teams stay together, since they shuffle together. */
     const int32_t start = blockIdx.y * job.block_tiles, team = threadIdx.x % WARP / TEAM;
@@ -126,8 +127,14 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_tiles(const __grid_const
             tile.mass = tile_mass(share, tile.max, scale);
         if (bounds)
             tile.bound = tile_bound(share, draw.stream, scale);
-        if (threadIdx.x % TEAM == 0 && index < end)
-            tiles[index] = tile;
+        const bool writes = threadIdx.x % TEAM == 0 && index < end;
+        if (writes)
+            job.draws.tiles[first_tile + index] = tile;
+        if (second_bounds) {
+            const float bound = tile_bound(share, plan->second.stream, scale);
+            if (writes)
+                job.draws.second_bounds[first_tile + index] = bound;
+        }
     }
 }
 

@@ -32,6 +32,7 @@ struct Histogram {
 
 struct FinishMemory {
     Row row;
+    Kept kept;
     Histogram histogram;
 };
 

@@ -13,9 +13,10 @@ typedef unsigned long long Fault;
 constexpr Fault NO_FAULT = ~0ull;
 
 struct Slots {
-    pm_slot *states; /* [count]; NULL in a stateless call */
-    int32_t *tokens; /* [count, max_length] */
-    uint8_t *kinds;  /* [count, max_length] */
+    pm_slot *states;           /* [count]; NULL in a stateless call */
+    int32_t *tokens;           /* [count, max_length] */
+    uint8_t *kinds;            /* [count, max_length] */
+    pm_opening_step *openings; /* [count, PM_MAX_OPENING] */
     Fault *fault;
     int32_t count, max_length;
 };
@@ -25,9 +26,10 @@ PM_INLINE int32_t *slot_tokens(const Slots &slots, size_t slot)
     return slots.tokens + slot * slots.max_length;
 }
 
-PM_DEVICE uint8_t *slot_kinds(const Slots &slots, size_t slot)
+PM_DEVICE pm_slot_arrays slot_arrays(const Slots &slots, size_t slot)
 {
-    return slots.kinds + slot * slots.max_length;
+    return {slot_tokens(slots, slot), slots.kinds + slot * slots.max_length,
+            slots.openings + slot * PM_MAX_OPENING};
 }
 
 PM_DEVICE void report_fault(const Slots &slots, int32_t row, int32_t slot, int cause)

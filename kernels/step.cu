@@ -32,7 +32,7 @@ PM_DEVICE void block_gather_recent(const StepJob &job, const pm_past &past, int3
     __syncthreads();
 }
 
-/* How the token after `past` will be drawn. */
+/* How the token after `past` will be drawn, should the opening be over. */
 PM_DEVICE pm_kind block_classify(const pm_scheme &scheme, const pm_terms &terms,
                                  const pm_past &past, const int32_t *context)
 {
@@ -59,21 +59,29 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
         block_tally(tally, past, drafts, batch.draws.vocab_size);
     }
 
+    const int32_t max_eighths = pm_opening_wants(&state.opening);
     pm_past drafted = past;
     for (int32_t i = 0; i <= drafts; i++, drafted.length++) {
         const int32_t *context = shared<Recent>().tokens + i;
         const pm_kind kind = block_classify(job.scheme, state.terms, drafted, context);
         if (threadIdx.x != 0)
             continue;
-        const pm_stream stream =
-            pm_step_stream(&job.scheme, kind, state.seed, pm_past_position(&drafted), context);
+        const auto stream_of = [&](pm_kind drawn_as) {
+            return pm_step_stream(&job.scheme, drawn_as, state.seed, pm_past_position(&drafted),
+                                  context);
+        };
         const pm_plan draw = {pm_step_logits(&batch.args, blockIdx.x, i),
                               batch.args.logit_type,
                               batch.draws.vocab_size,
                               state.terms.settings,
-                              stream,
-                              past};
-        plans[i] = {{PM_ROW_OK, 0, 0.0f}, i, kind, tally, draw};
+                              stream_of(max_eighths > 0 ? PM_UNMARKED : kind),
+                              past,
+                              batch.args.probabilities != nullptr,
+                              max_eighths};
+        SecondDraw second = {};
+        if (max_eighths > 0 && i > 0 && kind == PM_MARKED)
+            second = {true, stream_of(kind), {}};
+        plans[i] = {{PM_ROW_OK, {}}, i, kind, tally, draw, second};
     }
 }
 
@@ -95,8 +103,10 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_steps(const __grid_constant_
         planned = PM_MIN(drafts + 1, pm_slot_remaining(&slots.states[slot], slots.max_length));
         block_plan_positions(job, slot, planned - 1, plans);
     }
-    for (int32_t i = planned + threadIdx.x; i < positions; i += blockDim.x)
-        plans[i].outcome = {i == 0 ? status : PM_ROW_PADDING, 0, 0.0f};
+    for (int32_t i = planned + threadIdx.x; i < positions; i += blockDim.x) {
+        plans[i].outcome = {i == 0 ? status : PM_ROW_PADDING, {}};
+        plans[i].second.wanted = false;
+    }
 }
 
 pm_status check_arrays(const pm_step_args &args, pm_error *error)
@@ -130,5 +140,6 @@ pm_status pm_cuda_step(const Batch *batch, const pm_scheme *scheme, void *stream
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch->draws, args.rows * (args.max_draft + 1), args.logit_type, stream,
                         error));
-    return pm_cuda_finish(batch, stream, error);
+    const bool second_draws = args.max_draft > 0 && scheme->opening_eighths > 0;
+    return pm_cuda_finish(batch, second_draws, stream, error);
 }

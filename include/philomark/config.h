@@ -85,7 +85,8 @@ PM_API pm_status pm_config_get_profile(const pm_config *config, size_t index, pm
  *
  * Paths are absolute, and keys appear as the file or variable that holds them, so another process
  * can hand the text to pm_config_parse and get an equal config. The exception is a profile whose
- * key_source is "key": it shows `"key": "(hidden)"`, which does not parse.
+ * key_source is "key": it shows `"key": "(hidden)"`, which does not parse. `opening_nats`
+ * appears only where it is set.
  *
  * @param json  Release it with pm_string_destroy.
  */

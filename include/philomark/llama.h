@@ -149,18 +149,6 @@ static inline void pm_llama_reset(struct llama_sampler *sampler)
     self->state.sampled = self->slot_is_current = false;
 }
 
-static inline struct llama_sampler *pm_llama_clone(const struct llama_sampler *sampler)
-{
-    const pm_llama *self = (const pm_llama *)sampler->ctx;
-    struct llama_sampler *clone =
-        pm_llama_sampler_init(self->config, self->vocab_size, &self->state.request, NULL);
-    if (clone) {
-        ((pm_llama *)clone->ctx)->state = self->state;
-        ((pm_llama *)clone->ctx)->slot_is_current = false;
-    }
-    return clone;
-}
-
 static inline void pm_llama_destroy(pm_llama *self)
 {
     pm_sampler_destroy(self->sampler);
@@ -170,6 +158,23 @@ static inline void pm_llama_destroy(pm_llama *self)
 static inline void pm_llama_free(struct llama_sampler *sampler)
 {
     pm_llama_destroy((pm_llama *)sampler->ctx);
+}
+
+/* The slot is cloned too, since the tokens alone do not tell how far its opening has come. */
+static inline struct llama_sampler *pm_llama_clone(const struct llama_sampler *sampler)
+{
+    const pm_llama *self = (const pm_llama *)sampler->ctx;
+    const size_t size = sizeof *self + (size_t)self->vocab_size * sizeof(float);
+    pm_llama *clone = (pm_llama *)malloc(size);
+    if (!clone)
+        return NULL;
+    memcpy(clone, self, size);
+    clone->row = (float *)(clone + 1);
+    if (pm_sampler_clone(self->sampler, &clone->sampler, NULL) != PM_OK) {
+        free(clone);
+        return NULL;
+    }
+    return llama_sampler_init(&clone->methods, clone);
 }
 
 static inline void pm_llama_keep_request(pm_llama_state *state, const pm_request *request)

@@ -1,6 +1,9 @@
 /*
  * Stateful marking: a sampler keeps each request's history in a slot and turns logits into tokens.
  *
+ * With `opening_nats` in the config, an answer has a free opening: it is drawn unmarked, from the
+ * request's seed, until the chosen tokens' -ln(probability) sums to that many nats.
+ *
  * All memory is reserved at creation. A sampler serves one calling thread at a time.
  *
  * With PM_BACKEND_CUDA, the arrays in the argument structs of step, verify and draft are device
@@ -49,6 +52,9 @@ PM_API pm_status pm_sampler_create(const struct pm_config *config,
                                    const pm_sampler_options *options, pm_sampler **sampler,
                                    pm_error *error);
 
+/** Makes a sampler with the same options and a copy of every slot, seeds included. CPU only. */
+PM_API pm_status pm_sampler_clone(const pm_sampler *sampler, pm_sampler **clone, pm_error *error);
+
 /** Wipes the keys and frees the sampler. Accepts NULL. */
 PM_API void pm_sampler_destroy(pm_sampler *sampler);
 
@@ -91,11 +97,14 @@ typedef struct pm_request {
 PM_API pm_status pm_sampler_start(pm_sampler *sampler, int32_t slot, const pm_request *request,
                                   pm_error *error);
 
-/** Replaces a started slot's settings and limits. Its history and seed stay as they are. */
+/** Replaces a started slot's settings and limits. Its history, seed and opening stay. */
 PM_API pm_status pm_sampler_update(pm_sampler *sampler, int32_t slot, const pm_request *request,
                                    pm_error *error);
 
-/** Commits tokens that the caller chose: all of them, or on failure none. They never stop a slot.
+/**
+ * Commits tokens that the caller chose: all of them, or on failure none. They never stop a slot.
+ * They add no nats to its opening, except that a token which was drawn in that very place and
+ * rolled back adds what it added then.
  */
 PM_API pm_status pm_sampler_append(pm_sampler *sampler, int32_t slot, const int32_t *tokens,
                                    size_t count, pm_error *error);
@@ -121,7 +130,7 @@ typedef struct pm_counts {
     int32_t length; /**< The tokens after the prompt: the sum of the next four. */
     int32_t marked;
     int32_t repeated; /**< Drawn unmarked because the context had occurred before. */
-    int32_t unmarked; /**< Greedy, opted out, or the first tokens under `all`. */
+    int32_t unmarked; /**< The opening, greedy, opted out, or the first tokens under `all`. */
     int32_t forced;   /**< Appended. */
     int32_t finished; /**< 1 after a stop token or `max_tokens`. */
 } pm_counts;

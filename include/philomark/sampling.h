@@ -165,7 +165,8 @@ PM_API pm_status pm_draw_workspace(const pm_draw_args *args, size_t *size, pm_er
 
 /**
  * Draws one token a row, marked with the key and context width of the config's active profile.
- * The workspace needs no clearing, before or between calls.
+ * It keeps no state, so it has no opening: to leave a step unmarked, set `skip`. The workspace
+ * needs no clearing, before or between calls.
  */
 PM_API pm_status pm_draw(const struct pm_config *config, const pm_draw_args *args, void *workspace,
                          size_t workspace_size, void *stream, pm_error *error);

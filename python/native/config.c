@@ -1,6 +1,8 @@
 /* pm_config. It never changes, so it needs no lock. */
 #include "native.h"
 
+#include "core/config.h"
+
 static const char capsule_name[] = "philomark.Config";
 
 int pm_py_as_config(PyObject *capsule, void *config)
@@ -70,6 +72,17 @@ static PyObject *config_parse(PyObject *Py_UNUSED(module), PyObject *arguments)
     return status == PM_OK ? wrap(config) : pm_py_raise(status, &error);
 }
 
+static PyObject *config_mark_alone(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    const pm_config *config;
+    if (!pm_py_as_config(capsule, &config))
+        return NULL;
+    pm_config *alone;
+    pm_error error;
+    const pm_status status = pm_config_mark_alone(config, &alone, &error);
+    return status == PM_OK ? wrap(alone) : pm_py_raise(status, &error);
+}
+
 static PyObject *config_describe(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const pm_config *config;
@@ -109,6 +122,7 @@ static PyObject *config_fingerprint(PyObject *Py_UNUSED(module), PyObject *capsu
 PyMethodDef pm_py_config_functions[] = {
     {"config_create", config_create, METH_VARARGS, NULL},
     {"config_parse", config_parse, METH_VARARGS, NULL},
+    {"config_mark_alone", config_mark_alone, METH_O, NULL},
     {"config_describe", config_describe, METH_O, NULL},
     {"config_warnings", config_warnings, METH_O, NULL},
     {"config_fingerprint", config_fingerprint, METH_O, NULL},

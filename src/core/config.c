@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <openssl/crypto.h>
 #include <stdalign.h>
 
@@ -112,6 +113,7 @@ static pm_status resolve_scheme(pm_profile *profile, pm_error *error)
         .context_width = profile->context_width,
         .repeats = (pm_repeat_mode)profile->repeats,
         .max_history = profile->max_history,
+        .opening_eighths = profile->opening_nats > 0 ? (int32_t)ceil(8 * profile->opening_nats) : 0,
     };
     if (!dual_key)
         return PM_OK;
@@ -254,6 +256,29 @@ const pm_scheme *pm_config_scheme(const pm_config *config)
 const pm_settings *pm_config_settings(const pm_config *config)
 {
     return config ? &config->profiles[config->active].sampling : NULL;
+}
+
+bool pm_config_sets_opening(const pm_config *config)
+{
+    return !isnan(config->profiles[config->active].opening_nats);
+}
+
+pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error)
+{
+    static const char any_key[] = "key: 0";
+    PM_TRY(pm_config_parse(any_key, strlen(any_key), NULL, alone, error));
+    const pm_profile *from = &config->profiles[config->active];
+    pm_profile *to = (*alone)->profiles;
+    to->key = from->key;
+    to->algorithm = from->algorithm;
+    to->alpha = from->alpha;
+    to->context_width = from->context_width;
+    const pm_status status = resolve_scheme(to, error);
+    if (status != PM_OK) {
+        pm_config_destroy(*alone);
+        *alone = NULL;
+    }
+    return status;
 }
 
 void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)

@@ -37,6 +37,7 @@ typedef struct pm_profile {
     int32_t context_width;
     int32_t repeats;
     int32_t max_history;
+    double opening_nats; /* NaN if it is not set */
     pm_settings sampling;
     const char *tokenizer;
     bool deduplicate_scores;
@@ -63,6 +64,15 @@ struct pm_config {
 /* The active profile's scheme and its defaults for requests. NULL if `config` is. */
 const pm_scheme *pm_config_scheme(const pm_config *config);
 const pm_settings *pm_config_settings(const pm_config *config);
+
+/* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
+bool pm_config_sets_opening(const pm_config *config);
+
+/*
+ * Makes a config that detects the active profile's mark in ids, and nothing else: it has no other
+ * profile and names no file.
+ */
+pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error);
 
 /* Keeps the config alive until one more call of pm_config_destroy. */
 pm_config *pm_config_retain(const pm_config *config);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
@@ -122,10 +123,15 @@ static void put_profiles(writer *out, const pm_config *config)
     put(out, "]");
 }
 
+static const void *field_of(const pm_profile *profile, const pm_setting *setting)
+{
+    return (const char *)profile + setting->offset;
+}
+
 static void put_value(writer *out, const pm_setting *setting, const pm_config *config,
                       const pm_profile *profile)
 {
-    const void *field = (const char *)profile + setting->offset;
+    const void *field = field_of(profile, setting);
     switch (setting->type) {
     case PM_TYPE_KEY:
         if (out->purpose == DESCRIPTION)
@@ -147,7 +153,7 @@ static void put_value(writer *out, const pm_setting *setting, const pm_config *c
         else
             put(out, "%d", *(const int32_t *)field);
         break;
-    case PM_TYPE_FRACTION: put_real(out, *(const double *)field, false); break;
+    case PM_TYPE_REAL: put_real(out, *(const double *)field, false); break;
     case PM_TYPE_FLOAT: put_real(out, *(const float *)field, true); break;
     case PM_TYPE_FLAG: put(out, "%s", *(const bool *)field ? "true" : "false"); break;
     case PM_TYPE_IDS: put_ids(out, field); break;
@@ -167,6 +173,8 @@ static bool is_written(json_purpose purpose, const pm_setting *setting, const pm
         return setting == profile->source.setting;
     if (setting->flags & PM_KEY_LABEL)
         return profile->source.setting->flags & PM_SECRET;
+    if (setting->type == PM_TYPE_REAL)
+        return !isnan(*(const double *)field_of(profile, setting));
     return !(setting->flags & PM_IGNORED);
 }
 

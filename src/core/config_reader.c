@@ -178,15 +178,16 @@ static pm_status read_integer(pm_reader *reader, const pm_setting *setting, cons
                        setting->flags & PM_NULLABLE ? ", or null for no limit" : "");
 }
 
-static pm_status read_fraction(pm_reader *reader, const pm_setting *setting,
-                               const yaml_node_t *node, double *fraction)
+static pm_status read_real(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
+                           double *real)
 {
     const bool open = setting->flags & PM_OPEN_RANGE;
-    *fraction = parse_real(text_of(node));
-    if (open ? *fraction > 0 && *fraction < 1 : *fraction >= 0 && *fraction <= 1)
+    const int32_t low = setting->low, high = setting->high;
+    *real = parse_real(text_of(node));
+    if (open ? *real > low && *real < high : *real >= low && *real <= high)
         return PM_OK;
-    return BAD_SETTING(reader, node, "%s must be a number %s", setting->name,
-                       open ? "above 0 and below 1" : "from 0 to 1");
+    return BAD_SETTING(reader, node, "%s must be a number %s %d %s %d", setting->name,
+                       open ? "above" : "from", low, open ? "and below" : "to", high);
 }
 
 static pm_status read_float(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
@@ -251,6 +252,8 @@ static void read_null(const pm_setting *setting, void *field)
         *(const char **)field = NULL;
     else if (setting->type == PM_TYPE_INTEGER)
         *(int32_t *)field = PM_UNLIMITED;
+    else if (setting->type == PM_TYPE_REAL)
+        *(double *)field = NAN;
     else if (setting->type == PM_TYPE_IDS)
         *(pm_id_set *)field = (pm_id_set){NULL, 0};
 }
@@ -274,7 +277,7 @@ static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_n
     case PM_TYPE_KEY: return read_key(reader, node, field);
     case PM_TYPE_CHOICE: return read_choice(reader, setting, node, field);
     case PM_TYPE_INTEGER: return read_integer(reader, setting, node, field);
-    case PM_TYPE_FRACTION: return read_fraction(reader, setting, node, field);
+    case PM_TYPE_REAL: return read_real(reader, setting, node, field);
     case PM_TYPE_FLOAT: return read_float(reader, setting, node, field);
     case PM_TYPE_FLAG: return read_flag(reader, setting, node, field);
     case PM_TYPE_IDS: return read_ids(reader, setting, node, field);

@@ -22,7 +22,8 @@ typedef struct pm_scheme {
     bool dual_key;
     int32_t context_width;
     pm_repeat_mode repeats;
-    int32_t max_history; /* positions searched for a repeat, or PM_UNLIMITED */
+    int32_t max_history;     /* positions searched for a repeat, or PM_UNLIMITED */
+    int32_t opening_eighths; /* of a nat, that an answer gathers before it is marked */
 } pm_scheme;
 
 /* How one request turns logits into a distribution. */

@@ -2,6 +2,8 @@
 
 #include "core/philox.h"
 
+#include <math.h>
+
 #define AT(member) .offset = offsetof(pm_profile, member)
 #define FROM(first, last) .low = (first), .high = (last)
 
@@ -18,20 +20,21 @@ static const pm_setting config_table[] = {
     {"secret_env", PM_TYPE_TEXT, PM_KEY_SOURCE | PM_SECRET | PM_NULLABLE, AT(source.where)},
     {"key_label", PM_TYPE_TEXT, PM_KEY_LABEL | PM_NULLABLE, AT(key_label)},
     {"algorithm", PM_TYPE_CHOICE, PM_VLLM | PM_DETECTS, AT(algorithm), .choices = algorithms},
-    {"alpha", PM_TYPE_FRACTION, PM_VLLM | PM_DETECTS, AT(alpha)},
+    {"alpha", PM_TYPE_REAL, PM_VLLM | PM_DETECTS, AT(alpha), FROM(0, 1)},
     {"prf", PM_TYPE_CHOICE, PM_VLLM | PM_DETECTS, AT(prf), .choices = prfs},
     {"context_width", PM_TYPE_INTEGER, PM_VLLM | PM_DETECTS, AT(context_width),
      FROM(1, PM_MAX_CONTEXT_WIDTH)},
     {"deduplicate_contexts", PM_TYPE_CHOICE, PM_VLLM, AT(repeats), .choices = repeat_modes},
     {"deduplicate_contexts_max_history", PM_TYPE_INTEGER, PM_VLLM | PM_NULLABLE, AT(max_history),
      FROM(1, INT32_MAX)},
+    {"opening_nats", PM_TYPE_REAL, PM_NULLABLE, AT(opening_nats), FROM(0, 32)},
     {"sampling", PM_TYPE_SAMPLING, PM_NULLABLE, AT(sampling)},
     {"tokenizer", PM_TYPE_PATH, PM_DETECTS | PM_NULLABLE, AT(tokenizer)},
     {"deduplicate_scores", PM_TYPE_FLAG, PM_DETECTS, AT(deduplicate_scores)},
     {"strip_token_ids", PM_TYPE_IDS, PM_DETECTS | PM_NULLABLE, AT(strip)},
     {"exclusions", PM_TYPE_PATH, PM_DETECTS | PM_NULLABLE, AT(exclusions)},
-    {"p_value_threshold", PM_TYPE_FRACTION, PM_RING_WIDE | PM_DETECTS | PM_OPEN_RANGE,
-     AT(p_value_threshold)},
+    {"p_value_threshold", PM_TYPE_REAL, PM_RING_WIDE | PM_DETECTS | PM_OPEN_RANGE,
+     AT(p_value_threshold), FROM(0, 1)},
     {"min_scored_tokens", PM_TYPE_INTEGER, PM_RING_WIDE | PM_DETECTS, AT(min_scored_tokens),
      FROM(0, INT32_MAX)},
     {"active", PM_TYPE_TEXT, PM_RING_WIDE | PM_NULLABLE, AT(active)},
@@ -73,6 +76,7 @@ pm_profile pm_default_profile(void)
         .context_width = 4,
         .repeats = PM_REPEATS_SINGLE_TURN,
         .max_history = 8192,
+        .opening_nats = NAN,
         .sampling = pm_neutral_settings(),
         .deduplicate_scores = true,
         .p_value_threshold = 0.01,

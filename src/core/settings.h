@@ -11,7 +11,7 @@ typedef enum pm_setting_type {
     PM_TYPE_PATH,     /* const char *, made absolute */
     PM_TYPE_CHOICE,   /* int32_t, an index into `choices` */
     PM_TYPE_INTEGER,  /* int32_t, from `low` to `high` */
-    PM_TYPE_FRACTION, /* double, from 0 to 1 */
+    PM_TYPE_REAL,     /* double, from `low` to `high`; NaN if it is not set */
     PM_TYPE_FLOAT,    /* float, which pm_settings_fault checks */
     PM_TYPE_FLAG,     /* bool */
     PM_TYPE_IDS,      /* pm_id_set */
@@ -28,7 +28,7 @@ enum {
     PM_DETECTS = 1 << 5,    /* can change a detection result */
     PM_VLLM = 1 << 6,       /* part of vLLM's config */
     PM_IGNORED = 1 << 7,    /* concerns vLLM's engine only: checked, then dropped */
-    PM_OPEN_RANGE = 1 << 8  /* a fraction that can be neither 0 nor 1 */
+    PM_OPEN_RANGE = 1 << 8  /* a real that can be neither `low` nor `high` */
 };
 
 typedef struct pm_setting {

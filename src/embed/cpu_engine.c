@@ -84,13 +84,23 @@ static pm_status create(const pm_sampler_options *options, const pm_scheme *sche
     return status;
 }
 
+pm_status pm_cpu_engine_clone(const pm_engine *base, pm_engine **clone, pm_error *error)
+{
+    const cpu_engine *engine = (const cpu_engine *)base;
+    PM_TRY(create(&engine->options, &engine->scheme, clone, error));
+    **clone = *base;
+    for (int32_t i = 0; i < engine->options.max_batch; i++)
+        pm_track_copy(&as_cpu(*clone)->tracks[i], &engine->tracks[i]);
+    return PM_OK;
+}
+
 /* ---- One slot ---- */
 
 static pm_status start(pm_engine *engine, int32_t slot, const pm_slot *state, const int32_t *prompt,
                        pm_error *error)
 {
     (void)error;
-    pm_track_assign(&as_cpu(engine)->tracks[slot], state, prompt, NULL);
+    pm_track_start(&as_cpu(engine)->tracks[slot], state, prompt);
     return PM_OK;
 }
 
@@ -111,7 +121,7 @@ static pm_status append(pm_engine *engine, int32_t slot, const int32_t *tokens, 
                        "slot %d is too full for %d more tokens: max_length leaves room for %d",
                        slot, count, room);
     for (int32_t i = 0; i < count; i++)
-        pm_track_push(track, tokens[i], PM_FORCED);
+        pm_track_append(track, tokens[i]);
     return PM_OK;
 }
 
@@ -120,7 +130,7 @@ static pm_status fork_slot(pm_engine *engine, int32_t source, int32_t target, ui
 {
     (void)error;
     pm_track *from = &as_cpu(engine)->tracks[source], *to = &as_cpu(engine)->tracks[target];
-    pm_track_assign(to, &from->slot, from->tokens, from->kinds);
+    pm_track_copy(to, from);
     to->slot.seed = seed;
     return PM_OK;
 }
@@ -144,7 +154,7 @@ static pm_status read_slot(pm_engine *engine, int32_t slot, pm_slot *state, int3
     *state = track->slot;
     const int32_t count = PM_MIN(capacity, pm_slot_position(state));
     if (count > 0)
-        memcpy(output, track->tokens + state->prompt_length, (size_t)count * sizeof *output);
+        memcpy(output, track->arrays.tokens + state->prompt_length, (size_t)count * sizeof *output);
     return PM_OK;
 }
 
@@ -205,21 +215,26 @@ static pm_row_status advance(const batch *call, int32_t row, pm_track *track, vo
                         .logit_type = args->logit_type,
                         .vocab_size = options->num_valid_tokens,
                         .settings = track->slot.terms.settings,
-                        .past = pm_slot_past(&track->slot, track->tokens)};
+                        .past = pm_slot_past(&track->slot, track->arrays.tokens),
+                        .wants_probability = args->probabilities,
+                        .max_eighths = pm_opening_wants(&track->slot.opening)};
         const pm_kind kind = pm_track_next_step(track, &plan.stream);
-        int32_t token;
-        status = pm_draw_row(options->backend, &plan, workspace, &token,
-                             args->probabilities ? &args->probabilities[out] : NULL);
+        pm_drawn drawn;
+        status = pm_draw_row(options->backend, &plan, workspace, &drawn);
         if (status != PM_ROW_OK) {
             pm_track_pop(track, offset);
+            pm_opening_forget(&track->slot.opening, track->arrays.opening);
             return status;
         }
-        pm_track_push(track, token, kind);
-        pm_int_put(args->tokens, args->token_type, out, token);
+        pm_track_push_drawn(track, &drawn, kind);
+        pm_int_put(args->tokens, args->token_type, out, drawn.token);
+        if (args->probabilities)
+            args->probabilities[out] = drawn.probability;
 
         if (offset == num_drafts ||
             pm_slot_status(&track->slot, options->max_length) != PM_ROW_OK ||
-            token != pm_int_at(args->drafts, args->token_type, row * args->max_draft + offset)) {
+            drawn.token !=
+                pm_int_at(args->drafts, args->token_type, row * args->max_draft + offset)) {
             *count = offset + 1;
             return PM_ROW_OK;
         }
@@ -268,7 +283,7 @@ static void draft_row(void *context, int32_t thread, int32_t row)
         pm_draft_write_inactive(args, row);
         return;
     }
-    const pm_past past = pm_slot_past(&track->slot, track->tokens);
+    const pm_past past = pm_slot_past(&track->slot, track->arrays.tokens);
     const int32_t cap = pm_draft_cap(args, row, pm_slot_remaining(&track->slot, max_length));
     const int32_t match = cap > 0 ? pm_track_find_match(track, args->max_ngram) : PM_NO_MATCH;
     pm_draft_write(args, row, &past, match, cap);

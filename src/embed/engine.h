@@ -56,6 +56,9 @@ struct pm_engine {
 
 const pm_engine_ops *pm_cpu_engine(void);
 
+/* Makes a second CPU engine, with a copy of every slot. */
+pm_status pm_cpu_engine_clone(const pm_engine *engine, pm_engine **clone, pm_error *error);
+
 #ifdef __cplusplus
 }
 #endif

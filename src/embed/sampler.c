@@ -13,7 +13,10 @@ struct pm_sampler {
     pm_engine *engine;
     pm_sampler_options options;
     pm_settings defaults;
+    int32_t opening_eighths;
+    bool opening_is_set;
     bool seed_picks_key;
+    bool warned_of_opening;
     bool warned_of_greedy;
     bool warned_of_forks;
     bool started[]; /* [max_batch] */
@@ -47,6 +50,11 @@ pm_status pm_sampler_size(const pm_sampler_options *options, size_t *size, pm_er
     return PM_OK;
 }
 
+static size_t bytes_for(const pm_sampler_options *options)
+{
+    return sizeof(pm_sampler) + (size_t)options->max_batch * sizeof(bool);
+}
+
 pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *options,
                             pm_sampler **sampler, pm_error *error)
 {
@@ -56,7 +64,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     PM_TRY(pm_check_given("config", config, error));
     PM_TRY(complete_options(&complete, options, error));
 
-    pm_sampler *made = calloc(1, sizeof *made + (size_t)complete.max_batch * sizeof *made->started);
+    pm_sampler *made = calloc(1, bytes_for(&complete));
     if (!made)
         return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler");
     const pm_scheme *scheme = pm_config_scheme(config);
@@ -69,9 +77,32 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     *made->engine = (pm_engine){ops, NULL};
     made->options = complete;
     made->defaults = *pm_config_settings(config);
+    made->opening_eighths = scheme->opening_eighths;
+    made->opening_is_set = pm_config_sets_opening(config);
     made->seed_picks_key = scheme->alpha > 0 && scheme->alpha < 1;
     *sampler = made;
     return PM_OK;
+}
+
+pm_status pm_sampler_clone(const pm_sampler *sampler, pm_sampler **clone, pm_error *error)
+{
+    PM_TRY(pm_check_given("clone", clone, error));
+    *clone = NULL;
+    PM_TRY(pm_check_given("sampler", sampler, error));
+    if (sampler->options.backend == PM_BACKEND_CUDA)
+        return PM_FAIL(error, PM_ERR_UNSUPPORTED,
+                       "a CUDA sampler cannot be cloned; pm_sampler_fork copies a slot");
+
+    pm_sampler *made = malloc(bytes_for(&sampler->options));
+    if (!made)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler");
+    memcpy(made, sampler, bytes_for(&sampler->options));
+    const pm_status status = pm_cpu_engine_clone(sampler->engine, &made->engine, error);
+    if (status == PM_OK)
+        *clone = made;
+    else
+        free(made);
+    return status;
 }
 
 void pm_sampler_destroy(pm_sampler *sampler)
@@ -177,12 +208,20 @@ static pm_status read_request(const pm_sampler *sampler, const pm_request *given
     return PM_OK;
 }
 
-static void warn_if_greedy(pm_sampler *sampler, const pm_terms *terms)
+static void warn_of_terms(pm_sampler *sampler, const pm_terms *terms)
 {
-    if (terms->watermark && pm_is_greedy(&terms->settings))
+    if (!terms->watermark)
+        return;
+    if (pm_is_greedy(&terms->settings))
         warn_once(sampler, &sampler->warned_of_greedy,
                   "a request is greedy (temperature below 1e-5, top_k 1 or top_p 0), so its text "
                   "is unmarked: the mark needs a choice between tokens");
+    else if (!sampler->opening_is_set)
+        warn_once(sampler, &sampler->warned_of_opening,
+                  "the config does not set opening_nats, so the key decides how answers begin: it "
+                  "can turn every yes-or-no answer the same way, and asking again repeats the "
+                  "answer. Write `opening_nats: 5`; detection needs no change. `opening_nats: 0` "
+                  "keeps the present tokens without this warning");
 }
 
 static pm_status choose_seed(const uint64_t *given, uint64_t *seed, pm_error *error)
@@ -203,10 +242,11 @@ pm_status pm_sampler_start(pm_sampler *sampler, int32_t slot, const pm_request *
     PM_TRY(check_text(sampler, "prompt", read.prompt, read.prompt_length, error));
     PM_TRY(choose_seed(read.seed, &state.seed, error));
     state.length = state.prompt_length = (int32_t)read.prompt_length;
+    state.opening.eighths_left = sampler->opening_eighths;
 
     PM_TRY(sampler->engine->ops->start(sampler->engine, slot, &state, read.prompt, error));
     sampler->started[slot] = true;
-    warn_if_greedy(sampler, &state.terms);
+    warn_of_terms(sampler, &state.terms);
     return PM_OK;
 }
 
@@ -218,7 +258,7 @@ pm_status pm_sampler_update(pm_sampler *sampler, int32_t slot, const pm_request 
     PM_TRY(check_started(sampler, slot, error));
     PM_TRY(read_request(sampler, request, &read, &terms, error));
     PM_TRY(sampler->engine->ops->update(sampler->engine, slot, &terms, error));
-    warn_if_greedy(sampler, &terms);
+    warn_of_terms(sampler, &terms);
     return PM_OK;
 }
 
@@ -228,6 +268,16 @@ pm_status pm_sampler_append(pm_sampler *sampler, int32_t slot, const int32_t *to
     PM_TRY(check_started(sampler, slot, error));
     PM_TRY(check_text(sampler, "tokens", tokens, count, error));
     return sampler->engine->ops->append(sampler->engine, slot, tokens, (int32_t)count, error);
+}
+
+/* Reading a slot on a GPU would wait for it, so there an opening is taken to be still going. */
+static bool is_past_opening(const pm_sampler *sampler, int32_t slot)
+{
+    pm_slot state;
+    return sampler->opening_eighths == 0 ||
+           (sampler->options.backend != PM_BACKEND_CUDA &&
+            sampler->engine->ops->read(sampler->engine, slot, &state, NULL, 0, NULL) == PM_OK &&
+            !pm_opening_wants(&state.opening));
 }
 
 pm_status pm_sampler_fork(pm_sampler *sampler, int32_t source, int32_t target, const uint64_t *seed,
@@ -242,10 +292,11 @@ pm_status pm_sampler_fork(pm_sampler *sampler, int32_t source, int32_t target, c
 
     PM_TRY(sampler->engine->ops->fork(sampler->engine, source, target, chosen, error));
     sampler->started[target] = true;
-    if (!sampler->seed_picks_key)
+    if (!sampler->seed_picks_key && is_past_opening(sampler, source))
         warn_once(sampler, &sampler->warned_of_forks,
-                  "under one key, marked forks give the same answer until a context repeats; "
-                  "dual_key_gumbel, with alpha between 0 and 1, lets them differ");
+                  "under one key, marked forks give the same answer until a context repeats. To "
+                  "let them differ, set opening_nats and fork before the first token, or use "
+                  "dual_key_gumbel with alpha between 0 and 1");
     return PM_OK;
 }
 

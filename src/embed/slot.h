@@ -3,6 +3,7 @@
 #define PM_EMBED_SLOT_H
 
 #include "core/context.h"
+#include "embed/opening.h"
 #include "sampling/rows.h"
 
 #include <philomark/sampler.h>
@@ -22,7 +23,7 @@ typedef struct pm_terms {
     int32_t stop_tokens[PM_MAX_STOP_TOKENS];
 } pm_terms;
 
-/* All zero is a slot that is not started. Its tokens and their kinds are stored beside it. */
+/* All zero is a slot that is not started. */
 typedef struct pm_slot {
     uint64_t seed;
     pm_terms terms;
@@ -31,7 +32,15 @@ typedef struct pm_slot {
     int32_t prompt_length;
     int32_t length; /* the prompt included */
     int32_t counts[PM_KINDS];
+    pm_opening opening;
 } pm_slot;
+
+/* What is stored beside a slot. `tokens` and `kinds` are both indexed from the prompt's start. */
+typedef struct pm_slot_arrays {
+    int32_t *tokens;
+    uint8_t *kinds;
+    pm_opening_step *opening; /* [PM_MAX_OPENING] */
+} pm_slot_arrays;
 
 PM_INLINE pm_past pm_slot_past(const pm_slot *slot, const int32_t *tokens)
 {
@@ -75,7 +84,7 @@ PM_INLINE bool pm_stops(const pm_terms *terms, int32_t token, pm_kind kind)
 
 /* ---- Choosing a step's stream. `position` runs ahead of the slot's own while verifying. ---- */
 
-/* Whether a step is marked, provided that its context is new. */
+/* Whether a step is marked, provided that the opening is over and its context is new. */
 PM_INLINE bool pm_step_may_mark(const pm_terms *terms, const pm_scheme *scheme, int32_t position)
 {
     const bool too_early = scheme->repeats == PM_REPEATS_ALL && position < scheme->context_width;
@@ -96,24 +105,33 @@ PM_INLINE pm_stream pm_step_stream(const pm_scheme *scheme, pm_kind kind, uint64
     return pm_marked_stream(scheme, pm_routes_to_b(scheme, seed, (uint32_t)position), context);
 }
 
-/* ---- Changing the output. `tokens` and `kinds` are both indexed from the prompt's start. ---- */
+/* ---- Changing the output ---- */
 
-PM_INLINE void pm_slot_push(pm_slot *slot, int32_t *tokens, uint8_t *kinds, int32_t token,
+PM_INLINE void pm_slot_push(pm_slot *slot, const pm_slot_arrays *arrays, int32_t token,
                             pm_kind kind)
 {
     slot->stopped = pm_stops(&slot->terms, token, kind);
-    tokens[slot->length] = token;
-    kinds[slot->length] = (uint8_t)(kind | (slot->stopped ? PM_STOPPED : 0));
+    arrays->tokens[slot->length] = token;
+    arrays->kinds[slot->length] = (uint8_t)(kind | (slot->stopped ? PM_STOPPED : 0));
     slot->length++;
     slot->counts[kind]++;
+    pm_opening_push(&slot->opening, arrays->opening, token);
+}
+
+PM_INLINE void pm_slot_push_drawn(pm_slot *slot, const pm_slot_arrays *arrays,
+                                  const pm_drawn *drawn, pm_kind kind)
+{
+    pm_opening_note_draw(&slot->opening, arrays->opening, drawn->token, drawn->eighths);
+    pm_slot_push(slot, arrays, drawn->token, kind);
 }
 
 /* The output must not be empty. */
-PM_INLINE void pm_slot_pop(pm_slot *slot, const uint8_t *kinds)
+PM_INLINE void pm_slot_pop(pm_slot *slot, const pm_slot_arrays *arrays)
 {
     slot->length--;
-    slot->counts[kinds[slot->length] & ~PM_STOPPED]--;
-    slot->stopped = pm_slot_position(slot) > 0 && (kinds[slot->length - 1] & PM_STOPPED);
+    slot->counts[arrays->kinds[slot->length] & ~PM_STOPPED]--;
+    slot->stopped = pm_slot_position(slot) > 0 && (arrays->kinds[slot->length - 1] & PM_STOPPED);
+    pm_opening_cut(&slot->opening, arrays->opening, pm_slot_position(slot));
 }
 
 /* ---- Reading a row of a step, whose arguments have been checked and completed ---- */

@@ -10,8 +10,10 @@ static void lay_out_grams(pm_grams *grams, pm_arena *arena, int32_t max_length)
 
 void pm_track_lay_out(pm_track *track, pm_arena *arena, int32_t max_length)
 {
-    track->tokens = pm_arena_take(arena, (size_t)max_length, sizeof *track->tokens);
-    track->kinds = pm_arena_take(arena, (size_t)max_length, sizeof *track->kinds);
+    pm_slot_arrays *arrays = &track->arrays;
+    arrays->tokens = pm_arena_take(arena, (size_t)max_length, sizeof *arrays->tokens);
+    arrays->kinds = pm_arena_take(arena, (size_t)max_length, sizeof *arrays->kinds);
+    arrays->opening = pm_arena_take(arena, PM_MAX_OPENING, sizeof *arrays->opening);
     track->displaced = pm_arena_take(arena, (size_t)max_length, sizeof *track->displaced);
     lay_out_grams(&track->contexts, arena, max_length);
     for (int i = 0; i < PM_INDEXED_NGRAMS; i++)
@@ -31,7 +33,7 @@ void pm_track_init(pm_track *track, const pm_scheme *scheme, uint64_t salt)
 
 static pm_past past_of(const pm_track *track)
 {
-    return pm_slot_past(&track->slot, track->tokens);
+    return pm_slot_past(&track->slot, track->arrays.tokens);
 }
 
 static void enter_contexts(pm_track *track)
@@ -77,21 +79,38 @@ static void forget_from(pm_track *track, int32_t length)
         }
 }
 
-void pm_track_assign(pm_track *track, const pm_slot *state, const int32_t *tokens,
-                     const uint8_t *kinds)
+static void assign(pm_track *track, const pm_slot *state, const int32_t *tokens)
 {
     forget_from(track, 0);
     track->slot = *state;
     if (state->length > 0)
-        memcpy(track->tokens, tokens, (size_t)state->length * sizeof *tokens);
-    if (kinds)
-        memcpy(track->kinds, kinds, (size_t)state->length);
+        memcpy(track->arrays.tokens, tokens, (size_t)state->length * sizeof *tokens);
     enter_contexts(track);
 }
 
-void pm_track_push(pm_track *track, int32_t token, pm_kind kind)
+void pm_track_start(pm_track *track, const pm_slot *state, const int32_t *prompt)
 {
-    pm_slot_push(&track->slot, track->tokens, track->kinds, token, kind);
+    assign(track, state, prompt);
+    pm_opening_forget(&state->opening, track->arrays.opening);
+}
+
+void pm_track_copy(pm_track *track, const pm_track *source)
+{
+    const pm_slot_arrays *from = &source->arrays, *to = &track->arrays;
+    assign(track, &source->slot, from->tokens);
+    memcpy(to->kinds, from->kinds, (size_t)source->slot.length);
+    memcpy(to->opening, from->opening, PM_MAX_OPENING * sizeof *to->opening);
+}
+
+void pm_track_append(pm_track *track, int32_t token)
+{
+    pm_slot_push(&track->slot, &track->arrays, token, PM_FORCED);
+    enter_contexts(track);
+}
+
+void pm_track_push_drawn(pm_track *track, const pm_drawn *drawn, pm_kind kind)
+{
+    pm_slot_push_drawn(&track->slot, &track->arrays, drawn, kind);
     enter_contexts(track);
 }
 
@@ -99,7 +118,7 @@ void pm_track_pop(pm_track *track, int32_t count)
 {
     forget_from(track, track->slot.length - count);
     for (int32_t i = 0; i < count; i++)
-        pm_slot_pop(&track->slot, track->kinds);
+        pm_slot_pop(&track->slot, &track->arrays);
 }
 
 static bool is_repeat(const pm_track *track, const int32_t *context)
@@ -116,11 +135,12 @@ pm_kind pm_track_next_step(const pm_track *track, pm_stream *stream)
     const pm_slot *slot = &track->slot;
     const int32_t position = pm_slot_position(slot);
     int32_t context[PM_MAX_CONTEXT_WIDTH];
-    pm_context_at(track->tokens + slot->prompt_length, position, track->scheme->context_width,
-                  context);
+    pm_context_at(track->arrays.tokens + slot->prompt_length, position,
+                  track->scheme->context_width, context);
 
     pm_kind kind = PM_UNMARKED;
-    if (pm_step_may_mark(&slot->terms, track->scheme, position))
+    if (!pm_opening_wants(&slot->opening) &&
+        pm_step_may_mark(&slot->terms, track->scheme, position))
         kind = is_repeat(track, context) ? PM_REPEATED : PM_MARKED;
     *stream = pm_step_stream(track->scheme, kind, slot->seed, position, context);
     return kind;

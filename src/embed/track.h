@@ -15,8 +15,7 @@
 typedef struct pm_track {
     _Alignas(PM_CACHE_LINE) pm_slot slot; /* threads work on neighbouring tracks */
     const pm_scheme *scheme;
-    int32_t *tokens;
-    uint8_t *kinds;
+    pm_slot_arrays arrays;
     pm_grams contexts;                    /* each context's latest index */
     int32_t *displaced;                   /* for each index, what its cell held before */
     pm_grams suffixes[PM_INDEXED_NGRAMS]; /* each n-gram's first match; filled on demand */
@@ -26,12 +25,13 @@ typedef struct pm_track {
 void pm_track_lay_out(pm_track *track, pm_arena *arena, int32_t max_length);
 void pm_track_init(pm_track *track, const pm_scheme *scheme, uint64_t salt);
 
-/* Replaces the slot. `tokens` has `state->length` entries, and so has `kinds` unless it is NULL. */
-void pm_track_assign(pm_track *track, const pm_slot *state, const int32_t *tokens,
-                     const uint8_t *kinds);
+/* Each replaces the slot: by `state`, whose output is empty, or by a copy of another track's. */
+void pm_track_start(pm_track *track, const pm_slot *state, const int32_t *prompt);
+void pm_track_copy(pm_track *track, const pm_track *source);
 
 /* The caller has checked that there is room, or output to take back. */
-void pm_track_push(pm_track *track, int32_t token, pm_kind kind);
+void pm_track_append(pm_track *track, int32_t token);
+void pm_track_push_drawn(pm_track *track, const pm_drawn *drawn, pm_kind kind);
 void pm_track_pop(pm_track *track, int32_t count);
 
 /* The kind and the stream of the next step. */

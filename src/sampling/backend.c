@@ -70,23 +70,21 @@ static bool past_fits_vocabulary(const pm_plan *plan)
 
 /* Not inlined, so that none of its arithmetic can move to before the change of mode. */
 __attribute__((noinline)) static pm_row_status draw_row(pm_backend backend, const pm_plan *plan,
-                                                        void *workspace, int32_t *token,
-                                                        float *probability)
+                                                        void *workspace, pm_drawn *drawn)
 {
     if (pm_has_penalties(&plan->settings, plan->logit_type) && !past_fits_vocabulary(plan))
         return PM_ROW_BAD_TOKEN;
     const pm_passes *passes = passes_of(backend);
-    return passes ? pm_tiled_draw(passes, plan, workspace, token, probability)
-                  : pm_scalar_draw(plan, workspace, token, probability);
+    return passes ? pm_tiled_draw(passes, plan, workspace, drawn)
+                  : pm_scalar_draw(plan, workspace, drawn);
 }
 
-pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspace, int32_t *token,
-                          float *probability)
+pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspace, pm_drawn *drawn)
 {
     const uint64_t host_mode = pm_float_mode();
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(PM_DEFAULT_FLOAT_MODE);
-    const pm_row_status status = draw_row(backend, plan, workspace, token, probability);
+    const pm_row_status status = draw_row(backend, plan, workspace, drawn);
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(host_mode);
     return status;

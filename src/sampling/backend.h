@@ -10,8 +10,8 @@ pm_status pm_backend_resolve(pm_backend *backend, pm_error *error);
 /* The bytes that pm_draw_row needs, at any alignment and with any contents. */
 size_t pm_draw_row_workspace(int32_t vocab_size);
 
-/* `backend` is resolved and not CUDA. `probability` may be NULL. A failure writes to neither. */
-pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspace, int32_t *token,
-                          float *probability);
+/* `backend` is resolved and not CUDA. A failure does not write to `drawn`. */
+pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspace,
+                          pm_drawn *drawn);
 
 #endif

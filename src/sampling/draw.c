@@ -70,14 +70,13 @@ pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *works
     pm_outcome outcome = {call.statuses, error, PM_OK};
     for (int32_t row = 0; row < call.rows; row++) {
         pm_plan plan;
-        int32_t token = 0;
-        float *probability = call.probabilities ? &call.probabilities[row] : NULL;
-        if (probability)
-            *probability = 0.0f;
+        pm_drawn drawn = {0};
         pm_row_status status = pm_plan_row(&call, scheme, row, &plan);
         if (status == PM_ROW_OK)
-            status = pm_draw_row(call.backend, &plan, workspace, &token, probability);
-        pm_int_put(call.tokens, call.token_type, row, token);
+            status = pm_draw_row(call.backend, &plan, workspace, &drawn);
+        pm_int_put(call.tokens, call.token_type, row, drawn.token);
+        if (call.probabilities)
+            call.probabilities[row] = drawn.probability;
         pm_outcome_add(&outcome, row, status);
     }
     return outcome.status;

@@ -90,7 +90,23 @@ typedef struct pm_plan {
     pm_settings settings;
     pm_stream stream;
     pm_past past;
+    bool wants_probability;
+    int32_t max_eighths; /* 0 if none are wanted */
 } pm_plan;
+
+/* What a plan comes to. What it did not ask for is 0. */
+typedef struct pm_drawn {
+    int32_t token;
+    float probability; /* after every filter */
+    int32_t eighths;   /* pm_eighths of that probability */
+} pm_drawn;
+
+PM_INLINE pm_drawn pm_drawn_with(const pm_plan *plan, int32_t token, float probability)
+{
+    const pm_drawn drawn = {token, plan->wants_probability ? probability : 0.0f,
+                            pm_eighths(probability, plan->max_eighths)};
+    return drawn;
+}
 
 PM_INLINE const void *pm_logits_from(const void *logits, pm_logit_type type, int64_t offset)
 {
@@ -112,6 +128,8 @@ PM_INLINE pm_row_status pm_plan_row(const pm_draw_args *args, const pm_scheme *s
     plan->logits = pm_logits_from(args->logits, args->logit_type, row * args->row_stride);
     plan->logit_type = args->logit_type;
     plan->vocab_size = args->vocab_size;
+    plan->wants_probability = args->probabilities != NULL;
+    plan->max_eighths = 0;
 
     const uint64_t seed = args->seeds ? args->seeds[request] : 0;
     const int64_t position = args->positions ? pm_int_at(args->positions, args->position_type, row)

@@ -148,6 +148,13 @@ PM_INLINE uint64_t pm_mass(float logit, float max_logit, float scale)
     return (uint64_t)(pm_weight(logit, max_logit, scale) * PM_UNIT_MASS);
 }
 
+/* No token whose logit is at most this one has more mass, although pm_exp2 may wobble by an ulp. */
+PM_INLINE uint64_t pm_mass_ceiling(float logit, float max_logit, float scale)
+{
+    const uint64_t mass = pm_mass(logit, max_logit, scale);
+    return mass + (mass >> 20) + 1;
+}
+
 /*
  * top-p keeps a token if the mass ranked before it is below this. `total` is the mass that top-k
  * left. The result never falls as `total` grows, so bounds on the total give bounds on it.
@@ -161,6 +168,38 @@ PM_INLINE uint64_t pm_nucleus_mass(uint64_t total, float top_p)
 PM_INLINE float pm_probability(float logit, float max_logit, float scale, uint64_t kept_mass)
 {
     return pm_weight(logit, max_logit, scale) * PM_UNIT_MASS / (float)kept_mass;
+}
+
+/* ---- Eighths ---- */
+
+/*
+ * How unlikely a token was, in whole eighths of a nat, up to `most`. It never rises with the
+ * probability, so bounds on the kept mass give bounds on it.
+ */
+PM_INLINE int32_t pm_eighths(float probability, int32_t most)
+{
+    const int32_t eighths = probability < 1.0f ? (int32_t)(-8.0f * pm_log(probability)) : 0;
+    return PM_MIN(eighths, most);
+}
+
+/* A drawn token whose eighths are wanted. */
+typedef struct pm_winner {
+    float logit, max_logit, scale;
+    int32_t max_eighths;
+} pm_winner;
+
+#define PM_UNSETTLED (-1)
+
+/* The winner's eighths if every kept mass within the bounds gives the same, or else PM_UNSETTLED.
+ */
+PM_INLINE int32_t pm_settle_eighths(const pm_winner *winner, uint64_t low, uint64_t high)
+{
+    const float logit = winner->logit, max_logit = winner->max_logit, scale = winner->scale;
+    const uint64_t least = PM_MAX(low, (uint64_t)PM_UNIT_MASS); /* the largest logit is kept */
+    const int32_t most = winner->max_eighths;
+    const int32_t eighths = pm_eighths(pm_probability(logit, max_logit, scale, least), most);
+    const bool settled = eighths == pm_eighths(pm_probability(logit, max_logit, scale, high), most);
+    return settled ? eighths : PM_UNSETTLED;
 }
 
 /* ---- The draw ---- */

@@ -115,8 +115,7 @@ static pm_rank winner_of(const candidates *row, const pm_stream *stream)
     return winner;
 }
 
-pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, int32_t *token,
-                             float *probability)
+pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, pm_drawn *drawn)
 {
     const pm_settings *settings = &plan->settings;
     candidates row = lay_out(&(pm_arena){workspace, 0}, plan->vocab_size);
@@ -139,10 +138,10 @@ pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, int32_t *toke
         keep_from(&row, pm_min_p_cutoff(settings, row.max_logit));
         winner = winner_of(&row, &plan->stream);
     }
-    *token = pm_rank_token(winner);
-    if (probability)
-        *probability = is_drawn ? pm_probability(pm_rank_value(winner), row.max_logit, row.scale,
-                                                 total_mass(&row))
-                                : 1.0f;
+    float probability = 1.0f;
+    if (is_drawn && (plan->wants_probability || plan->max_eighths > 0))
+        probability =
+            pm_probability(pm_rank_value(winner), row.max_logit, row.scale, total_mass(&row));
+    *drawn = pm_drawn_with(plan, pm_rank_token(winner), probability);
     return PM_ROW_OK;
 }

@@ -7,7 +7,7 @@
 size_t pm_scalar_workspace(int32_t vocab_size);
 
 /* As pm_draw_row, for a plan whose past is known to fit the vocabulary. */
-pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, int32_t *token,
-                             float *probability) __attribute__((nonnull(2)));
+pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, pm_drawn *drawn)
+    __attribute__((nonnull(2)));
 
 #endif

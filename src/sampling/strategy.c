@@ -67,22 +67,7 @@ static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
     return cutoff_at_weight(row, found, floor, (uint64_t)k);
 }
 
-/* ---- top-p ---- */
-
-/* What is known of the nucleus, which is seldom built unless a probability is asked for. */
-typedef struct nucleus {
-    float top_p;
-    pm_rank pool;       /* the cutoff of top-k */
-    pm_rank floor;      /* no token below this is in the nucleus */
-    uint64_t low, high; /* bounds on pm_nucleus_mass; equal once it is known */
-} nucleus;
-
-static void weigh_exactly(const pm_row *row, nucleus *kept)
-{
-    if (kept->low < kept->high)
-        kept->low = kept->high =
-            pm_nucleus_mass(row->passes->mass(&row->tiles, kept->pool), kept->top_p);
-}
+/* ---- The mass of the whole row ---- */
 
 static float head_threshold(const pm_row *row, int32_t tiles)
 {
@@ -105,28 +90,62 @@ static double find_negligible(const pm_row *row, float *limit, double allowance)
     }
 }
 
+/* The head is the few tokens that hold most of the mass: those that reach the best tiles. */
+typedef struct estimate {
+    float head; /* its lowest logit */
+    uint64_t head_mass;
+    uint64_t low, high; /* bounds on the mass of the row */
+} estimate;
+
 /*
- * Weighs the head, the few tokens that hold most of the mass, exactly, and the tail roughly. Tiles
- * too light to matter beside 1 - p are not read at all.
+ * Weighs the head exactly and the tail roughly. Tiles are not read at all if together they cannot
+ * weigh more than `negligible` times the head.
  */
-static void weigh_roughly(const pm_row *row, nucleus *kept)
+static estimate estimate_mass(const pm_row *row, int32_t head_tiles, double negligible)
 {
     const pm_tiles *tiles = &row->tiles;
-    int32_t head_tiles = 64;
-    float head = head_threshold(row, head_tiles);
-    uint64_t head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
+    const float head = head_threshold(row, head_tiles);
+    const uint64_t head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
 
     float read_from = head;
-    const double spare = (1.0 - kept->top_p) * (double)head_mass / PM_UNIT_MASS;
-    const double unread = find_negligible(row, &read_from, spare / 4);
+    const double allowance = negligible * (double)head_mass / PM_UNIT_MASS;
+    const double unread = find_negligible(row, &read_from, allowance);
     const double tail = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), head);
     const double least =
         tail / 1.064 * PM_UNIT_MASS - tiles->count * PM_TILE; /* masses round down */
     const double most = (tail + unread) * 1.002 * PM_UNIT_MASS;
-    kept->low = pm_nucleus_mass(head_mass + (uint64_t)PM_MAX(least, 0.0), kept->top_p);
-    kept->high = pm_nucleus_mass(head_mass + (uint64_t)most, kept->top_p);
+    return (estimate){head, head_mass, head_mass + (uint64_t)PM_MAX(least, 0.0),
+                      head_mass + (uint64_t)most};
+}
+
+/* ---- top-p ---- */
+
+/* What is known of the nucleus, which is seldom built unless a probability is asked for. */
+typedef struct nucleus {
+    float top_p;
+    pm_rank pool;       /* the cutoff of top-k */
+    pm_rank floor;      /* no token below this is in the nucleus */
+    uint64_t low, high; /* bounds on pm_nucleus_mass; equal once it is known */
+} nucleus;
+
+static void weigh_exactly(const pm_row *row, nucleus *kept)
+{
+    if (kept->low < kept->high)
+        kept->low = kept->high =
+            pm_nucleus_mass(row->passes->mass(&row->tiles, kept->pool), kept->top_p);
+}
+
+static void weigh_roughly(const pm_row *row, nucleus *kept)
+{
+    const pm_tiles *tiles = &row->tiles;
+    int32_t head_tiles = 64;
+    const estimate whole = estimate_mass(row, head_tiles, (1.0 - kept->top_p) / 4);
+    kept->low = pm_nucleus_mass(whole.low, kept->top_p);
+    kept->high = pm_nucleus_mass(whole.high, kept->top_p);
 
     /* A head that holds the nucleus spares the rest of the row from Philox. */
+    float head = whole.head;
+    uint64_t head_mass = whole.head_mass;
     while (head_mass < kept->high && (head_tiles *= 4) <= tiles->count / 2) {
         head = head_threshold(row, head_tiles);
         head_mass = row->passes->mass(tiles, pm_cutoff_at(head));
@@ -182,12 +201,70 @@ static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stre
     return row->passes->draw(&row->tiles, stream, nucleus_cutoff(row, kept, cutoff), row->top);
 }
 
+/* ---- Eighths. Each function tries bounds on the kept mass, the cheapest first. ---- */
+
+/* For a draw among the tokens from `cutoff` up. */
+static int32_t eighths_from(const pm_row *row, const pm_winner *winner, pm_rank cutoff)
+{
+    int32_t eighths = pm_settle_eighths(winner, 0, UINT64_MAX);
+    if (eighths == PM_UNSETTLED && cutoff == EVERY_TOKEN) {
+        const estimate whole = estimate_mass(row, 8, 1.0 / 64);
+        eighths = pm_settle_eighths(winner, whole.low, whole.high);
+    }
+    if (eighths != PM_UNSETTLED)
+        return eighths;
+    const uint64_t kept = row->passes->mass(&row->tiles, cutoff);
+    return pm_settle_eighths(winner, kept, kept);
+}
+
+/* The mass of the shortest prefix of the listed tokens that weighs `target`, or of them all. */
+static uint64_t prefix_mass(const pm_row *row, size_t found, uint64_t target)
+{
+    uint64_t mass = 0;
+    for (size_t i = pm_select(row->candidates, found, target); i-- > 0;)
+        mass += row->candidates[i].weight;
+    return mass;
+}
+
+/* For a draw from the nucleus, of which min-p keeps the tokens from `cutoff` up. */
+static int32_t eighths_in_nucleus(const pm_row *row, const pm_winner *winner, nucleus *kept,
+                                  pm_rank cutoff)
+{
+    /* The nucleus passes its mass by less than its last token, which is no heavier than the winner.
+     */
+    const uint64_t excess = pm_mass_ceiling(winner->logit, winner->max_logit, winner->scale);
+    int32_t eighths =
+        pm_settle_eighths(winner, cutoff == kept->pool ? kept->low : 0, kept->high + excess);
+    if (eighths != PM_UNSETTLED)
+        return eighths;
+
+    const size_t found =
+        row->passes->collect(&row->tiles, PM_MAX(cutoff, kept->floor), row->candidates);
+    row->passes->weigh(&row->tiles, row->candidates, found);
+    eighths = pm_settle_eighths(winner, prefix_mass(row, found, kept->low),
+                                prefix_mass(row, found, kept->high));
+    if (eighths != PM_UNSETTLED)
+        return eighths;
+
+    weigh_exactly(row, kept);
+    const uint64_t mass = prefix_mass(row, found, kept->low);
+    return pm_settle_eighths(winner, mass, mass);
+}
+
 /* ---- The whole draw ---- */
+
+static pm_drawn drawn_among(const pm_row *row, const pm_plan *plan, pm_rank winner, uint64_t kept)
+{
+    const pm_tiles *tiles = &row->tiles;
+    return pm_drawn_with(
+        plan, pm_rank_token(winner),
+        pm_probability(pm_rank_value(winner), tiles->max_logit, tiles->scale, kept));
+}
 
 /* Up to this top-k, a list of the tokens is cheaper than going back to their tiles. */
 #define SHORT_LIST 128
 
-static pm_rank draw_from_list(const pm_row *row, const pm_plan *plan, float *probability)
+static pm_drawn draw_from_list(const pm_row *row, const pm_plan *plan)
 {
     const pm_settings *settings = &plan->settings;
     const pm_passes *passes = row->passes;
@@ -206,13 +283,12 @@ static pm_rank draw_from_list(const pm_row *row, const pm_plan *plan, float *pro
             listed[kept++] = listed[i];
 
     const pm_rank winner = passes->draw_listed(tiles, &plan->stream, listed, kept);
-    if (probability)
-        *probability = pm_probability(pm_rank_value(winner), tiles->max_logit, tiles->scale,
-                                      passes->weigh(tiles, listed, kept));
-    return winner;
+    if (plan->wants_probability || plan->max_eighths > 0)
+        return drawn_among(row, plan, winner, passes->weigh(tiles, listed, kept));
+    return (pm_drawn){.token = pm_rank_token(winner)};
 }
 
-static pm_rank draw_from_tiles(const pm_row *row, const pm_plan *plan, float *probability)
+static pm_drawn draw_from_tiles(const pm_row *row, const pm_plan *plan)
 {
     const pm_settings *settings = &plan->settings;
     const pm_tiles *tiles = &row->tiles;
@@ -221,36 +297,40 @@ static pm_rank draw_from_tiles(const pm_row *row, const pm_plan *plan, float *pr
     const pm_rank min_p = pm_min_p_cutoff(settings, tiles->max_logit);
     pm_rank cutoff = PM_MAX(pool, min_p);
 
-    if (settings->top_p < 1.0f) {
-        nucleus kept = nucleus_of(row, pool, settings->top_p);
-        if (!probability)
-            return draw_from_nucleus(row, &kept, &plan->stream, cutoff);
-        cutoff = nucleus_cutoff(row, &kept, cutoff);
+    const bool has_nucleus = settings->top_p < 1.0f;
+    nucleus kept = has_nucleus ? nucleus_of(row, pool, settings->top_p) : (nucleus){0};
+    if (plan->wants_probability) {
+        cutoff = has_nucleus ? nucleus_cutoff(row, &kept, cutoff) : cutoff;
+        return drawn_among(row, plan, row->passes->draw(tiles, &plan->stream, cutoff, row->top),
+                           row->passes->mass(tiles, cutoff));
     }
-    const pm_rank winner = row->passes->draw(tiles, &plan->stream, cutoff, row->top);
-    if (probability)
-        *probability = pm_probability(pm_rank_value(winner), tiles->max_logit, tiles->scale,
-                                      row->passes->mass(tiles, cutoff));
-    return winner;
+
+    const pm_rank rank = has_nucleus ? draw_from_nucleus(row, &kept, &plan->stream, cutoff)
+                                     : row->passes->draw(tiles, &plan->stream, cutoff, row->top);
+    pm_drawn drawn = {.token = pm_rank_token(rank)};
+    if (plan->max_eighths > 0) {
+        const pm_winner winner = {pm_rank_value(rank), tiles->max_logit, tiles->scale,
+                                  plan->max_eighths};
+        drawn.eighths = has_nucleus ? eighths_in_nucleus(row, &winner, &kept, cutoff)
+                                    : eighths_from(row, &winner, cutoff);
+    }
+    return drawn;
 }
 
 pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *workspace,
-                            int32_t *token, float *probability)
+                            pm_drawn *drawn)
 {
     pm_row row;
     if (!pm_row_open(&row, passes, plan, workspace))
         return PM_ROW_NOTHING_TO_DRAW;
 
     if (pm_is_greedy(&plan->settings) || row.tiles.max_logit == INFINITY) {
-        *token = pm_rank_token(row.top);
-        if (probability)
-            *probability = 1.0f;
+        *drawn = pm_drawn_with(plan, pm_rank_token(row.top), 1.0f);
     } else {
         row.tiles.scale = row.summary.scale = pm_scale(&plan->settings);
         const bool is_short =
             pm_has_top_k(&plan->settings, plan->vocab_size) && plan->settings.top_k <= SHORT_LIST;
-        *token =
-            pm_rank_token((is_short ? draw_from_list : draw_from_tiles)(&row, plan, probability));
+        *drawn = (is_short ? draw_from_list : draw_from_tiles)(&row, plan);
     }
     return PM_ROW_OK;
 }

@@ -6,6 +6,6 @@
 
 /* As pm_scalar_draw, with a workspace of pm_row_workspace bytes. */
 pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *workspace,
-                            int32_t *token, float *probability);
+                            pm_drawn *drawn);
 
 #endif

@@ -17,7 +17,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("PHILOMARK_BUILD", "build")).resolve()
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
-CONFIG = "secret_file: philomark.secret\ntokenizer: tokenizer.json\n"
+CONFIG = "secret_file: philomark.secret\ntokenizer: tokenizer.json\nopening_nats: 5\n"
 KEY_SOURCE = re.compile(r"\b(key|key_file|key_env|secret_file|secret_env):")
 
 

@@ -104,7 +104,8 @@ Test(slots, forks_are_warned_of_unless_their_seeds_choose_between_keys)
     for (int i = 0; i < 3; i++) {
         int warnings = 0;
         pm_sampler *sampler = sampler_of(
-            config_of("{key: 42, algorithm: dual_key_gumbel, alpha: %s}", alphas[i]),
+            config_of("{key: 42, opening_nats: 0, algorithm: dual_key_gumbel, alpha: %s}",
+                      alphas[i]),
             (pm_sampler_options){.vocab_size = 2, .warn = count_warning, .warn_user = &warnings});
         MUST(pm_sampler_start(sampler, 0, NULL, &error));
         MUST(pm_sampler_fork(sampler, 0, 1, NULL, &error));

@@ -44,6 +44,7 @@ static bool driver_installed = true;
 static cudaGraph_t open_capture;
 static cudaError_t last_error;
 static uint64_t launch_count;
+uint64_t emulator_bytes_loaded;
 
 void emulator_set_driver(bool installed)
 {

@@ -15,7 +15,7 @@ else()
   set(effort 20)
 endif()
 foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows nucleus-edge
-        repeatability drafts sampler graph-replay two-streams prf-vectors arithmetic timing)
+        repeatability drafts sampler opening graph-replay two-streams prf-vectors arithmetic timing)
   add_test(NAME emulated_${check}
            COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
   # The timings repeat thousands of steps, which would take minutes under TSan.
@@ -24,14 +24,14 @@ foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows n
   endif()
 endforeach()
 
-pm_add_test(kernels SOURCES errors.c fixture.c launches.c LIBRARIES philomark_emulated)
+pm_add_test(kernels SOURCES errors.c fixture.c launches.c LIBRARIES philomark_emulated m)
 
 # The suites that loop over every back end, with the emulator as one more.
 set(suites known_answers.c properties.c stateless.c trial.c judge.c)
 list(TRANSFORM suites PREPEND ../sampling/)
 pm_add_test(sampling_emulated_cuda SOURCES present.c ../support/backends.c ${suites}
             LIBRARIES philomark_emulated)
-set(suites cases.c drafts.c model.c slots.c)
+set(suites cases.c drafts.c model.c opening.c slots.c)
 list(TRANSFORM suites PREPEND ../embed/)
 pm_add_test(embed_emulated_cuda SOURCES present.c ../support/backends.c ${suites}
             LIBRARIES philomark_emulated)

@@ -25,7 +25,8 @@ static void *device_zeros(size_t size)
 
 void set_up(void)
 {
-    cr_assert_eq(pm_config_parse("key: 42", strlen("key: 42"), NULL, &config, &error), PM_OK);
+    static const char yaml[] = "{key: 42, opening_nats: 5}";
+    cr_assert_eq(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error), PM_OK);
     options.backend = mask.backend = draw.backend = draft.backend = PM_BACKEND_CUDA;
     options.vocab_size = draw.vocab_size = VOCAB_SIZE;
     options.max_batch = mask.rows = draw.rows = draft.rows = step.rows = ROWS;

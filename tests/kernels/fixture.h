@@ -1,4 +1,5 @@
-/* A sampler with two started slots, and sound arguments for each call, all on the emulator. */
+/* A sampler with two slots in their openings, and sound arguments for each call, all on the
+ * emulator. */
 #ifndef PM_TESTS_KERNELS_FIXTURE_H
 #define PM_TESTS_KERNELS_FIXTURE_H
 

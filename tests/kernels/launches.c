@@ -2,6 +2,8 @@
 #include "core/philox.h"
 #include "fixture.h"
 
+#include <math.h>
+
 TestSuite(cuda_launches, .init = set_up, .fini = tear_down);
 
 static void expect_launches(pm_status status, uint64_t count)
@@ -37,4 +39,51 @@ Test(cuda_launches, no_stream_stays_in_the_workspace)
     const pm_stream stream = pm_keyed_stream(KEY, (const int32_t[]){-1, -1, -1, -1}, 4);
     for (size_t i = 0; i < PM_COUNT(words); i++)
         cr_assert(words[i] != stream.key[0] && words[i] != stream.key[1]);
+}
+
+/* The rows' worth of logits that the first step of an answer reads, over several seeds. */
+static double rows_read(const char *yaml, pm_request request, const float *logits, int32_t width)
+{
+    enum { SEEDS = 6 };
+    pm_config *own;
+    pm_sampler *wide;
+    options.vocab_size = width;
+    cr_assert_eq(pm_config_parse(yaml, strlen(yaml), NULL, &own, &error), PM_OK);
+    cr_assert_eq(pm_sampler_create(own, &options, &wide, &error), PM_OK);
+    step.rows = 1;
+    step.logits = logits;
+    const uint64_t before = emulator_bytes_loaded;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        request.seed = &seed;
+        cr_assert_eq(pm_sampler_start(wide, 0, &request, &error), PM_OK);
+        cr_assert_eq(pm_sampler_step(wide, &step, &error), PM_OK);
+    }
+    pm_sampler_destroy(wide);
+    pm_config_destroy(own);
+    return (double)(emulator_bytes_loaded - before) / SEEDS / width / sizeof *logits;
+}
+
+Test(cuda_launches, an_opening_does_not_read_its_row_again)
+{
+    enum { WIDTH = 1 << 16 };
+    static const struct {
+        int32_t top_k;
+        float top_p, min_p;
+    } filters[] = {{0, 1, 0}, {0, 0.9f, 0}, {40, 0.95f, 0}, {0, 1, 0.05f}, {0, 0.9f, 0.05f}};
+    float *logits = pm_test_device_alloc(WIDTH * sizeof *logits);
+    for (uint32_t rank = 0; rank < WIDTH; rank++)
+        logits[rank * 40503 % WIDTH] = -1.5f * logf((float)rank + 1);
+
+    for (size_t i = 0; i < PM_COUNT(filters); i++) {
+        pm_request request = PM_REQUEST_INIT;
+        request.watermark = 0; /* so that both samplers draw the same token */
+        request.top_k = filters[i].top_k;
+        request.top_p = filters[i].top_p;
+        request.min_p = filters[i].min_p;
+        const double without = rows_read("{key: 42, opening_nats: 0}", request, logits, WIDTH);
+        const double with = rows_read("{key: 42, opening_nats: 5}", request, logits, WIDTH);
+        cr_expect(without >= 1 && with - without < 0.25, "filter %zu: %.2f rows against %.2f", i,
+                  with, without);
+    }
+    pm_test_device_free(logits);
 }

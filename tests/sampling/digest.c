@@ -13,23 +13,25 @@
 
 typedef struct result {
     pm_row_status status;
-    int32_t token;
-    float probability;
+    pm_drawn drawn;
 } result;
 
-static const char *check_vector_backend(const pm_plan *plan, void *workspace, result want)
+static const char *check_vector_backend(pm_plan plan, void *workspace, result want)
 {
 #ifdef __aarch64__
-    result plain = {0}, full = {0};
-    plain.status = pm_tiled_draw(pm_neon_passes(), plan, workspace, &plain.token, NULL);
-    full.status = pm_tiled_draw(pm_neon_passes(), plan, workspace, &full.token, &full.probability);
-    if (plain.status != want.status || plain.token != want.token || full.status != want.status ||
-        full.token != want.token || full.probability != want.probability)
-        return "NEON differs from the scalar reference";
+    for (int with_probability = 0; with_probability < 2; with_probability++) {
+        result got = {0};
+        plan.wants_probability = with_probability;
+        got.status = pm_tiled_draw(pm_neon_passes(), &plan, workspace, &got.drawn);
+        if (got.status != want.status || got.drawn.token != want.drawn.token ||
+            got.drawn.eighths != want.drawn.eighths ||
+            (with_probability && got.drawn.probability != want.drawn.probability))
+            return "NEON differs from the scalar reference";
+    }
 #else
     (void)workspace;
 #endif
-    return trial_judge(plan, want.status, want.token, want.probability);
+    return trial_judge(&plan, want.status, want.drawn.token, want.drawn.probability);
 }
 
 int main(void)
@@ -41,10 +43,12 @@ int main(void)
     for (; seed < 1000 && !fault; seed++) {
         trial *row = trial_make(seed, seed % 20 == 0 ? WIDEST : 5000);
         result want = {0};
-        want.status = pm_scalar_draw(&row->plan, workspace, &want.token, &want.probability);
-        fault = check_vector_backend(&row->plan, workspace, want);
-        digest = (digest ^ (uint64_t)want.token << 32 ^ pm_float_bits(want.probability)) *
-                 0x100000001B3u;
+        row->plan.wants_probability = true;
+        row->plan.max_eighths = seed % 2 ? 256 : 0;
+        want.status = pm_scalar_draw(&row->plan, workspace, &want.drawn);
+        fault = check_vector_backend(row->plan, workspace, want);
+        digest ^= (uint64_t)want.drawn.token << 32 ^ pm_float_bits(want.drawn.probability);
+        digest = (digest + (uint64_t)want.drawn.eighths) * 0x100000001B3u;
         trial_free(row);
     }
     free(workspace);

@@ -37,13 +37,14 @@ static double fit(pm_settings settings, int32_t kept, bool marked, float bias)
     void *workspace = share(PM_BACKEND_AUTO, NULL, pm_draw_row_workspace(WIDTH));
     int32_t counts[WIDTH] = {0};
     dice d = {(uint64_t)kept};
-    for (int32_t i = 0, token = 0; i < DRAWS; i++) {
+    for (int32_t i = 0; i < DRAWS; i++) {
         pm_scheme scheme = base;
         scheme.keys[0] = roll_bits(&d);
         plan.stream = marked ? pm_marked_stream(&scheme, false, (int32_t[]){1, 2, 3, 4})
                              : pm_unmarked_stream((uint64_t)i, 4);
-        if (pm_draw_row(pm_backend_auto(), &plan, workspace, &token, NULL) == PM_ROW_OK)
-            counts[token]++;
+        pm_drawn drawn;
+        if (pm_draw_row(pm_backend_auto(), &plan, workspace, &drawn) == PM_ROW_OK)
+            counts[drawn.token]++;
     }
 
     double total = 0, statistic = 0;

@@ -19,8 +19,7 @@ enum { WIDEST = 12000 };
 
 typedef struct result {
     pm_row_status status;
-    int32_t token;
-    float probability;
+    pm_drawn drawn;
 } result;
 
 static float any_float(dice *d)
@@ -65,12 +64,13 @@ static trial *extreme_trial(uint64_t seed)
     return row;
 }
 
-static result draw_on(pm_backend backend, const pm_plan *plan, void *workspace,
-                      bool with_probability)
+static result draw_on(pm_backend backend, pm_plan plan, void *workspace, bool with_probability,
+                      int32_t max_eighths)
 {
     result out = {0};
-    out.status = pm_draw_row(backend, plan, workspace, &out.token,
-                             with_probability ? &out.probability : NULL);
+    plan.wants_probability = with_probability;
+    plan.max_eighths = max_eighths;
+    out.status = pm_draw_row(backend, &plan, workspace, &out.drawn);
     return out;
 }
 
@@ -83,20 +83,26 @@ static void *workspace_for(int32_t vocab_size)
 static void expect_agreement(const pm_plan *plan, void *workspace, void (*change_mode)(void),
                              uint64_t seed)
 {
-    const result want = draw_on(PM_BACKEND_SCALAR, plan, workspace, true);
-    cr_assert(want.token >= 0 && want.token < plan->vocab_size);
+    const int32_t most = seed % 4 ? 256 : 1 + (int32_t)(seed % 41);
+    const result want = draw_on(PM_BACKEND_SCALAR, *plan, workspace, true, most);
+    cr_assert(want.drawn.token >= 0 && want.drawn.token < plan->vocab_size);
     for (pm_backend backend = change_mode ? PM_BACKEND_SCALAR : next_backend(PM_BACKEND_SCALAR);
          backend != PM_BACKEND_AUTO; backend = next_backend(backend)) {
-        if (change_mode)
-            change_mode();
-        const result plain = draw_on(backend, plan, workspace, false);
-        const result full = draw_on(backend, plan, workspace, true);
-        fesetenv(FE_DFL_ENV);
-        if (plain.token != want.token || full.token != want.token || plain.status != want.status ||
-            full.status != want.status || full.probability != want.probability)
-            cr_assert_fail("seed %llu: %s gives %d, or %d at %a; scalar gives %d at %a",
-                           seed + 0ull, pm_backend_name(backend), plain.token, full.token,
-                           full.probability, want.token, want.probability);
+        for (int asked = 0; asked < 4; asked++) {
+            const bool with_probability = asked & 1, with_eighths = asked & 2;
+            if (change_mode)
+                change_mode();
+            const result got =
+                draw_on(backend, *plan, workspace, with_probability, with_eighths ? most : 0);
+            fesetenv(FE_DFL_ENV);
+            if (got.status != want.status || got.drawn.token != want.drawn.token ||
+                got.drawn.probability != (with_probability ? want.drawn.probability : 0) ||
+                got.drawn.eighths != (with_eighths ? want.drawn.eighths : 0))
+                cr_assert_fail("seed %llu: %s gives %d at %a, %d eighths; scalar %d at %a, %d",
+                               seed + 0ull, pm_backend_name(backend), got.drawn.token,
+                               got.drawn.probability, got.drawn.eighths, want.drawn.token,
+                               want.drawn.probability, want.drawn.eighths);
+        }
     }
 }
 
@@ -113,6 +119,17 @@ static void try_rows(uint64_t count, void (*change_mode)(void))
 Test(extremes, rows_and_settings_of_any_size_agree)
 {
     try_rows(2000, NULL);
+}
+
+/* Bounds settle most eighths. Many rows show that they never settle one wrongly. */
+Test(extremes, the_eighths_of_ordinary_rows_agree)
+{
+    void *workspace = workspace_for(WIDEST);
+    for (uint64_t seed = 0; seed < trials(2000); seed++) {
+        trial *row = trial_make(seed, WIDEST);
+        expect_agreement(&row->plan, workspace, NULL, seed);
+        trial_free(row);
+    }
 }
 
 /* Every sum is +inf, so the lowest id wins: each time the least likely token that is left. */
@@ -190,7 +207,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
                         .vocab_size = WIDEST,
                         .settings = pm_neutral_settings(),
                         .stream = pm_unmarked_stream(seed, 0)};
-        const int32_t winner = draw_on(pm_backend_auto(), &plan, workspace, false).token;
+        const int32_t winner = draw_on(pm_backend_auto(), plan, workspace, false, 0).drawn.token;
         logits[winner] += seed % 2 ? 1e-3f : 0; /* to the front of its plateau */
         double before = 0, total = 0;
         for (int32_t token = 0; token < WIDEST; token++) {
@@ -219,7 +236,7 @@ Test(extremes, the_host_s_rounding_changes_nothing_and_is_kept)
         .logits = (float[]){1, 2}, .vocab_size = 2, .settings = pm_neutral_settings()};
     volatile float one = 1.0f;
     round_upward();
-    draw_on(pm_backend_auto(), &plan, workspace_for(2), true);
+    draw_on(pm_backend_auto(), plan, workspace_for(2), true, 0);
     cr_assert_gt(one + FLT_MIN, 1.0f);
 }
 
@@ -252,7 +269,7 @@ Test(extremes, subnormal_settings_below_zero_draw_as_zero_does)
         for (int i = 0; i < 2; i++) {
             plan.settings = pm_neutral_settings();
             *(i == 0 ? &plan.settings.top_p : &plan.settings.min_p) = -FLT_TRUE_MIN;
-            cr_assert_eq(draw_on(backend, &plan, workspace, true).token, 1);
+            cr_assert_eq(draw_on(backend, plan, workspace, true, 0).drawn.token, 1);
         }
 }
 

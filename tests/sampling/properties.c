@@ -89,7 +89,10 @@ Test(properties, wide_rows_agree_everywhere)
 Test(properties, the_judge_refuses_a_wrong_token_or_probability)
 {
     const float logits[] = {0.0f, 1.0f, 2.0f, -30.0f};
-    pm_plan plan = {logits, PM_FLOAT32, 4, pm_neutral_settings(), pm_unmarked_stream(1, 0), {0}};
+    pm_plan plan = {.logits = logits,
+                    .vocab_size = 4,
+                    .settings = pm_neutral_settings(),
+                    .stream = pm_unmarked_stream(1, 0)};
     int accepted = 0;
     for (int32_t token = 0; token < 4; token++) {
         const float probability = expf(logits[token]) / (1 + expf(1) + expf(2));

@@ -49,3 +49,21 @@ Test(rules, rank_is_by_value_and_then_by_id)
     }
     cr_assert_eq(pm_rank_of(-0.0f, 7), pm_rank_of(0.0f, 7));
 }
+
+/* pm_log is accurate to a few ulp, so only around an edge could the eighths step the wrong way. */
+Test(rules, eighths_never_rise_with_the_probability)
+{
+    enum { MOST = 256, REACH = 2000 };
+    for (int32_t edge = 1; edge <= MOST; edge++) {
+        const uint32_t centre = pm_float_bits((float)exp(-edge / 8.0));
+        int32_t last = pm_eighths(pm_bits_float(centre - REACH), MOST);
+        cr_assert_eq(last, edge);
+        for (uint32_t bits = centre - REACH; bits <= centre + REACH; bits++) {
+            const int32_t eighths = pm_eighths(pm_bits_float(bits), MOST);
+            if (eighths > last)
+                cr_assert_fail("they rise at %a", pm_bits_float(bits));
+            last = eighths;
+        }
+        cr_assert_eq(last, edge - 1);
+    }
+}

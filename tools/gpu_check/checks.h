@@ -27,4 +27,7 @@ void check_sampler(trial *t);
 void check_graph_replay(trial *t);
 void check_two_streams(trial *t);
 
+/* opening.c */
+void check_opening(trial *t);
+
 #endif

@@ -8,14 +8,16 @@ pm_config *random_config(trial *t)
     static const char *const modes[] = {"none", "single_turn", "single_turn", "all"};
     static const char *const windows[] = {"1", "7", "100", "null"};
     static const int widths[] = {1, 2, 2, 4, 4, 5, PM_MAX_CONTEXT_WIDTH};
+    static const char *const openings[] = {"null", "0", "0.3", "2", "5", "32"};
     const uint64_t key = random_bits(t);
+    const char *opening = RANDOM_CHOICE(t, openings);
     const char *algorithm = RANDOM_CHOICE(t, algorithms);
     const char *mode = RANDOM_CHOICE(t, modes);
     const char *window = RANDOM_CHOICE(t, windows);
     return make_config(t,
-                       "{key: %" PRIu64 ", algorithm: %s, context_width: %d, "
+                       "{key: %" PRIu64 ", algorithm: %s, context_width: %d, opening_nats: %s, "
                        "deduplicate_contexts: %s, deduplicate_contexts_max_history: %s}",
-                       key, algorithm, RANDOM_CHOICE(t, widths), mode, window);
+                       key, algorithm, RANDOM_CHOICE(t, widths), opening, mode, window);
 }
 
 int32_t config_width(const pm_config *config)

@@ -42,6 +42,7 @@ static const struct check {
     {"repeatability", check_repeatability},
     {"drafts", check_drafts},
     {"sampler", check_sampler},
+    {"opening", check_opening},
     {"graph-replay", check_graph_replay},
     {"two-streams", check_two_streams},
     {"prf-vectors", check_prf_vectors},

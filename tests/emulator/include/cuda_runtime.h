@@ -96,6 +96,7 @@ inline unsigned __ballot_sync(unsigned, int vote, EMULATOR_SITE)
 
 template <class T> T __ldg(const T *address)
 {
+    __atomic_fetch_add(&emulator_bytes_loaded, sizeof(T), __ATOMIC_RELAXED);
     return *address;
 }
 

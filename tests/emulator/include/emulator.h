@@ -23,6 +23,9 @@ void emulator_set_driver(bool installed);
 void emulator_set_free_memory(size_t bytes);
 uint64_t emulator_launch_count(void);
 
+/* The bytes that kernels have read through __ldg, as they read all logits. */
+extern uint64_t emulator_bytes_loaded;
+
 /* Managed memory, which both host and kernels may touch, for tests/support/backends.h. */
 void *pm_test_device_alloc(size_t size);
 void pm_test_device_free(void *pointer);
