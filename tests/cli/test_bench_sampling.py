@@ -17,6 +17,7 @@ def test_each_line_has_our_time_a_peer_and_their_ratio(bin_dir):
     assert done.returncode == 0, done.stderr
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert sum("floor" in line for line in lines) >= 30
+    assert sum(line["peer"] == "no opening" for line in lines) == 12
     for line in lines:
         assert line["ratio"] == pytest.approx(line["peer_time"] / line["ours"], rel=1e-2)
 

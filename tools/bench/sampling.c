@@ -42,28 +42,43 @@ typedef struct race {
     float *logits;
 } race;
 
-static pm_config *make_config(void)
+static pm_config *make_config(int opening_nats)
 {
-    static const char yaml[] = "{key: 42, deduplicate_contexts_max_history: null}";
+    char yaml[96];
+    snprintf(yaml, sizeof yaml,
+             "{key: 42, deduplicate_contexts_max_history: null, opening_nats: %d}", opening_nats);
     pm_config *config;
-    BENCH_MUST(pm_config_parse(yaml, sizeof yaml - 1, NULL, &config, &error));
+    BENCH_MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
     return config;
 }
 
-static pm_sampler *start_sampler(pm_sampler_options options, const filter *settings)
+static pm_sampler *make_sampler(pm_sampler_options options, int opening_nats)
 {
-    pm_config *config = make_config();
+    pm_config *config = make_config(opening_nats);
     pm_sampler *sampler;
     options.struct_size = sizeof options;
     BENCH_MUST(pm_sampler_create(config, &options, &sampler, &error));
     pm_config_destroy(config);
-    for (int32_t slot = 0; slot < options.max_batch; slot++) {
-        pm_request request = PM_REQUEST_INIT;
-        request.seed = &(uint64_t){(uint64_t)slot};
-        request.top_k = settings->top_k;
-        request.top_p = settings->top_p;
-        BENCH_MUST(pm_sampler_start(sampler, slot, &request, &error));
-    }
+    return sampler;
+}
+
+static void start_slot(pm_sampler *sampler, int32_t slot, const filter *settings, float temperature,
+                       uint64_t seed)
+{
+    pm_request request = PM_REQUEST_INIT;
+    request.seed = &seed;
+    request.temperature = temperature;
+    request.top_k = settings->top_k;
+    request.top_p = settings->top_p;
+    BENCH_MUST(pm_sampler_start(sampler, slot, &request, &error));
+}
+
+/* With no opening, so that every step is marked. */
+static pm_sampler *start_sampler(pm_sampler_options options, const filter *settings)
+{
+    pm_sampler *sampler = make_sampler(options, 0);
+    for (int32_t slot = 0; slot < options.max_batch; slot++)
+        start_slot(sampler, slot, settings, 1.0f, (uint64_t)slot);
     return sampler;
 }
 
@@ -83,7 +98,7 @@ static void require_detection(pm_sampler *sampler, int32_t slots, const char *wo
                 (length - (size_t)counts.forced) * sizeof *tokens);
         total += length - (size_t)counts.forced;
     }
-    pm_config *config = make_config();
+    pm_config *config = make_config(0);
     pm_detector *detector;
     pm_score score = PM_SCORE_INIT;
     BENCH_MUST(pm_detector_create(config, &detector, &error));
@@ -188,6 +203,52 @@ static void time_filters(bench *run, logits_set rows, int32_t batch, bool with_r
     free(rows.values);
 }
 
+/* Whole answers with an opening, beside answers to the same rows with none. They take turns. */
+static void time_answers(bench *run, const logits_set *rows, const filter *settings,
+                         float temperature)
+{
+    enum { LENGTH = 300, OPENING_NATS = 5, ANSWERS_A_ROUND = 8 };
+    char work[128];
+    snprintf(work, sizeof work, "opening %d, %d tokens of %d, %s, T=%g, %s", OPENING_NATS, LENGTH,
+             rows->width, rows->name, (double)temperature, settings->name);
+    if (!bench_wants(run, work))
+        return;
+    const pm_sampler_options options = {
+        .backend = run->backend, .vocab_size = rows->width, .max_batch = 1};
+    contender field[2] = {{.sampler = make_sampler(options, OPENING_NATS)},
+                          {.sampler = make_sampler(options, 0)}};
+    const size_t width = (size_t)rows->width;
+    const race course = {.rounds = rounds_for(run, 1)};
+    float *logits = bench_allocate(width, sizeof *logits);
+    for (int32_t answer = 0; answer < course.rounds * ANSWERS_A_ROUND; answer++)
+        for (contender *who = field; who < field + 2; who++) {
+            start_slot(who->sampler, 0, settings, temperature, (uint64_t)answer);
+            for (int32_t step = 0, token; step < LENGTH; step++) {
+                memcpy(logits, logits_pick(rows, &who->picks), width * sizeof *logits);
+                const double start = bench_thread_clock();
+                BENCH_MUST(pm_sampler_next(who->sampler, 0, logits, &token, &error));
+                who->times[answer / ANSWERS_A_ROUND] +=
+                    (bench_thread_clock() - start) * 1e6 / ANSWERS_A_ROUND;
+            }
+        }
+    if (temperature == 1.0f) /* a cold answer is nearly all opening */
+        require_detection(field[0].sampler, 1, work);
+    bench_report(run, &(bench_result){work, "microseconds an answer", time_of(&course, &field[0]),
+                                      "no opening", time_of(&course, &field[1]), 0});
+    pm_sampler_destroy(field[0].sampler);
+    pm_sampler_destroy(field[1].sampler);
+    free(logits);
+}
+
+static void time_openings(bench *run, logits_set rows)
+{
+    for (size_t i = 0; i < PM_COUNT(filters); i++) {
+        time_answers(run, &rows, &filters[i], 1.0f);
+        time_answers(run, &rows, &filters[i], 0.2f);
+    }
+    free(rows.values);
+}
+
 static logits_set rows_of(const bench *run, logits_shape shape, int32_t width)
 {
     return logits_make(shape, run->quick ? 16 : 64, run->quick ? width / 64 : width);
@@ -276,6 +337,10 @@ void bench_sampling(bench *run)
     time_filters(run, rows_of(run, LOGITS_HEAVY, 32000), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, 262144), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, QWEN_WIDTH), BATCH, false);
+    if (run->logits_path)
+        time_openings(run, logits_load(run->logits_path));
+    for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_HEAVY; shape++)
+        time_openings(run, rows_of(run, shape, QWEN_WIDTH));
     time_threads(run);
     time_long_history(run);
 }
