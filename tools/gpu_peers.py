@@ -166,7 +166,7 @@ def measure(call: Call, pool: Any, rows: int) -> tuple[float, str]:
 
 
 def measure_philomark(work: Workload, pool: Any, past: Any) -> tuple[float, str]:
-    config = philomark.Config(key=KEY)
+    config = philomark.Config(key=KEY, opening_nats=0)
     backend = "cuda" if pool.is_cuda else "auto"
     sampler = philomark.Sampler(config, pool.shape[1], len(past), backend=backend, max_draft=1)
     for slot, tokens in enumerate(past.tolist()):

@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from . import _native
 
@@ -34,7 +35,7 @@ class Config:
     Keys stay inside the C library: no attribute, repr or pickle holds one.
     """
 
-    __slots__ = ("_description", "_handle")
+    __slots__ = ("_description", "_handle", "_watches")
 
     def __init__(self, **settings: Any) -> None:
         self._create(None, settings)
@@ -48,10 +49,21 @@ class Config:
 
     def _create(self, path: bytes | None, settings: dict[str, Any]) -> None:
         overrides = tuple((name, _override(value)) for name, value in settings.items())
-        self._handle = _native.config_create(path, overrides)
-        self._description = _native.config_describe(self._handle)
+        self._adopt(_native.config_create(path, overrides))
         for message in _native.config_warnings(self._handle):
             warnings.warn(message, stacklevel=3)
+
+    def _adopt(self, handle: "_native.ConfigHandle") -> None:
+        self._handle = handle
+        self._description = _native.config_describe(handle)
+        # For each model that marks with this config, what has been seen of the mark's strength.
+        self._watches: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+
+    def _mark_alone(self) -> "Config":
+        """A config that detects the active profile's mark in ids, and reads no file."""
+        config = Config.__new__(Config)
+        config._adopt(_native.config_mark_alone(self._handle))
+        return config
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -88,5 +100,4 @@ class Config:
         return self._description
 
     def __setstate__(self, description: bytes) -> None:
-        self._handle = _native.config_parse(description)
-        self._description = description
+        self._adopt(_native.config_parse(description))

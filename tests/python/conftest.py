@@ -19,7 +19,7 @@ def root():
 @pytest.fixture(scope="session")
 def command():
     """The philomark command: the one in the build folder, or else the installed one."""
-    build = Path(os.environ.get("PHILOMARK_BUILD", ROOT / "build"))
+    build = Path(os.environ.get("PHILOMARK_BUILD", ROOT / "build")).resolve()
     found = shutil.which("philomark", path=f"{build / 'bin'}:{sysconfig.get_path('scripts')}")
     assert found, "build the philomark command first"
     return found
@@ -27,7 +27,7 @@ def command():
 
 @pytest.fixture(scope="session")
 def config():
-    return philomark.Config(key=42)
+    return philomark.Config(key=42, opening_nats=0)
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """The adapter, on tiny random models. test_py_real_model.py has the runs on a trained one."""
 
 import copy
+import pickle
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +11,8 @@ import torch
 import transformers
 from transformers import GenerationConfig
 
-import philomark
 from philomark import Config, Detector, Sampler
-from philomark.transformers import entropy_weights, generate
+from philomark.transformers import WeakMarkWarning, entropy_weights, generate, surprise_weights
 
 pytestmark = pytest.mark.slow
 
@@ -31,7 +32,7 @@ def tiny_gpt2(seed=0, **changes):
 @pytest.fixture
 def config():
     """Every step is marked, so no token depends on the seed."""
-    return Config(key=42, deduplicate_contexts="none")
+    return Config(key=42, deduplicate_contexts="none", opening_nats=0)
 
 
 @pytest.fixture
@@ -135,6 +136,17 @@ def test_several_answers_warn_or_differ(model, config):
         assert_marked(dual, answer[4:])
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_opening_lets_several_answers_differ(model):
+    config = Config(key=42, opening_nats=5)
+    torch.manual_seed(0)
+    mask = torch.ones_like(PROMPT)
+    answers = generate(model, config, PROMPT, attention_mask=mask, num_return_sequences=4, **FIXED)
+    assert len({tuple(answer) for answer in answers.tolist()}) == 4
+    for answer in answers:
+        assert_marked(config, answer[4:])
+
+
 def test_a_streamer_and_a_dictionary_get_the_marked_tokens(model, config):
     pieces = []
     streamer = SimpleNamespace(put=lambda ids: pieces.append(ids.flatten()), end=lambda: None)
@@ -183,6 +195,20 @@ def test_an_assistant_changes_no_token(model, config, assistant_seed):
     assert output.tolist() == expected.tolist()
     if assistant_seed == 0:  # The model's twin, whose drafts are all right.
         assert len(calls) < 5
+
+
+@pytest.mark.parametrize("drafter", ["twin", "stranger", "lookup"])
+@pytest.mark.parametrize("seed", range(4))
+def test_drafts_change_no_token_of_an_opening(model, drafter, seed):
+    config = Config(key=42, opening_nats=12)
+    settings = {"min_new_tokens": 60, "max_new_tokens": 60, "num_valid_tokens": 4}
+    drafts = {"assistant_model": tiny_gpt2(seed=int(drafter == "stranger"))}
+    if drafter == "lookup":
+        drafts = {"prompt_lookup_num_tokens": 4}
+    torch.manual_seed(seed)
+    expected = generate(model, config, PROMPT, **settings)
+    torch.manual_seed(seed)
+    assert generate(model, config, PROMPT, **drafts, **settings).tolist() == expected.tolist()
 
 
 def test_prompt_lookup_changes_no_token_and_saves_calls(model):
@@ -260,6 +286,102 @@ def test_a_model_that_ignores_the_hook_is_caught_and_shown_no_key(model):
     assert "123456789123" not in repr(GenerationConfig(watermarking_config=seen[0]))
 
 
+def weak_warnings(model, config, rows=2, length=200, **settings):
+    prompts = torch.arange(10, 10 + 4 * rows).view(rows, 4)
+    settings = {"min_new_tokens": length, "max_new_tokens": length} | settings
+    torch.manual_seed(0)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        generate(model, config, prompts, **settings)
+    weak = [warning for warning in caught if warning.category is WeakMarkWarning]
+    assert all(warning.filename == __file__ for warning in weak)
+    return [str(warning.message) for warning in weak]
+
+
+def dictate(input_ids, scores):
+    """Makes one token all but certain, and a different one at each step."""
+    scores[:, 2 + input_ids.shape[1] % (VOCAB - 2)] += 30
+    return scores
+
+
+def loop(input_ids, scores):
+    scores[:, 2 + input_ids.shape[1] % 3] += 30
+    return scores
+
+
+@pytest.mark.parametrize(
+    ("settings", "nats", "cause"),
+    [
+        ({"temperature": 0.01}, 5, "temperature=0.01"),
+        ({"top_p": 0.01}, 5, "top_p=0.01"),
+        ({"min_p": 0.99, "typical_p": 0.999}, 5, "min_p=0.99"),
+        ({"logits_processor": [loop]}, 5, "repeat"),
+        ({"logits_processor": [dictate]}, 5, "opening"),
+        ({"logits_processor": [dictate]}, 0, "predictable, as code"),
+    ],
+)
+def test_a_weak_mark_is_warned_of_once_with_its_cause(model, settings, nats, cause):
+    config = Config(key=987654321, opening_nats=nats)
+    (message,) = weak_warnings(model, config, **settings)
+    assert cause in message and "400 so far" in message and "987654321" not in message
+    assert weak_warnings(model, config, **settings) == []
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "dual_key_gumbel"])
+def test_a_strong_mark_draws_no_warning_and_hides_no_weak_one(model, algorithm):
+    config = Config(key=42, opening_nats=5, algorithm=algorithm)
+    assert weak_warnings(model, config, rows=8) == []
+    assert len(weak_warnings(model, config, temperature=0.01)) == 1
+
+
+def test_short_answers_add_up_to_a_warning_at_300_tokens(model):
+    config = Config(key=42, opening_nats=5)
+    counts = [len(weak_warnings(model, config, 1, 75, temperature=0.01)) for _ in range(5)]
+    assert counts == [0, 0, 0, 1, 0]
+
+
+def test_the_tokens_after_a_rows_end_are_not_judged(model):
+    def end_all_but_the_first(input_ids, scores):
+        scores[1:, EOS] += 100 if input_ids.shape[1] == 4 else 0
+        scores[1:] = dictate(input_ids, scores[1:])
+        scores[0, EOS] = -torch.inf
+        return scores
+
+    config = Config(key=42, opening_nats=5)
+    settings = {"min_new_tokens": 0, "logits_processor": [end_all_but_the_first]}
+    for _ in range(2):
+        assert weak_warnings(model, config, rows=40, **settings) == []
+
+
+def test_the_warning_holds_answers_to_the_configs_threshold_and_reads_no_file(model, tmp_path):
+    (tmp_path / "key").write_text("42")
+    settings = {"opening_nats": 5, "key_file": tmp_path / "key", "tokenizer": tmp_path / "absent"}
+    config = pickle.loads(pickle.dumps(Config(p_value_threshold=1e-300, **settings)))
+    (tmp_path / "key").unlink()
+    (message,) = weak_warnings(model, config)
+    assert "p <= 1e-300 takes about" in message
+
+
+def test_surprise_is_one_less_the_probability_of_each_token(model):
+    ids = [5, 6, 7, 8, 9]
+    probabilities = model(torch.tensor([ids[:-1]])).logits[0].detach().softmax(1)
+    expected = 1 - probabilities[range(4), ids[1:]].numpy()
+    np.testing.assert_allclose(surprise_weights(model, ids), [1, *expected], rtol=1e-5)
+    weights = surprise_weights(model, torch.tensor(ids[2:]), prompt=np.array(ids[:2]))
+    np.testing.assert_allclose(weights, expected[1:], rtol=1e-5)
+
+
+def test_a_prompt_as_text_needs_a_tokenizer(model):
+    with pytest.raises(ValueError, match="tokenizer="):
+        surprise_weights(model, [5, 6], prompt="Hello")
+
+
+def test_a_model_saved_without_its_tokenizer_still_weighs(model, tmp_path):
+    model.save_pretrained(tmp_path)
+    saved = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    np.testing.assert_allclose(surprise_weights(saved, [5, 6]), surprise_weights(model, [5, 6]))
+
+
 def test_weights_follow_the_entropy_before_each_token(model):
     ids = [5, 6, 7, 8, 9]
     logits = model(torch.tensor([ids[:-1]])).logits[0].detach()
@@ -270,11 +392,17 @@ def test_weights_follow_the_entropy_before_each_token(model):
 
 @pytest.mark.parametrize("length", [0, 1, 2, 16, 17, 18, 100])
 def test_weights_cover_a_text_of_any_length(length):
-    weights = philomark.transformers.entropy_weights(tiny_gpt2(n_positions=16), range(length))
-    assert weights.shape == (length,)
-    assert ((weights > 0) & (weights < 1)).all()
+    model = tiny_gpt2(n_positions=16)
+    by_entropy, by_surprise = (
+        entropy_weights(model, range(length)),
+        surprise_weights(model, range(length)),
+    )
+    assert by_entropy.shape == by_surprise.shape == (length,)
+    assert ((by_entropy > 0) & (by_entropy < 1)).all()
+    assert ((by_surprise[1:] > 0) & (by_surprise[1:] < 1)).all()
 
 
-def test_weights_refuse_another_tokenizers_ids(model):
+@pytest.mark.parametrize("weigh", [entropy_weights, surprise_weights])
+def test_weights_refuse_another_tokenizers_ids(model, weigh):
     with pytest.raises(ValueError, match="token 200"):
-        entropy_weights(model, [1, VOCAB])
+        weigh(model, [1, VOCAB])

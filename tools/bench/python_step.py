@@ -34,7 +34,7 @@ def main() -> None:
     kinds: dict[str, Callable[[Any], Any]] = {"numpy": np.asarray}
     if importlib.util.find_spec("torch"):
         kinds["torch"] = importlib.import_module("torch").from_numpy
-    config = philomark.Config(key=42)
+    config = philomark.Config(key=42, opening_nats=0)
     random = np.random.default_rng(0)
 
     print("Microseconds a call; the goal for the binding is 2, or 20% of the step if that is more.")

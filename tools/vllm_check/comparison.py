@@ -58,7 +58,8 @@ def exchange_config(release: Release, case: Case, command: str) -> tuple[philoma
         )
         if export.returncode != 0:
             raise RuntimeError(f"{command} export-vllm failed: {export.stderr.strip()}")
-        return philomark.Config.load(path), Vllm(release, json.loads(export.stdout))
+        config = philomark.Config.load(path, opening_nats=0)  # vLLM has none
+        return config, Vllm(release, json.loads(export.stdout))
 
 
 class Comparison:

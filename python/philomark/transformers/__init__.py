@@ -1,6 +1,7 @@
 """Marking and weighting with Hugging Face transformers. Needs `philomark[transformers]`."""
 
 from ._generate import generate
-from ._weights import entropy_weights
+from ._strength import WeakMarkWarning
+from ._weights import entropy_weights, surprise_weights
 
-__all__ = ["entropy_weights", "generate"]
+__all__ = ["WeakMarkWarning", "entropy_weights", "generate", "surprise_weights"]

@@ -8,6 +8,7 @@ from transformers import GenerationConfig
 
 from .._config import Config
 from ._processor import Hook, Plan
+from ._strength import Filters, Watch
 
 # The filters that the sampler can apply, each with the value that turns it off.
 _FILTERS: dict[str, Any] = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0}
@@ -92,6 +93,12 @@ def _refuse_unmarkable(settings: _Settings) -> None:
             raise ValueError(f"cannot mark with {name}: {reason}")
 
 
+def _filters_of(settings: _Settings) -> dict[str, Any]:
+    return {
+        name: off if settings[name] is None else settings[name] for name, off in _FILTERS.items()
+    }
+
+
 def _take_over_filters(settings: _Settings) -> dict[str, Any]:
     """Move the filters from transformers, which sorts each row, to the sampler, which does not.
 
@@ -105,12 +112,29 @@ def _take_over_filters(settings: _Settings) -> dict[str, Any]:
         or settings["eta_cutoff"]
     ):
         return dict(_FILTERS)
-    taken = {}
+    taken = _filters_of(settings)
     for name, off in _FILTERS.items():
-        taken[name] = off if settings[name] is None else settings[name]
         if settings[name] is not None:
             settings[name] = off
     return taken
+
+
+def _markable_settings(model: Any, sampling: dict[str, Any], kwargs: dict[str, Any]) -> _Settings:
+    settings = _Settings(model, kwargs)
+    settings.set_default("do_sample", True)
+    for name, off in (_FILTERS | {"repetition_penalty": 1.0}).items():
+        if sampling[name] != off:
+            settings.set_default(name, sampling[name])
+    _refuse_unmarkable(settings)
+    return settings
+
+
+def sampling_for(model: Any, config: Config) -> dict[str, Any]:
+    """The values under `sampling` that `generate` would use, if its call named none."""
+    sampling: dict[str, Any] = config.profile["sampling"]
+    settings = _markable_settings(model, sampling, {})
+    penalty = settings["repetition_penalty"] or 1.0
+    return sampling | _filters_of(settings) | {"repetition_penalty": penalty}
 
 
 def generate(
@@ -128,24 +152,22 @@ def generate(
     then from transformers' defaults. `num_valid_tokens` keeps the padding columns of a vocabulary
     from being drawn. `torch.manual_seed` makes a call repeatable.
 
-    Raises ValueError, with the reason, for a way of decoding that cannot carry the mark.
+    Raises ValueError, with the reason, for a way of decoding that cannot carry the mark. Gives one
+    `WeakMarkWarning` for a model and a config if their answers carry too little of it to be found.
     """
     if not isinstance(config, Config):
         raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
-    settings = _Settings(model, kwargs)
-    settings.set_default("do_sample", True)
-    defaults = config.profile["sampling"]
-    for name, off in (_FILTERS | {"repetition_penalty": 1.0}).items():
-        if defaults[name] != off:
-            settings.set_default(name, defaults[name])
-    _refuse_unmarkable(settings)
-    if (settings["num_return_sequences"] or 1) > 1 and config.profile["algorithm"] == "gumbel":
+    profile = config.profile
+    settings = _markable_settings(model, profile["sampling"], kwargs)
+    is_varied = profile.get("opening_nats") or profile["algorithm"] != "gumbel"
+    if (settings["num_return_sequences"] or 1) > 1 and not is_varied:
         warnings.warn(
-            "with algorithm gumbel, the sequences for one prompt are identical until a context "
-            "repeats; use dual_key_gumbel for variety",
+            "with no opening, the sequences for one prompt are identical until a context repeats; "
+            "for variety set `opening_nats: 5`, or use dual_key_gumbel",
             stacklevel=2,
         )
 
+    filters = Filters(**_filters_of(settings))
     mask = "decoder_attention_mask" if model.config.is_encoder_decoder else "attention_mask"
     length = settings["max_new_tokens"] or settings["max_length"] or _MAX_NEW_TOKENS
     hook = Hook(
@@ -163,4 +185,5 @@ def generate(
     positional = () if inputs is None else (inputs,)
     output = model.generate(*positional, **settings.kwargs)
     hook.check()
+    Watch.of(config, model).see(hook.outputs(), filters, stacklevel=2)
     return output

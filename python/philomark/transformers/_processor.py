@@ -1,5 +1,6 @@
 """The last logits processor: it draws the marked token and leaves transformers no other choice."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from transformers.generation.configuration_utils import BaseWatermarkingConfig
 
 from .._config import Config
 from .._sampler import Sampler, backends
+from ._strength import RowOutput
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,25 @@ class Processor:
         self.plan = plan
         self.sampler: Sampler | None = None
         self._device = torch.device("cpu")
+        self._prompt_length = 0
+        self._last_ids: Any = None
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         if self.sampler is None:
             self.sampler = self._start(input_ids, scores)
+        self._last_ids = input_ids
         tokens = self._draw(self.sampler, input_ids, scores.to(self._device)).to(scores.device)
         return torch.full_like(scores, -torch.inf).scatter_(1, tokens[:, None], 0.0)
+
+    def outputs(self) -> Iterator[RowOutput]:
+        """What each row drew, up to where transformers began to pad over it."""
+        if self.sampler is None:
+            return
+        for slot, kept in enumerate(self._last_ids[:, self._prompt_length :].tolist()):
+            drawn = self.sampler.history(slot)
+            pairs = enumerate(zip(drawn, kept, strict=False))
+            length = next((i for i, (ours, theirs) in pairs if ours != theirs), len(drawn))
+            yield RowOutput(drawn[:length], min(self.sampler.counts(slot).unmarked, length))
 
     def _draw(self, sampler: Sampler, input_ids: torch.Tensor, logits: torch.Tensor) -> Any:
         return sampler.step(logits)
@@ -46,6 +61,7 @@ class Processor:
     def _start(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Sampler:
         plan = self.plan
         rows, vocab_size = scores.shape
+        self._prompt_length = input_ids.shape[1]
         on_gpu = scores.is_cuda and "cuda" in backends()
         if on_gpu:
             self._device = scores.device
@@ -158,3 +174,6 @@ class Hook(BaseWatermarkingConfig):  # type: ignore[misc]
             raise RuntimeError("this model's generate ignored the watermark: its text is unmarked")
         for sampler in samplers:
             sampler.check()
+
+    def outputs(self) -> list[RowOutput]:
+        return [output for processor in self._processors for output in processor.outputs()]
