@@ -88,7 +88,7 @@ def test_text_that_does_not_re_encode_to_its_ids_loses_little(marked_ids, tokeni
         text = tokenizer.decode(ids)
         if tokenizer.encode(text) != ids:
             from_text = detector.detect(text)
-            assert from_text.is_watermarked
+            assert from_text.p_value <= 1e-6
             losses.append(1 - from_text.log10_p / detector.detect(ids).log10_p)
     assert losses, "every text re-encoded to its ids, so nothing was tested"
     print(f"{len(losses)} of 50 changed, and lost {np.mean(losses):.1%} of log10_p on average")
