@@ -1,6 +1,6 @@
 """Write marked and unmarked text from a Hugging Face model, for `philomark detect` to tell apart.
 
-python examples/generate.py --model distilbert/distilgpt2 --config philomark.yaml --out texts
+python examples/generate.py --model HuggingFaceTB/SmolLM2-135M-Instruct --out texts
 philomark detect -c philomark.yaml --tokenizer texts/tokenizer.json texts/*.jsonl
 """
 
@@ -15,7 +15,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import philomark
 import philomark.transformers
 
-PROMPTS = [
+QUESTIONS = [
+    "Tell a story about a lighthouse keeper.",
+    "Why does bread rise, and what can go wrong?",
+    "Describe the last day of the harvest in a village.",
+    "Write a letter to the city council about the need for a new park.",
+    "What should a beginner know before a night of stargazing?",
+]
+# For a model with no chat template, which only continues text.
+BEGINNINGS = [
     "The lighthouse keeper wrote in her log that",
     "Bread rises because",
     "On the last day of the harvest, the village",
@@ -26,10 +34,10 @@ PROMPTS = [
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", required=True, help="a causal language model's name or folder")
+    parser.add_argument("--model", required=True, help="a chat or base model's name or folder")
     parser.add_argument("--config", type=Path, default=Path("philomark.yaml"))
     parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
-    parser.add_argument("--tokens", type=int, default=200, help="the length of each text")
+    parser.add_argument("--tokens", type=int, default=200, help="the most tokens in each text")
     return parser.parse_args()
 
 
@@ -38,18 +46,27 @@ def main() -> None:
     config = philomark.Config.load(arguments.config)
     tokenizer = AutoTokenizer.from_pretrained(arguments.model, padding_side="left")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = AutoModelForCausalLM.from_pretrained(arguments.model).to(device)
+    # Most CPUs are many times slower in 16 bits.
+    device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
+    model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype=dtype).to(device)
 
-    inputs = tokenizer(PROMPTS, padding=True, return_tensors="pt").to(device)
     settings = {
         "do_sample": True,
         "top_k": 0,
         "top_p": 0.95,
-        "min_new_tokens": arguments.tokens,
         "max_new_tokens": arguments.tokens,
         "pad_token_id": tokenizer.pad_token_id,
     }
+    if tokenizer.chat_template:
+        prompts = QUESTIONS
+        chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
+        inputs = tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
+        ).to(device)
+    else:
+        prompts = BEGINNINGS
+        inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(device)
+        settings["min_new_tokens"] = arguments.tokens
     outputs = {
         "marked": philomark.transformers.generate(model, config, **inputs, **settings),
         "unmarked": model.generate(**inputs, **settings),
@@ -62,7 +79,7 @@ def main() -> None:
         answers = sequences[:, inputs["input_ids"].shape[1] :]
         texts = tokenizer.batch_decode(answers, skip_special_tokens=True)
         with (arguments.out / f"{name}.jsonl").open("w", encoding="utf-8") as file:
-            for number, (prompt, text) in enumerate(zip(PROMPTS, texts, strict=True), 1):
+            for number, (prompt, text) in enumerate(zip(prompts, texts, strict=True), 1):
                 record = {"id": f"{name}-{number}", "prompt": prompt, "text": text}
                 print(json.dumps(record), file=file)
 
