@@ -101,7 +101,7 @@ PM_DEVICE bool is_left_to_chance(const Row &row)
     return fabsf(max_logit(row)) < INFINITY && !pm_is_greedy(&settings_of(row));
 }
 
-/* Unless a probability is wanted, it leaves the eighths of a chance draw to block_eighths. */
+/* Sets the eighths only where it knows the probability. Otherwise block_eighths finds them. */
 PM_DEVICE Outcome block_choose(const Row &row)
 {
     const pm_plan &draw = row.plan->draw;

@@ -35,10 +35,11 @@ PM_DEVICE int32_t block_eighths_without_nucleus(const Row &row, float logit)
 }
 
 /*
- * A nucleus passes its mass by less than its last token. So this walks down from the drawn token,
- * until the last is too light to matter. If it passes the whole nucleus, it raises the cutoff.
+ * The kept mass exceeds top-p's target by less than the last kept token. So this walks down from
+ * the drawn token until that one is too light to matter. If it passes the whole nucleus instead, it
+ * sets the kept cutoff there, and gives PM_UNSETTLED.
  */
-PM_DEVICE int32_t block_bound_nucleus(const Row &row, float logit)
+PM_DEVICE int32_t block_eighths_from_bounds(const Row &row, float logit)
 {
     constexpr int STRIDES = 6;
     constexpr float NATS_A_STRIDE = 2.0f;
@@ -65,7 +66,7 @@ PM_DEVICE int32_t block_eighths_in_nucleus(const Row &row, float logit)
     const Nucleus &nucleus = kept().nucleus;
     if (wants_masses(row.plan->draw) &&
         (settings_of(row).min_p <= 0.0f || block_mass(row, kept().cutoff) >= nucleus.high)) {
-        const int32_t eighths = block_bound_nucleus(row, logit);
+        const int32_t eighths = block_eighths_from_bounds(row, logit);
         if (eighths != PM_UNSETTLED)
             return eighths;
     }

@@ -54,7 +54,7 @@ __global__ void append_tokens(const __grid_constant__ Parcel parcel)
     __syncthreads();
     if (threadIdx.x != 0)
         return;
-    for (int32_t i = 0; i < parcel.count && pm_opening_wants(&state->opening); i++)
+    for (int32_t i = 0; i < parcel.count && pm_opening_left(&state->opening); i++)
         pm_opening_push(&state->opening, arrays.opening, parcel.tokens[i]);
     if (parcel.offset + parcel.count == parcel.total) {
         state->length += parcel.total;
@@ -204,6 +204,9 @@ pm_status reserve(Engine *engine, const pm_sampler_options *options, pm_error *e
     /* The wait orders this before any stream that the caller may choose. */
     const Slots &slots = engine->slots;
     PM_TRY(pm_cuda_status(cudaMemset(slots.states, 0, slots.count * sizeof(pm_slot)),
+                          "clear the slots", error));
+    const size_t opening_size = PM_MAX_OPENING * sizeof(pm_opening_step); /* forks copy it all */
+    PM_TRY(pm_cuda_status(cudaMemset(slots.openings, 0, slots.count * opening_size),
                           "clear the slots", error));
     PM_TRY(launch(clear_fault, {1, 1}, slots.fault, nullptr, error));
     return pm_cuda_status(cudaStreamSynchronize(nullptr), "clear the slots", error);

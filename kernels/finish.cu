@@ -16,7 +16,7 @@ PM_DEVICE void follow_opening(pm_opening opening, Plan *plans, int32_t positions
 {
     for (Plan *plan = plans; plan < plans + positions && plan->outcome.status == PM_ROW_OK;
          plan++) {
-        if (pm_opening_wants(&opening)) {
+        if (pm_opening_left(&opening)) {
             plan->kind = PM_UNMARKED;
             pm_opening_gather(&opening, plan->outcome.drawn.eighths);
         } else if (plan->second.wanted) {
@@ -51,7 +51,8 @@ PM_DEVICE bool commit(const Slots &slots, int32_t row, int32_t slot, const Plan 
         return verdict.status == PM_ROW_FINISHED;
     pm_slot *state = &slots.states[slot];
     const pm_slot_arrays arrays = slot_arrays(slots, slot);
-    if (verdict.status == PM_ROW_NOTHING_TO_DRAW) /* as on the CPU, which has drawn by now */
+    /* A failed step forgets the draws noted from here on, as the CPU engine does. */
+    if (verdict.status == PM_ROW_NOTHING_TO_DRAW)
         pm_opening_forget(&state->opening, arrays.opening);
     for (int32_t i = 0; i < verdict.count; i++)
         pm_slot_push_drawn(state, &arrays, &plans[i].outcome.drawn, (pm_kind)plans[i].kind);

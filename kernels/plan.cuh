@@ -37,11 +37,11 @@ struct SecondDraw {
     pm_drawn drawn;
 };
 
+/* Unless the status starts as PM_ROW_OK, only `outcome` and `second.wanted` are set. */
 struct Plan {
-    Outcome
-        outcome;    /* all else but `second.wanted` is set only if its status starts as PM_ROW_OK */
+    Outcome outcome;
     int32_t drafts; /* how many follow `draw.past` in memory, and count as output */
-    int32_t kind;   /* a pm_kind, should the opening be over; only in a sampler */
+    int32_t kind;   /* a pm_kind, if the opening is over; only in a sampler */
     Tally tally;
     pm_plan draw;
     SecondDraw second;

@@ -32,7 +32,7 @@ PM_DEVICE void block_gather_recent(const StepJob &job, const pm_past &past, int3
     __syncthreads();
 }
 
-/* How the token after `past` will be drawn, should the opening be over. */
+/* How the token after `past` will be drawn, if the opening is over. */
 PM_DEVICE pm_kind block_classify(const pm_scheme &scheme, const pm_terms &terms,
                                  const pm_past &past, const int32_t *context)
 {
@@ -59,7 +59,7 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
         block_tally(tally, past, drafts, batch.draws.vocab_size);
     }
 
-    const int32_t max_eighths = pm_opening_wants(&state.opening);
+    const int32_t max_eighths = pm_opening_left(&state.opening);
     pm_past drafted = past;
     for (int32_t i = 0; i <= drafts; i++, drafted.length++) {
         const int32_t *context = shared<Recent>().tokens + i;

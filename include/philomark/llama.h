@@ -170,7 +170,7 @@ static inline struct llama_sampler *pm_llama_clone(const struct llama_sampler *s
         return NULL;
     memcpy(clone, self, size);
     clone->row = (float *)(clone + 1);
-    if (pm_sampler_clone(self->sampler, &clone->sampler, NULL) != PM_OK) {
+    if (pm_sampler_clone(self->sampler, self->state.has_seed, &clone->sampler, NULL) != PM_OK) {
         free(clone);
         return NULL;
     }

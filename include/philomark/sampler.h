@@ -52,8 +52,12 @@ PM_API pm_status pm_sampler_create(const struct pm_config *config,
                                    const pm_sampler_options *options, pm_sampler **sampler,
                                    pm_error *error);
 
-/** Makes a sampler with the same options and a copy of every slot, seeds included. CPU only. */
-PM_API pm_status pm_sampler_clone(const pm_sampler *sampler, pm_sampler **clone, pm_error *error);
+/**
+ * Makes a sampler with the same options and a copy of every slot. The copies get random seeds,
+ * unless `keep_seeds` is set. CPU only.
+ */
+PM_API pm_status pm_sampler_clone(const pm_sampler *sampler, int keep_seeds, pm_sampler **clone,
+                                  pm_error *error);
 
 /** Wipes the keys and frees the sampler. Accepts NULL. */
 PM_API void pm_sampler_destroy(pm_sampler *sampler);
@@ -103,8 +107,8 @@ PM_API pm_status pm_sampler_update(pm_sampler *sampler, int32_t slot, const pm_r
 
 /**
  * Commits tokens that the caller chose: all of them, or on failure none. They never stop a slot.
- * They add no nats to its opening, except that a token which was drawn in that very place and
- * rolled back adds what it added then.
+ * They add no nats to its opening. The exception is the last token that was drawn in that place and
+ * rolled back: it adds what it added then, if no token before it has been drawn or changed since.
  */
 PM_API pm_status pm_sampler_append(pm_sampler *sampler, int32_t slot, const int32_t *tokens,
                                    size_t count, pm_error *error);

@@ -217,7 +217,7 @@ static pm_row_status advance(const batch *call, int32_t row, pm_track *track, vo
                         .settings = track->slot.terms.settings,
                         .past = pm_slot_past(&track->slot, track->arrays.tokens),
                         .wants_probability = args->probabilities,
-                        .max_eighths = pm_opening_wants(&track->slot.opening)};
+                        .max_eighths = pm_opening_left(&track->slot.opening)};
         const pm_kind kind = pm_track_next_step(track, &plan.stream);
         pm_drawn drawn;
         status = pm_draw_row(options->backend, &plan, workspace, &drawn);
@@ -322,4 +322,9 @@ const pm_engine_ops *pm_cpu_engine(void)
         .check = check,
     };
     return &ops;
+}
+
+void pm_cpu_engine_set_seed(pm_engine *engine, int32_t slot, uint64_t seed)
+{
+    as_cpu(engine)->tracks[slot].slot.seed = seed;
 }

@@ -58,6 +58,7 @@ const pm_engine_ops *pm_cpu_engine(void);
 
 /* Makes a second CPU engine, with a copy of every slot. */
 pm_status pm_cpu_engine_clone(const pm_engine *engine, pm_engine **clone, pm_error *error);
+void pm_cpu_engine_set_seed(pm_engine *engine, int32_t slot, uint64_t seed);
 
 #ifdef __cplusplus
 }

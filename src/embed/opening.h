@@ -22,13 +22,13 @@ typedef struct pm_opening {
  */
 typedef struct pm_opening_step {
     int32_t drawn;       /* the last token drawn here after the present prefix, or PM_NO_TOKEN */
-    int32_t held;        /* the last token that stood here, drawn or appended */
+    int32_t held;        /* the last token that stood here since that draw, or PM_NO_TOKEN */
     int16_t eighths;     /* of `drawn` */
     int16_t left_before; /* for a rollback to restore */
 } pm_opening_step;
 
 /* The most that the next token can add: 0 once the opening is over. */
-PM_INLINE int32_t pm_opening_wants(const pm_opening *opening)
+PM_INLINE int32_t pm_opening_left(const pm_opening *opening)
 {
     return opening->length < PM_MAX_OPENING ? opening->eighths_left : 0;
 }
@@ -40,23 +40,22 @@ PM_INLINE void pm_opening_gather(pm_opening *opening, int32_t eighths)
     opening->length++;
 }
 
-/* Forgets what was drawn at the next position, and so at every later one. */
+/* Forgets the next position. A push there then forgets the one after it, and so on. */
 PM_INLINE void pm_opening_forget(const pm_opening *opening, pm_opening_step *steps)
 {
     if (opening->length < PM_MAX_OPENING)
-        steps[opening->length].drawn = PM_NO_TOKEN;
+        steps[opening->length].drawn = steps[opening->length].held = PM_NO_TOKEN;
 }
 
 /* Adds the next token of the output. It gathers nothing unless it was drawn there. */
 PM_INLINE void pm_opening_push(pm_opening *opening, pm_opening_step *steps, int32_t token)
 {
-    if (pm_opening_wants(opening) == 0)
+    if (pm_opening_left(opening) == 0)
         return;
     pm_opening_step *step = &steps[opening->length];
-    const bool was_drawn = token == step->drawn;
     step->left_before = (int16_t)opening->eighths_left;
-    pm_opening_gather(opening, was_drawn ? step->eighths : 0);
-    if (!was_drawn || token != step->held) /* the later draws had another prefix */
+    pm_opening_gather(opening, token == step->drawn ? step->eighths : 0);
+    if (token != step->held) /* the later draws followed another token, or another draw */
         pm_opening_forget(opening, steps);
     step->held = token;
 }
@@ -65,7 +64,7 @@ PM_INLINE void pm_opening_push(pm_opening *opening, pm_opening_step *steps, int3
 PM_INLINE void pm_opening_note_draw(const pm_opening *opening, pm_opening_step *steps,
                                     int32_t token, int32_t eighths)
 {
-    if (pm_opening_wants(opening) == 0)
+    if (pm_opening_left(opening) == 0)
         return;
     pm_opening_step *step = &steps[opening->length];
     step->drawn = token;

@@ -84,7 +84,28 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     return PM_OK;
 }
 
-pm_status pm_sampler_clone(const pm_sampler *sampler, pm_sampler **clone, pm_error *error)
+static pm_status choose_seed(const uint64_t *given, uint64_t *seed, pm_error *error)
+{
+    if (!given)
+        return pm_random(seed, error);
+    *seed = *given;
+    return PM_OK;
+}
+
+static pm_status reseed(pm_sampler *sampler, pm_error *error)
+{
+    for (int32_t slot = 0; slot < sampler->options.max_batch; slot++) {
+        uint64_t seed;
+        if (!sampler->started[slot])
+            continue;
+        PM_TRY(choose_seed(NULL, &seed, error));
+        pm_cpu_engine_set_seed(sampler->engine, slot, seed);
+    }
+    return PM_OK;
+}
+
+pm_status pm_sampler_clone(const pm_sampler *sampler, int keep_seeds, pm_sampler **clone,
+                           pm_error *error)
 {
     PM_TRY(pm_check_given("clone", clone, error));
     *clone = NULL;
@@ -97,11 +118,16 @@ pm_status pm_sampler_clone(const pm_sampler *sampler, pm_sampler **clone, pm_err
     if (!made)
         return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler");
     memcpy(made, sampler, bytes_for(&sampler->options));
-    const pm_status status = pm_cpu_engine_clone(sampler->engine, &made->engine, error);
+    pm_status status = pm_cpu_engine_clone(sampler->engine, &made->engine, error);
+    if (status != PM_OK) {
+        free(made);
+        return status;
+    }
+    status = keep_seeds ? PM_OK : reseed(made, error);
     if (status == PM_OK)
         *clone = made;
     else
-        free(made);
+        pm_sampler_destroy(made);
     return status;
 }
 
@@ -224,14 +250,6 @@ static void warn_of_terms(pm_sampler *sampler, const pm_terms *terms)
                   "keeps the present tokens without this warning");
 }
 
-static pm_status choose_seed(const uint64_t *given, uint64_t *seed, pm_error *error)
-{
-    if (!given)
-        return pm_random(seed, error);
-    *seed = *given;
-    return PM_OK;
-}
-
 pm_status pm_sampler_start(pm_sampler *sampler, int32_t slot, const pm_request *request,
                            pm_error *error)
 {
@@ -277,7 +295,7 @@ static bool is_past_opening(const pm_sampler *sampler, int32_t slot)
     return sampler->opening_eighths == 0 ||
            (sampler->options.backend != PM_BACKEND_CUDA &&
             sampler->engine->ops->read(sampler->engine, slot, &state, NULL, 0, NULL) == PM_OK &&
-            !pm_opening_wants(&state.opening));
+            !pm_opening_left(&state.opening));
 }
 
 pm_status pm_sampler_fork(pm_sampler *sampler, int32_t source, int32_t target, const uint64_t *seed,

@@ -139,8 +139,7 @@ pm_kind pm_track_next_step(const pm_track *track, pm_stream *stream)
                   track->scheme->context_width, context);
 
     pm_kind kind = PM_UNMARKED;
-    if (!pm_opening_wants(&slot->opening) &&
-        pm_step_may_mark(&slot->terms, track->scheme, position))
+    if (!pm_opening_left(&slot->opening) && pm_step_may_mark(&slot->terms, track->scheme, position))
         kind = is_repeat(track, context) ? PM_REPEATED : PM_MARKED;
     *stream = pm_step_stream(track->scheme, kind, slot->seed, position, context);
     return kind;

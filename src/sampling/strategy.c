@@ -230,8 +230,7 @@ static uint64_t prefix_mass(const pm_row *row, size_t found, uint64_t target)
 static int32_t eighths_in_nucleus(const pm_row *row, const pm_winner *winner, nucleus *kept,
                                   pm_rank cutoff)
 {
-    /* The nucleus passes its mass by less than its last token, which is no heavier than the winner.
-     */
+    /* The nucleus exceeds its target by less than its last token, and so than the winner. */
     const uint64_t excess = pm_mass_ceiling(winner->logit, winner->max_logit, winner->scale);
     int32_t eighths =
         pm_settle_eighths(winner, cutoff == kept->pool ? kept->low : 0, kept->high + excess);

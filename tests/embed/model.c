@@ -56,7 +56,7 @@ static void model_append(world *w, model *slot, int32_t token)
 {
     const struct draw *draw = &slot->draws[slot->length];
     const bool is_redone = draw->stands && draw->token == token;
-    if (!is_redone || slot->tokens[slot->length] != token)
+    if (slot->tokens[slot->length] != token)
         forget_later_draws(slot);
     w->redone_tokens += is_redone && is_in_opening(w, slot);
     slot->eighths[slot->length] = is_redone ? draw->eighths : 0;

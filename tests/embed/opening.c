@@ -116,7 +116,7 @@ Test(opening, a_cloned_sampler_goes_on_as_the_original_does)
         pm_sampler *sampler = small_sampler(PM_BACKEND_AUTO, config, 2, 2), *clone;
         MUST(pm_sampler_start(sampler, 0, NULL, &error));
         generate_flat(sampler, 1, 2, before);
-        MUST(pm_sampler_clone(sampler, &clone, &error));
+        MUST(pm_sampler_clone(sampler, 1, &clone, &error));
         generate_flat(sampler, 1, 2, LENGTH - before);
         cr_assert_eq(counts_of(clone, 0).length, before);
         generate_flat(clone, 1, 2, LENGTH - before);
@@ -127,10 +127,10 @@ Test(opening, a_cloned_sampler_goes_on_as_the_original_does)
         pm_sampler_destroy(clone);
     }
     pm_sampler *clone;
-    MUST_REFUSE(pm_sampler_clone(NULL, &clone, &error), PM_ERR_ARGUMENT, "sampler");
+    MUST_REFUSE(pm_sampler_clone(NULL, 1, &clone, &error), PM_ERR_ARGUMENT, "sampler");
     FOR_EACH_BACKEND (backend)
         if (backend == PM_BACKEND_CUDA)
-            MUST_REFUSE(pm_sampler_clone(small_sampler(backend, config, 2, 1), &clone, &error),
+            MUST_REFUSE(pm_sampler_clone(small_sampler(backend, config, 2, 1), 1, &clone, &error),
                         PM_ERR_UNSUPPORTED, "pm_sampler_fork");
 }
 

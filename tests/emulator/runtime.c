@@ -92,6 +92,18 @@ static void set_accessible(const allocation *block, bool accessible)
 #endif
 }
 
+bool emulator_memory_holds(uint32_t word)
+{
+    bool found = false;
+    for (const allocation *block = allocations; block; block = block->next) {
+        set_accessible(block, true);
+        for (size_t at = 0; at + sizeof word <= block->size; at += sizeof word)
+            found |= memcmp(block->start + at, &word, sizeof word) == 0;
+        set_accessible(block, false);
+    }
+    return found;
+}
+
 /* The allocation that holds all of the `size` bytes at `pointer`, if any. */
 static allocation *find(const void *pointer, size_t size)
 {

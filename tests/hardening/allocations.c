@@ -156,7 +156,7 @@ static pm_status generate(int32_t *tokens, size_t length, pm_error *error)
     pm_status status = pm_sampler_create(ring, &options, &sampler, error);
     THEN(pm_sampler_start(sampler, 0, &request, error));
     THEN(pm_sampler_fork(sampler, 0, 1, &seed, error));
-    THEN(pm_sampler_clone(sampler, &clone, error));
+    THEN(pm_sampler_clone(sampler, 1, &clone, error));
     pm_sampler_destroy(sampler);
     for (size_t i = 0; i < length; i++)
         THEN(pm_sampler_next(clone, 1, logits, &tokens[i], error));

@@ -41,6 +41,16 @@ Test(cuda_launches, no_stream_stays_in_the_workspace)
         cr_assert(words[i] != stream.key[0] && words[i] != stream.key[1]);
 }
 
+Test(cuda_launches, no_stream_of_a_second_draw_stays_in_the_sampler)
+{
+    step.max_draft = draft.max_draft;
+    step.drafts = draft.drafts; /* zeros */
+    step.counts = draft.counts;
+    cr_assert_eq(pm_sampler_verify(sampler, &step, &error), PM_OK);
+    const pm_stream stream = pm_keyed_stream(KEY, (const int32_t[]){-1, -1, -1, 0}, 4);
+    cr_assert(!emulator_memory_holds(stream.key[0]) && !emulator_memory_holds(stream.key[1]));
+}
+
 /* The rows' worth of logits that the first step of an answer reads, over several seeds. */
 static double rows_read(const char *yaml, pm_request request, const float *logits, int32_t width)
 {

@@ -79,3 +79,34 @@ Test(llama_opening, a_clone_is_marked_too)
     llama_sampler_free(clone);
     llama_sampler_free(sampler);
 }
+
+Test(llama_opening, clones_of_a_sampler_with_no_seed_differ)
+{
+    struct llama_sampler *sampler = pm_llama_sampler_init(new_config(), VOCAB_SIZE, NULL, NULL);
+    next(sampler, 0);
+    bool differ = false;
+    for (int32_t round = 0, first = -1; round < 40; round++) {
+        struct llama_sampler *clone = llama_sampler_clone(sampler);
+        const llama_token token = next(clone, 1);
+        first = round == 0 ? token : first;
+        differ |= token != first;
+        llama_sampler_free(clone);
+    }
+    cr_assert(differ);
+    llama_sampler_free(sampler);
+}
+
+#ifndef PM_LLAMA_IS_RELEASED
+Test(llama_opening, an_answer_that_goes_on_from_clone_to_clone_is_marked)
+{
+    struct llama_sampler *sampler = marker(1);
+    int32_t tokens[LENGTH];
+    for (int32_t i = 0; i < LENGTH; i++) {
+        struct llama_sampler *clone = llama_sampler_clone(sampler);
+        llama_sampler_free(sampler);
+        tokens[i] = next(sampler = clone, i);
+    }
+    expect_marked(tokens, LENGTH);
+    llama_sampler_free(sampler);
+}
+#endif

@@ -23,6 +23,9 @@ void emulator_set_driver(bool installed);
 void emulator_set_free_memory(size_t bytes);
 uint64_t emulator_launch_count(void);
 
+/* Whether any allocation holds this word, at a multiple of 4 bytes. */
+bool emulator_memory_holds(uint32_t word);
+
 /* The bytes that kernels have read through __ldg, as they read all logits. */
 extern uint64_t emulator_bytes_loaded;
 
