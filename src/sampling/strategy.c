@@ -74,15 +74,17 @@ static float head_threshold(const pm_row *row, int32_t tiles)
     return threshold_for(row->passes, &row->summary, tiles);
 }
 
-/*
- * Lowers `*limit` until the tiles below it could not weigh more than `allowance` even if every
- * token in them were their largest. Gives that bound.
- */
+/* What the tiles below `limit` would weigh if every token in them were their largest. */
+static double weight_unread(const pm_row *row, float limit)
+{
+    return PM_TILE * row->passes->rough_weight(&row->summary, EVERY_TOKEN, limit);
+}
+
+/* Lowers `*limit` until the tiles below it cannot weigh more than `allowance`. Gives that bound. */
 static double find_negligible(const pm_row *row, float *limit, double allowance)
 {
     for (float drop = 1.5f / row->tiles.scale;; drop *= 1.125f) {
-        const double bound =
-            PM_TILE * row->passes->rough_weight(&row->summary, EVERY_TOKEN, *limit);
+        const double bound = weight_unread(row, *limit);
         if (bound <= allowance || *limit == -FLT_MAX)
             return bound;
         const float lower = *limit - PM_MAX(drop, fabsf(*limit) * 0x1p-20f);
@@ -116,6 +118,15 @@ static estimate estimate_mass(const pm_row *row, int32_t head_tiles, double negl
     const double most = (tail + unread) * 1.002 * PM_UNIT_MASS;
     return (estimate){head, head_mass, head_mass + (uint64_t)PM_MAX(least, 0.0),
                       head_mass + (uint64_t)most};
+}
+
+/* No less than the mass of the row, and close to it if the first token holds nearly all. */
+static uint64_t mass_at_most(const pm_row *row)
+{
+    const pm_tiles *tiles = &row->tiles;
+    const float read_from = PM_MAX(tiles->max_logit - 8.0f / tiles->scale, -FLT_MAX);
+    const double read = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), INFINITY);
+    return (uint64_t)((read + weight_unread(row, read_from)) * 1.002 * PM_UNIT_MASS);
 }
 
 /* ---- top-p ---- */
@@ -206,7 +217,8 @@ static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stre
 /* For a draw among the tokens from `cutoff` up. */
 static int32_t eighths_from(const pm_row *row, const pm_winner *winner, pm_rank cutoff)
 {
-    int32_t eighths = pm_settle_eighths(winner, 0, UINT64_MAX);
+    const bool is_top = winner->logit == winner->max_logit;
+    int32_t eighths = pm_settle_eighths(winner, 0, is_top ? mass_at_most(row) : UINT64_MAX);
     if (eighths == PM_UNSETTLED && cutoff == EVERY_TOKEN) {
         const estimate whole = estimate_mass(row, 8, 1.0 / 64);
         eighths = pm_settle_eighths(winner, whole.low, whole.high);
@@ -230,6 +242,9 @@ static uint64_t prefix_mass(const pm_row *row, size_t found, uint64_t target)
 static int32_t eighths_in_nucleus(const pm_row *row, const pm_winner *winner, nucleus *kept,
                                   pm_rank cutoff)
 {
+    if (kept->high <= (uint64_t)PM_UNIT_MASS) /* the first token fills the nucleus */
+        return 0;
+
     /* The nucleus exceeds its target by less than its last token, and so than the winner. */
     const uint64_t excess = pm_mass_ceiling(winner->logit, winner->max_logit, winner->scale);
     int32_t eighths =

@@ -9,7 +9,24 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 PROMPTS = ["The history of the city begins", "She opened the door and", "To make bread, first"]
+QUESTIONS = [
+    "Tell the history of an old city.",
+    "Write a Python function that merges two sorted lists.",
+    "How do I make bread?",
+]
 ROWS_A_PROMPT = 48
+
+
+def inputs_for(tokenizer: Any) -> list[Any]:
+    """A chat model is asked questions; any other continues a text."""
+    if not tokenizer.chat_template:
+        return [tokenizer(prompt, return_tensors="pt") for prompt in PROMPTS]
+    return [
+        tokenizer.apply_chat_template(
+            [{"role": "user", "content": question}], add_generation_prompt=True, return_tensors="pt"
+        )
+        for question in QUESTIONS
+    ]
 
 
 def main() -> None:
@@ -19,12 +36,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     tokenizer: Any = AutoTokenizer.from_pretrained(arguments.model)
-    model: Any = AutoModelForCausalLM.from_pretrained(arguments.model)
+    model: Any = AutoModelForCausalLM.from_pretrained(arguments.model, dtype="float32")
     torch.manual_seed(0)
     steps: list[torch.Tensor] = []
-    for prompt in PROMPTS:
+    for inputs in inputs_for(tokenizer):
         steps += model.generate(
-            **tokenizer(prompt, return_tensors="pt"),
+            **inputs,
             do_sample=True,
             min_new_tokens=ROWS_A_PROMPT,
             max_new_tokens=ROWS_A_PROMPT,
