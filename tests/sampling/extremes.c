@@ -223,6 +223,25 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
     }
 }
 
+/* No token of the plateau counts for much, but together they can outweigh the one above it. */
+Test(extremes, the_eighths_of_one_token_above_a_plateau_agree)
+{
+    static float logits[WIDEST];
+    void *workspace = workspace_for(WIDEST);
+    for (uint64_t seed = 0; seed < trials(100); seed++) {
+        dice d = {seed};
+        const float plateau = -7 - 6 * roll_fraction(&d);
+        for (int32_t token = 0; token < WIDEST; token++)
+            logits[token] = plateau;
+        logits[roll(&d, WIDEST)] = 0;
+        const pm_plan plan = {.logits = logits,
+                              .vocab_size = WIDEST,
+                              .settings = pm_neutral_settings(),
+                              .stream = pm_unmarked_stream(seed, 0)};
+        expect_agreement(&plan, workspace, NULL, seed);
+    }
+}
+
 static void round_upward(void)
 {
     fesetround(FE_UPWARD);
