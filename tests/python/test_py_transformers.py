@@ -340,15 +340,41 @@ def test_short_answers_add_up_to_a_warning_at_300_tokens(model):
     assert counts == [0, 0, 0, 1, 0]
 
 
-def test_the_tokens_after_a_rows_end_are_not_judged(model):
+def test_short_answers_with_a_strong_mark_after_their_opening_draw_no_warning(model):
+    def coin_tosses_after_a_slow_start(input_ids, scores):
+        step = input_ids.shape[1] - 4
+        if step < 20:
+            return dictate(input_ids, scores)
+        pair = 2 + (input_ids[:, -4:] * torch.tensor([1, 3, 7, 31])).sum(1, True) % (VOCAB - 3)
+        return torch.full_like(scores, -torch.inf).scatter(1, pair + torch.arange(2), 0.0)
+
+    config = Config(key=42, opening_nats=5, p_value_threshold=1e-4)
+    settings = {"logits_processor": [coin_tosses_after_a_slow_start]}
+    assert weak_warnings(model, config, rows=40, length=34, **settings) == []
+
+
+def test_a_model_in_a_plain_wrapper_is_watched_too(model):
+    names = ("config", "generation_config", "generate")
+    wrapper = SimpleNamespace(**{name: getattr(model, name) for name in names})
+    config = Config(key=42, opening_nats=5)
+    counts = [len(weak_warnings(wrapper, config, 1, temperature=0.01)) for _ in range(3)]
+    assert counts == [0, 1, 0]
+
+
+@pytest.mark.parametrize(("pad", "last_end"), [(PAD, 4), (EOS, 1000)])
+def test_the_tokens_after_a_rows_end_are_not_judged(model, pad, last_end):
     def end_all_but_the_first(input_ids, scores):
-        scores[1:, EOS] += 100 if input_ids.shape[1] == 4 else 0
+        scores[1:, EOS] += 100 if input_ids.shape[1] <= last_end else 0
         scores[1:] = dictate(input_ids, scores[1:])
         scores[0, EOS] = -torch.inf
         return scores
 
     config = Config(key=42, opening_nats=5)
-    settings = {"min_new_tokens": 0, "logits_processor": [end_all_but_the_first]}
+    settings = {
+        "min_new_tokens": 0,
+        "pad_token_id": pad,
+        "logits_processor": [end_all_but_the_first],
+    }
     for _ in range(2):
         assert weak_warnings(model, config, rows=40, **settings) == []
 
@@ -379,7 +405,18 @@ def test_a_prompt_as_text_needs_a_tokenizer(model):
 def test_a_model_saved_without_its_tokenizer_still_weighs(model, tmp_path):
     model.save_pretrained(tmp_path)
     saved = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
-    np.testing.assert_allclose(surprise_weights(saved, [5, 6]), surprise_weights(model, [5, 6]))
+    with pytest.warns(UserWarning, match="no tokenizer is saved"):
+        weights = surprise_weights(saved, [5, 6])
+    np.testing.assert_allclose(weights, surprise_weights(model, [5, 6]))
+    with pytest.raises(ValueError, match="tokenizer="):
+        surprise_weights(saved, [5, 6], prompt="Hello")
+
+
+@pytest.mark.parametrize("weigh", [entropy_weights, surprise_weights])
+@pytest.mark.parametrize("ids", ["2024", b"abc", torch.tensor([[5, 6]]), [{"role": "user"}]])
+def test_weights_refuse_what_is_not_a_row_of_ids(model, weigh, ids):
+    with pytest.raises(TypeError, match="token_ids must be"):
+        weigh(model, ids)
 
 
 def test_weights_follow_the_entropy_before_each_token(model):

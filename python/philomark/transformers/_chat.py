@@ -2,7 +2,17 @@
 
 from typing import Any
 
+from transformers import AutoTokenizer
+
 Messages = list[dict[str, str]]
+
+
+def load_tokenizer(name: str) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    # For some models, transformers makes up an empty tokenizer where it finds no files.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
+        raise ValueError("no tokenizer is saved with the model")
+    return tokenizer
 
 
 def user_turn(text: str) -> Messages:

@@ -1,11 +1,12 @@
 """How fast evidence of the mark grows, from the answers seen so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from .._detector import Result
+from .._detector import Detector
 
 # Beyond this many tokens, a mark cannot be told from none.
 LONGEST_FORECAST = 10_000
@@ -25,23 +26,31 @@ def tail(scored: Any, score: Any, variance: float) -> torch.Tensor:
 
 @dataclass
 class Evidence:
-    """Totals over the detector's results."""
+    """Totals over answers. Each pays for its opening once, so the openings are counted apart."""
 
     variance: float
     tokens: int = 0
     scored: int = 0
-    score: float = 0.0
+    opening_tokens: int = 0
+    ended_openings: int = 0
+    excess: float = 0.0  # of the score over that of chance, after the openings
 
-    def add(self, result: Result) -> None:
-        self.tokens += result.num_tokens
-        self.scored += result.num_scored_tokens
-        self.score += result.score
+    def add(self, detector: Detector, answer: Sequence[int], opening_length: int) -> None:
+        whole, opening = detector.detect(answer), detector.detect(answer[:opening_length])
+        self.tokens += whole.num_tokens
+        self.scored += whole.num_scored_tokens
+        self.opening_tokens += opening.num_tokens
+        self.ended_openings += opening.num_tokens < whole.num_tokens
+        self.excess += whole.score - whole.num_scored_tokens
+        self.excess -= opening.score - opening.num_scored_tokens
 
     def tokens_needed(self, threshold: float) -> int | None:
-        """The length from which an answer that scores at the mean rate is found, if any."""
-        if self.score <= self.scored:
+        """The length from which an answer with the mean opening and rate is found, if any."""
+        if self.ended_openings == 0 or self.excess <= 0:
             return None
-        lengths = torch.arange(1, LONGEST_FORECAST + 1, device="cpu")
-        shares = lengths.double() / self.tokens
-        found = lengths[tail(shares * self.scored, shares * self.score, self.variance) <= threshold]
-        return int(found[0]) if len(found) else None
+        lengths = torch.arange(LONGEST_FORECAST + 1, dtype=torch.float64, device="cpu")
+        marked = (lengths - self.opening_tokens / self.ended_openings).clamp(min=0)
+        scored = lengths * self.scored / self.tokens
+        excess = marked * self.excess / (self.tokens - self.opening_tokens)
+        is_found = (scored >= 1) & (tail(scored, scored + excess, self.variance) <= threshold)
+        return int(lengths[~is_found][-1]) + 1 if is_found[-1] else None

@@ -4,6 +4,7 @@ import copy
 import warnings
 from typing import Any
 
+import torch
 from transformers import GenerationConfig
 
 from .._config import Config
@@ -99,18 +100,29 @@ def _filters_of(settings: _Settings) -> dict[str, Any]:
     }
 
 
+def _rare_filter(settings: _Settings) -> str | None:
+    """The name of a filter that is on, and that the sampler does not have."""
+    is_on = {
+        "top_h": settings["top_h"] is not None,
+        "typical_p": settings["typical_p"] not in (None, 1),
+        "epsilon_cutoff": settings["epsilon_cutoff"],
+        "eta_cutoff": settings["eta_cutoff"],
+    }
+    return next((name for name, on in is_on.items() if on), None)
+
+
+def _end_tokens(settings: _Settings) -> frozenset[int]:
+    ends = settings["eos_token_id"]
+    return frozenset(() if ends is None else torch.as_tensor(ends).flatten().tolist())
+
+
 def _take_over_filters(settings: _Settings) -> dict[str, Any]:
     """Move the filters from transformers, which sorts each row, to the sampler, which does not.
 
     transformers runs its rarer filters after or between ours. When one is on, all of them stay
     with transformers, so that the order holds.
     """
-    if (
-        settings["top_h"] is not None
-        or settings["typical_p"] not in (None, 1)
-        or settings["epsilon_cutoff"]
-        or settings["eta_cutoff"]
-    ):
+    if _rare_filter(settings):
         return dict(_FILTERS)
     taken = _filters_of(settings)
     for name, off in _FILTERS.items():
@@ -129,10 +141,12 @@ def _markable_settings(model: Any, sampling: dict[str, Any], kwargs: dict[str, A
     return settings
 
 
-def sampling_for(model: Any, config: Config) -> dict[str, Any]:
-    """The values under `sampling` that `generate` would use, if its call named none."""
+def sampling_for(model: Any, config: Config, given: dict[str, Any]) -> dict[str, Any]:
+    """The values under `sampling` that `generate` would use, if its call named those `given`."""
     sampling: dict[str, Any] = config.profile["sampling"]
-    settings = _markable_settings(model, sampling, {})
+    settings = _markable_settings(model, sampling, given)
+    if name := _rare_filter(settings):
+        warnings.warn(f"the model's {name} is left out: the sampler has none", stacklevel=2)
     penalty = settings["repetition_penalty"] or 1.0
     return sampling | _filters_of(settings) | {"repetition_penalty": penalty}
 
@@ -176,6 +190,7 @@ def generate(
             filters=_take_over_filters(settings),
             prompt_mask=kwargs.get(mask),
             max_new_tokens=min(length, _MAX_NEW_TOKENS),
+            end_tokens=_end_tokens(settings),
             num_valid_tokens=num_valid_tokens,
             lookup_tokens=settings["prompt_lookup_num_tokens"] or 0,
             has_assistant=kwargs.get("assistant_model") is not None,

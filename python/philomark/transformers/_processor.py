@@ -20,6 +20,7 @@ class Plan:
     filters: dict[str, Any]
     prompt_mask: torch.Tensor | None
     max_new_tokens: int
+    end_tokens: frozenset[int]
     num_valid_tokens: int | None
     lookup_tokens: int
     has_assistant: bool
@@ -46,13 +47,15 @@ class Processor:
         return torch.full_like(scores, -torch.inf).scatter_(1, tokens[:, None], 0.0)
 
     def outputs(self) -> Iterator[RowOutput]:
-        """What each row drew, up to where transformers began to pad over it."""
+        """What each row drew, up to its end token or to where transformers padded over it."""
         if self.sampler is None:
             return
         for slot, kept in enumerate(self._last_ids[:, self._prompt_length :].tolist()):
             drawn = self.sampler.history(slot)
             pairs = enumerate(zip(drawn, kept, strict=False))
             length = next((i for i, (ours, theirs) in pairs if ours != theirs), len(drawn))
+            ends = (i for i, token in enumerate(drawn[:length]) if token in self.plan.end_tokens)
+            length = next(ends, length - 1) + 1
             yield RowOutput(drawn[:length], min(self.sampler.counts(slot).unmarked, length))
 
     def _draw(self, sampler: Sampler, input_ids: torch.Tensor, logits: torch.Tensor) -> Any:

@@ -1,7 +1,6 @@
 """Warns when the answers of a model carry too little of the mark to be found."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._config import Config
@@ -29,14 +28,7 @@ class RowOutput(NamedTuple):
     unmarked: int  # how many of them, at the start, were drawn without the key
 
 
-@dataclass
-class _Tally:
-    evidence: Evidence
-    unmarked: int = 0
-
-
-def _likely_cause(filters: Filters, tally: _Tally) -> str:
-    tokens = tally.evidence.tokens
+def _likely_cause(filters: Filters, evidence: Evidence) -> str:
     if filters.temperature < 0.6:
         return f"temperature={filters.temperature:g} leaves the model little choice; raise it"
     is_tight = {
@@ -46,9 +38,9 @@ def _likely_cause(filters: Filters, tally: _Tally) -> str:
     }
     if name := next((name for name, tight in is_tight.items() if tight), None):
         return f"{name}={getattr(filters, name):g} leaves the model little choice; loosen it"
-    if tally.evidence.scored < tokens / 2:
+    if evidence.scored < evidence.tokens / 2:
         return "the answers repeat themselves, and a repeat adds no evidence"
-    if tally.unmarked > tokens / 2:
+    if evidence.opening_tokens > evidence.tokens / 2:
         return "the answers are so short or so predictable that most of each is its free opening"
     return "the text is predictable, as code, JSON and copied text are; raise the temperature"
 
@@ -63,34 +55,36 @@ class Watch:
         self._threshold = settings["p_value_threshold"]
         self._ring_size = len(settings["profiles"])
         # Strong answers under one set of filters must not hide weak ones under another.
-        self._tallies: dict[Filters, _Tally] = {}
+        self._tallies: dict[Filters, Evidence] = {}
         self._has_warned = False
 
     @classmethod
     def of(cls, config: Config, model: Any) -> "Watch":
-        watch: Watch = config._watches.get(model) or config._watches.setdefault(model, cls(config))
-        return watch
+        try:
+            watch: Watch | None = config._watches.get(model)
+        except TypeError:  # A wrapper that cannot be a weak key shares the watch of its class.
+            return cls.of(config, type(model))
+        return watch or config._watches.setdefault(model, cls(config))
 
     def see(self, outputs: list[RowOutput], filters: Filters, stacklevel: int) -> None:
         if self._has_warned:
             return
         if filters not in self._tallies and len(self._tallies) >= _MAX_TALLIES:
             self._tallies.clear()
-        tally = self._tallies.setdefault(filters, _Tally(Evidence(self._variance)))
+        evidence = self._tallies.setdefault(filters, Evidence(self._variance))
         for output in outputs:
-            tally.evidence.add(self._detector.detect(output.tokens))
-            tally.unmarked += output.unmarked
-        if tally.evidence.tokens < _TOKENS_BEFORE_JUDGING:
+            evidence.add(self._detector, output.tokens, output.unmarked)
+        if evidence.tokens < _TOKENS_BEFORE_JUDGING:
             return
-        needed = tally.evidence.tokens_needed(self._threshold / self._ring_size)
+        needed = evidence.tokens_needed(self._threshold / self._ring_size)
         if needed is not None and needed <= _USUAL_LENGTH:
             return
         self._has_warned = True
         length = f"about {needed:,}" if needed else f"over {LONGEST_FORECAST:,}"
         warnings.warn(
             f"the watermark is too weak to find in an answer of {_USUAL_LENGTH} tokens: at the "
-            f"rate of the {tally.evidence.tokens:,} so far, p <= {self._threshold:g} takes "
-            f"{length}. Likely cause: {_likely_cause(filters, tally)}. "
+            f"rate of the {evidence.tokens:,} so far, p <= {self._threshold:g} takes "
+            f"{length}. Likely cause: {_likely_cause(filters, evidence)}. "
             "`python -m philomark.evaluate` measures a model and its settings",
             WeakMarkWarning,
             stacklevel=stacklevel + 1,

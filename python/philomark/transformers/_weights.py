@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoTokenizer
 
-from .._arrays import TokenIds
-from ._chat import encode_prompt, user_turn
+from .._arrays import TokenIds, integers
+from ._chat import encode_prompt, load_tokenizer, user_turn
 
 # Tokens a model call. Bounds the logits held at once to this many rows.
 _MAX_WINDOW = 1024
@@ -27,9 +26,15 @@ def _check_model(model: Any) -> None:
         raise ValueError("the model is in training mode; call model.eval() first")
 
 
-def _measure_tokens(model: Any, tokens: list[Any], measure: _Measure) -> NDArray[np.float64]:
+def _ids(values: TokenIds, name: str) -> list[int]:
+    if isinstance(values, str | bytes):
+        raise TypeError(f"{name} must be token ids, not text; encode it first")
+    return list(integers(list(values), name).tolist())
+
+
+def _measure_tokens(model: Any, tokens: list[int], measure: _Measure) -> NDArray[np.float64]:
     """`measure` for each token but the first, which nothing predicts."""
-    ids = torch.tensor([int(token) for token in tokens], dtype=torch.long)
+    ids = torch.tensor(tokens, dtype=torch.long)
     vocab_size = model.get_input_embeddings().num_embeddings
     if len(foreign := ids[(ids < 0) | (ids >= vocab_size)]):
         raise ValueError(f"token {int(foreign[0])} is outside the model's {vocab_size} tokens")
@@ -51,7 +56,7 @@ def _measure_tokens(model: Any, tokens: list[Any], measure: _Measure) -> NDArray
 @lru_cache(maxsize=4)
 def _tokenizer_at(name: str) -> Any:
     try:
-        return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return load_tokenizer(name)
     except (OSError, ValueError) as error:
         warnings.warn(
             f"cannot load the tokenizer of {name}, so the weights use no chat template; "
@@ -91,7 +96,7 @@ def surprise_weights(
     def probability(logits: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
         return logits.softmax(-1).gather(1, tokens[:, None])[:, 0]
 
-    tokens = [*prompt, *token_ids]
+    tokens = _ids(prompt, "prompt") + _ids(token_ids, "token_ids")
     probabilities = np.concatenate([[0.0], _measure_tokens(model, tokens, probability)])
     return np.asarray(1 - probabilities[len(prompt) : len(tokens)], dtype=np.float64)
 
@@ -115,7 +120,7 @@ def entropy_weights(
     def entropy(logits: torch.Tensor, _: torch.Tensor) -> torch.Tensor:
         return torch.special.entr((logits / temperature).softmax(-1)).sum(-1)
 
-    tokens = [*prompt, *token_ids]
+    tokens = _ids(prompt, "prompt") + _ids(token_ids, "token_ids")
     known = _measure_tokens(model, tokens, entropy)
     # Nothing predicts the very first token: take it for a typical one.
     entropies = np.concatenate([[known.mean() if len(known) else 1.0], known])
