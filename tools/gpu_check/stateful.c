@@ -279,11 +279,18 @@ static void try_draft(const pair *p)
 
 /* ---- The checks ---- */
 
+static bool is_complete(const coverage *reached)
+{
+    enum { EVERY_STATUS = (2 << PM_ROW_FINISHED) - 1 };
+    return reached->statuses == EVERY_STATUS && reached->accepted_draft && reached->repeat;
+}
+
+/* The cases are random, so it goes on past its effort until they have reached everything. */
 void check_sampler(trial *t)
 {
-    enum { CALLS = 40, EVERY_STATUS = (2 << PM_ROW_FINISHED) - 1 };
+    enum { CALLS = 40, SPARE_CASES = 40 };
     coverage reached = {0};
-    while (next_case(t, 2 + 4 * t->effort)) {
+    while (next_case(t, 2 + 4 * t->effort + (is_complete(&reached) ? 0 : SPARE_CASES))) {
         pair p = open_pair(t, t->cases % 6 == 0 ? 3000 : random_between(t, 8, 60), &reached);
         start_slots(&p);
         for (int i = 0; i < CALLS && !t->failure[0]; i++) {
@@ -298,8 +305,8 @@ void check_sampler(trial *t)
         }
         close_pair(&p);
     }
-    expect(t, reached.statuses == EVERY_STATUS && reached.accepted_draft && reached.repeat,
-           "the cases missed a row status, a run of right drafts or a repeat: raise the effort");
+    expect(t, is_complete(&reached),
+           "the cases missed a row status, a run of right drafts or a repeat");
 }
 
 /* A step, or a draft that feeds a verification, is captured once. Slots change between replays. */
