@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import shutil
 import subprocess
 import sys
 
@@ -58,9 +59,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def evaluate(folder, tmp_path, monkeypatch, capsys):
-    def run(*flags):
+    def run(*flags, model=folder):
         monkeypatch.chdir(tmp_path)
-        line = ["evaluate", folder, "--prompts", folder / "prompts.json", "--length=80", *flags]
+        line = ["evaluate", model, "--prompts", folder / "prompts.json", "--length=80", *flags]
         monkeypatch.setattr(sys, "argv", list(map(str, line)))
         evaluation.main()
         return capsys.readouterr()
@@ -109,14 +110,57 @@ def test_a_config_gives_its_settings_but_not_its_key(evaluate, tmp_path):
     ("flags", "words"),
     [
         (["--length=126"], "reads only 128"),
+        (["--top-p=2"], "top_p"),
+        (["--top-k=1"], "greedy"),
         (["-c", "absent.yaml"], "absent.yaml"),
         (["--prompts", "absent.txt"], "absent.txt"),
         (["--human", SHIPPED_PROMPTS], "paragraphs of prose"),
     ],
 )
-def test_a_mistake_is_explained(evaluate, flags, words):
+def test_a_mistake_is_explained_before_anything_is_written(evaluate, tmp_path, flags, words):
     with pytest.raises(SystemExit, match=words):
         evaluate(*flags)
+    assert not (tmp_path / "philomark-evaluation").exists()
+
+
+@pytest.fixture
+def copied(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+def test_flags_come_before_the_models_settings_and_a_ring_is_named(evaluate, copied, tmp_path):
+    own = {"do_sample": True, "temperature": 0.0, "top_k": 20, "top_p": 0.8, "typical_p": 0.5}
+    (copied / "generation_config.json").write_text(json.dumps(own))
+    ring = "{active: a, opening_nats: 5, profiles: [{name: a, key: 1}, {name: b, key: 2}]}"
+    (tmp_path / "ring.yaml").write_text(ring)
+    flags = ["-c", "ring.yaml", "--length=8", "--temperatures=0.7", "--top-k=0"]
+    with pytest.warns(UserWarning, match="typical_p is left out"):
+        report = evaluate(*flags, model=copied).out
+    assert "`top_k: 0`, `top_p: 0.8`" in report and "multiplies p by 2" in report
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "cannot load"),
+        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "no tokenizer"),
+        (shutil.rmtree, "as a folder"),
+    ],
+)
+def test_a_damaged_model_is_explained(evaluate, copied, damage, words):
+    damage(copied)
+    with pytest.raises(SystemExit, match=words):
+        evaluate(model=copied)
+
+
+@pytest.mark.parametrize("family", ["falcon_mamba", "bloom"])
+def test_a_model_that_batches_would_misread_is_refused(evaluate, copied, family):
+    shape = {"vocab_size": VOCAB, "hidden_size": 16, "num_hidden_layers": 2}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **shape, initializer_range=0.5)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(copied)
+    with pytest.raises(SystemExit, match="padded batches"):
+        evaluate(model=copied)
 
 
 def test_a_template_that_refuses_a_prompt_is_explained(folder):
@@ -197,9 +241,23 @@ def test_rows_that_are_padded_or_dropped_keep_the_models_probabilities(folder, t
     assert generator.run(jobs, "test") == samples
 
 
-@pytest.mark.parametrize("algorithm", ["gumbel", "dual_key_gumbel"])
-def test_the_forecast_is_the_length_at_which_half_are_found(algorithm):
-    config = Config(key=42, algorithm=algorithm, alpha=0.3, opening_nats=0)
+def test_the_cache_does_not_answer_for_other_weights(copied, tmp_path):
+    def answers():
+        job = Job(Philomark("ours", {"opening_nats": 5}, VOCAB), [5, 6], 1.0, 12, 1, 0)
+        return Generator(Model(str(copied)), 8, tmp_path).run([job], "test")
+
+    before = answers()
+    config = transformers.AutoConfig.from_pretrained(copied, initializer_range=0.5)
+    transformers.GPT2LMHeadModel(config).save_pretrained(copied)
+    assert answers() != before
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "nats", "seen"),
+    [("gumbel", 0, 400), ("dual_key_gumbel", 0, 400), ("gumbel", 5, 400), ("gumbel", 5, 30)],
+)
+def test_the_forecast_is_the_length_at_which_half_are_found(algorithm, nats, seen):
+    config = Config(key=42, algorithm=algorithm, alpha=0.3, opening_nats=nats)
     sampler, detector = Sampler(config, 2000, max_batch=200), Detector(config)
     for slot in range(200):
         sampler.start(slot, seed=slot)
@@ -211,13 +269,19 @@ def test_the_forecast_is_the_length_at_which_half_are_found(algorithm):
         sampler.step(logits)
     texts = [sampler.history(slot) for slot in range(200)]
     evidence = Evidence(score_variance(config.profile))
-    for result in detector.detect_batch(texts):
-        evidence.add(result)
+    for slot, text in enumerate(texts):
+        evidence.add(detector, text[:seen], 1 + sampler.counts(slot).unmarked)
+    result = detector.detect(texts[0])
     approximation = tail(result.num_scored_tokens, result.score, evidence.variance)
     assert math.log10(approximation) == pytest.approx(result.log10_p, rel=0.1)
     needed = evidence.tokens_needed(0.001)
     found = [detector.detect(text[:needed]).p_value <= 0.001 for text in texts]
     assert needed < 400 and 0.38 < np.mean(found) < 0.62
+
+
+def test_a_loop_is_not_forecast_to_be_found_at_once():
+    loop = Evidence(1.0, tokens=3000, scored=5, ended_openings=1, excess=4.0)
+    assert loop.tokens_needed(0.01) > 3000
 
 
 def test_the_length_of_an_opening_follows_the_known_answers(root):

@@ -11,17 +11,13 @@ from scipy import stats
 
 @dataclass(frozen=True)
 class Share:
-    hits: float
-    trials: float
+    hits: int
+    trials: int
 
     @classmethod
     def of(cls, outcomes: Iterable[bool]) -> "Share":
         listed = list(outcomes)
         return cls(sum(listed), len(listed))
-
-    def clustered(self, size: int) -> "Share":
-        """The same share, as certain as if each `size` trials were one."""
-        return Share(self.hits / size, self.trials / size)
 
     @property
     def percent(self) -> float:

@@ -107,9 +107,11 @@ class Generator:
         return len(sample.tokens) < job.length
 
     def _path(self, job: Job) -> Path | None:
-        method = [self.model.name, job.method.name, job.method.settings]
+        if self.cache is None:
+            return None
+        method = [self.model.digest, job.method.name, job.method.settings]
         recipe = json.dumps([*method, job.prompt, job.temperature, job.length, job.key, job.seed])
-        return self.cache and self.cache / f"{hashlib.sha256(recipe.encode()).hexdigest()}.json"
+        return self.cache / f"{hashlib.sha256(recipe.encode()).hexdigest()}.json"
 
     def _recall(self, job: Job) -> Sample | None:
         path = self._path(job)

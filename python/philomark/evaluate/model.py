@@ -1,23 +1,30 @@
 """A causal language model with its tokenizer, and a batch of its answers in the making."""
 
+import hashlib
 import inspect
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
 from jinja2 import TemplateError
-from transformers import AutoModelForCausalLM, AutoTokenizer, StaticCache
+from transformers import AutoModelForCausalLM, StaticCache
 
-from ..transformers._chat import Messages, encode_prompt
+from ..transformers._chat import Messages, encode_prompt, load_tokenizer
 
 
 class Model:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # Most CPUs are many times slower in 16 bits.
         device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
-        loaded = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+        try:
+            self.tokenizer = load_tokenizer(name)
+            loaded = AutoModelForCausalLM.from_pretrained(
+                name, dtype=dtype, trust_remote_code=False
+            )
+        except Exception as error:  # Each file format has errors of its own.
+            raise ValueError(f"cannot load {name}, as a folder or by name: {error}") from None
         self.network = loaded.to(device).eval()
         self.vocab_size: int = self.network.get_output_embeddings().weight.shape[0]
         ends = self.network.generation_config.eos_token_id
@@ -25,6 +32,14 @@ class Model:
             *(ends if isinstance(ends, list) else [ends]),
             self.tokenizer.eos_token_id,
         }
+
+    @cached_property
+    def digest(self) -> str:
+        """It changes with any weight, so a folder that is trained again is another model."""
+        digest = hashlib.sha256(repr(sorted(self.end_tokens, key=str)).encode())
+        for weights in self.network.parameters():
+            digest.update(weights.detach().cpu().flatten().view(torch.uint8).numpy())
+        return digest.hexdigest()
 
     def prompt(self, messages: Messages) -> list[int]:
         try:
@@ -92,3 +107,18 @@ class Batch:
                 **{self._cache_keyword: self._cache},
             )
         self.logits = output.logits[:, -1].float().cpu()
+
+
+def check_batching(model: Model) -> None:
+    """Refuses a model that a `Batch` would crash on or misread, as it does recurrent ones."""
+    text = model.encode("The first day of the week is Monday, and the second is")
+    try:
+        batch = Batch(model, [text[:-1], text[:2]], steps=1)
+        batch.advance([text[-1], text[2]])
+        with torch.no_grad():
+            plain = model.network(torch.tensor([text], device=model.network.device)).logits[0]
+    except Exception as error:
+        raise ValueError(f"{model.name} cannot run in padded batches: {error}") from None
+    moved = (batch.logits.softmax(1) - plain[[-1, 2]].float().cpu().softmax(1)).abs().sum(1).max()
+    if not moved <= (0.002 if model.network.dtype == torch.float32 else 0.3):
+        raise ValueError(f"{model.name} cannot run in padded batches: its logits come out wrong")

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from .._config import Config
 from . import plots, robustness, side_effects, strength, tilt, variety, weights
+from .arguments import FILTERS
 from .corpus import Corpus
 from .figures import Table, as_plain_markdown
 from .generation import Generator
-from .model import Model
+from .model import Model, check_batching
 from .prompts import SHIPPED_PROMPTS, read_prompts
 from .study import Scope, Study
 
@@ -26,7 +27,11 @@ def _method(study: Study) -> Table:
             for part, settings in (("Mark", mark), ("Sampling", study.sampling))
         ),
     ]
-    note = "Answers are detected from their text, without the prompt. Intervals are 95%."
+    note = "Intervals are 95%. Answers are detected from their text, without the prompt."
+    if study.ring_size > 1:
+        note += (
+            f" Only the active profile is tried; the whole ring multiplies p by {study.ring_size}."
+        )
     return Table("Method", ["Part", "What was used"], rows, note)
 
 
@@ -64,13 +69,20 @@ def write_report(arguments: argparse.Namespace) -> None:
     prompts = read_prompts(arguments.prompts or SHIPPED_PROMPTS)
     config = Config.load(arguments.config) if arguments.config else Config(key=0, opening_nats=5)
     model = Model(arguments.model)
+    check_batching(model)
     host_length = max(robustness.HOST_LENGTH, 5 * arguments.length)
     human = Corpus(arguments.human, model, host_length) if arguments.human else None
     weigher = Model(arguments.weights) if arguments.weights else None
     if weigher:
         weights.check_weigher(weigher, model)
+    filters = {name: value for name in FILTERS if (value := getattr(arguments, name)) is not None}
     scope = Scope(
-        arguments.temperatures, arguments.length, arguments.answers, arguments.keys, arguments.peers
+        arguments.temperatures,
+        filters,
+        arguments.length,
+        arguments.answers,
+        arguments.keys,
+        arguments.peers,
     )
     study = Study(Generator(model, arguments.batch, arguments.cache), config, prompts, scope)
 

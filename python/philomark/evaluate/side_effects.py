@@ -6,19 +6,21 @@ from collections.abc import Sequence
 
 from .corpus import Corpus
 from .figures import Mean, Table
+from .generation import Watermark
 from .study import STRICT_THRESHOLD, Study
 
 KEYS = 100
 
 
+def _over_keys(study: Study, method: Watermark, texts: list[list[int]]) -> str:
+    by_key = (study.detect(method, [(text, key) for text in texts]) for key in range(KEYS))
+    rates = [found.at(study.threshold).percent for found in by_key]
+    return f"{Mean.of(rates):.2f}%; {max(rates):.1f}%"
+
+
 def false_positives(study: Study, human: Corpus) -> Table:
     texts = human.passages(study.scope.length)
     unmarked = [(reply.read, reply.key) for reply in study.replies(study.unmarked)]
-    over_keys = {}
-    for ours in (study.ours, *study.variants):
-        by_key = (study.detect(ours, [(text, key) for text in texts]) for key in range(KEYS))
-        rates = [found.at(study.threshold).percent for found in by_key]
-        over_keys[ours.name] = f"{Mean.of(rates):.2f}%; {max(rates):.1f}%"
     rows = []
     for method in study.watermarks:
         if method is not study.other_opening:  # An opening changes no detector.
@@ -29,7 +31,7 @@ def false_positives(study: Study, human: Corpus) -> Table:
                     f"{found.at(study.threshold):.1f}",
                     found.at(STRICT_THRESHOLD).hits,
                     f"{study.detect(method, unmarked).at(study.threshold):.1f}",
-                    over_keys.get(method.name, "not measured"),
+                    "not measured" if method in study.peers else _over_keys(study, method, texts),
                 ]
             )
     columns = ["Watermark", "Human", f"Human, count at {STRICT_THRESHOLD:g}", "Model"]

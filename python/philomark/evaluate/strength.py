@@ -27,6 +27,7 @@ def _by_kind(replies: list[Reply]) -> dict[str, list[Reply]]:
 
 
 def by_kind(study: Study) -> tuple[Table, KindResults]:
+    nats = study.ours.settings["opening_nats"]
     results: KindResults = {}
     rows = []
     for temperature in sorted(study.temperatures):
@@ -36,7 +37,8 @@ def by_kind(study: Study) -> tuple[Table, KindResults]:
             results[temperature][kind] = found
             evidence = Evidence(score_variance(study.ours.settings))
             for reply in replies:
-                evidence.add(study.ours.detector(reply.key).detect(reply.read))
+                opening = opening_length(reply.drawn.probabilities, nats)
+                evidence.add(study.ours.detector(reply.key), reply.read, opening)
             needed = (evidence.tokens_needed(threshold) for threshold in study.thresholds)
             rows.append(
                 [

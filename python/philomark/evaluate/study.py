@@ -29,6 +29,7 @@ class Scope:
     """How much to generate. What is measured at one temperature only takes the first."""
 
     temperatures: list[float] | None
+    filters: dict[str, Any]  # in place of the config's and the model's
     length: int
     answers: int
     keys: int
@@ -54,11 +55,15 @@ class Study:
     ) -> None:
         self.generator, self.model, self.scope = generator, generator.model, scope
         self.prompts = prompts
-        self.sampling = sampling_for(self.model.network, config)
+        longest = max(len(self.model.prompt(prompt.messages)) for prompt in prompts)
+        self.model.check_room(longest + scope.length)
+        given = {"temperature": scope.temperatures[0]} if scope.temperatures else {}
+        self.sampling = sampling_for(self.model.network, config, given | scope.filters)
         own_temperature = self.sampling.pop("temperature")
         self.temperatures = scope.temperatures or default_temperatures(own_temperature)
         self.usual_temperature = self.temperatures[0]
         self.threshold: float = config.settings["p_value_threshold"]
+        self.ring_size = len(config.settings["profiles"])
         self.thresholds = sorted({self.threshold, STRICT_THRESHOLD}, reverse=True)
 
         settings: dict[str, Any] = {name: config.profile[name] for name in _OF_THE_MARK}
@@ -66,6 +71,7 @@ class Study:
         settings["p_value_threshold"] = self.threshold
         settings["sampling"] = self.sampling
         self.ours = Philomark("philomark", settings, self.model.vocab_size)
+        self.ours.detector(1)  # Refuses a setting that is out of range.
         self.unmarked = self.ours.varied("unmarked", marks=False)
         # A config with no opening is shown what one would do, and the other way round.
         if settings["opening_nats"]:

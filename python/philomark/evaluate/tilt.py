@@ -101,6 +101,7 @@ def yes_or_no(study: Study) -> tuple[Table, TiltResults]:
     note = (
         f"{len(questions)} questions under each of {KEYS} keys, at temperature "
         f"{study.usual_temperature}, with only Yes and No allowed. The unmarked rows show the "
-        "spread of chance. The shared context is one closing sentence, after the model's reasons."
+        "spread of chance; an opening draws the same tokens as they do, from the same seeds. The "
+        "shared context is one closing sentence, after the model's reasons."
     )
     return Table("How far one key tilts a choice", columns, rows, note), results
