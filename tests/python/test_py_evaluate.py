@@ -252,25 +252,36 @@ def test_the_cache_does_not_answer_for_other_weights(copied, tmp_path):
     assert answers() != before
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "nats", "seen"),
-    [("gumbel", 0, 400), ("dual_key_gumbel", 0, 400), ("gumbel", 5, 400), ("gumbel", 5, 30)],
-)
-def test_the_forecast_is_the_length_at_which_half_are_found(algorithm, nats, seen):
-    config = Config(key=42, algorithm=algorithm, alpha=0.3, opening_nats=nats)
-    sampler, detector = Sampler(config, 2000, max_batch=200), Detector(config)
-    for slot in range(200):
+def two_way_answers(config, count, length):
+    """Answers in which each token is one of two, with the length of each one's opening."""
+    sampler, rng = Sampler(config, 2000, max_batch=count, max_length=512), np.random.default_rng(0)
+    rows = np.arange(count)[:, None]
+    for slot in range(count):
         sampler.start(slot, seed=slot)
         sampler.append(slot, [slot])
-    rng = np.random.default_rng(0)
-    for _ in range(400):
-        logits = np.full((200, 2000), -np.inf, np.float32)
-        logits[np.arange(200)[:, None], rng.integers(1999, size=(200, 1)) + np.arange(2)] = [0, -2]
+    for _ in range(length):
+        logits = np.full((count, 2000), -np.inf, np.float32)
+        logits[rows, rng.integers(1999, size=(count, 1)) + np.arange(2)] = [0, -2]
         sampler.step(logits)
-    texts = [sampler.history(slot) for slot in range(200)]
-    evidence = Evidence(score_variance(config.profile))
-    for slot, text in enumerate(texts):
-        evidence.add(detector, text[:seen], 1 + sampler.counts(slot).unmarked)
+    return [(sampler.history(slot), 1 + sampler.counts(slot).unmarked) for slot in range(count)]
+
+
+# Half of a short answer is its opening, so it takes many of them to give a steady rate.
+@pytest.mark.parametrize(
+    ("algorithm", "nats", "count", "length"),
+    [
+        ("gumbel", 0, 200, 400),
+        ("dual_key_gumbel", 0, 200, 400),
+        ("gumbel", 5, 200, 400),
+        ("gumbel", 5, 2000, 30),
+    ],
+)
+def test_the_forecast_is_the_length_at_which_half_are_found(algorithm, nats, count, length):
+    config = Config(key=42, algorithm=algorithm, alpha=0.3, opening_nats=nats)
+    detector, evidence = Detector(config), Evidence(score_variance(config.profile))
+    for answer, opening_length in two_way_answers(config, count, length):
+        evidence.add(detector, answer, opening_length)
+    texts = [answer for answer, _ in two_way_answers(config, 200, 400)]
     result = detector.detect(texts[0])
     approximation = tail(result.num_scored_tokens, result.score, evidence.variance)
     assert math.log10(approximation) == pytest.approx(result.log10_p, rel=0.1)
