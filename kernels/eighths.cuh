@@ -72,8 +72,7 @@ PM_DEVICE int32_t block_eighths_in_nucleus(const Row &row, float logit)
     }
     PM_ROLLED
     for (;;) {
-        /* The prefix that reaches the lower bound is the nucleus, unless it ends between the two.
-         */
+        /* The prefix that reaches the lower bound is the nucleus, unless it ends in between. */
         const uint64_t mass =
             block_mass(row, block_filter(row, kept().cutoff, mass_weight(row), nucleus.low));
         if (mass < nucleus.low || mass >= nucleus.high)

@@ -190,8 +190,7 @@ typedef struct pm_winner {
 
 #define PM_UNSETTLED (-1)
 
-/* The winner's eighths if every kept mass within the bounds gives the same, or else PM_UNSETTLED.
- */
+/* The winner's eighths if every kept mass within the bounds gives the same, or PM_UNSETTLED. */
 PM_INLINE int32_t pm_settle_eighths(const pm_winner *winner, uint64_t low, uint64_t high)
 {
     const float logit = winner->logit, max_logit = winner->max_logit, scale = winner->scale;

@@ -6,8 +6,7 @@ TestSuite(opening, .fini = clean_up);
 
 enum { WIDE = 1024, CAP = 256 };
 
-/* Steps slot 0 until it draws a token of this probability. Tokens take turns at holding the rest.
- */
+/* Steps slot 0 until it draws a token of this probability. Tokens take turns to hold the rest. */
 static void draw_with_probability(pm_sampler *sampler, float *row, int32_t *token, double wanted)
 {
     const int32_t equals = (int32_t)(1 / wanted + 1e-9);

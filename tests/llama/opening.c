@@ -1,5 +1,4 @@
-/* The opening under the llama_sampler. It is built with today's header, and with the released one.
- */
+/* The opening under the llama_sampler. It is built with today's header and the released one. */
 #include "support/backends.h"
 
 #include <philomark/llama.h>
