@@ -57,7 +57,7 @@ struct pm_engine {
 const pm_engine_ops *pm_cpu_engine(void);
 
 /* Makes a second CPU engine, with a copy of every slot. */
-pm_status pm_cpu_engine_clone(const pm_engine *engine, pm_engine **clone, pm_error *error);
+pm_status pm_cpu_engine_clone(const pm_engine *base, pm_engine **clone, pm_error *error);
 void pm_cpu_engine_set_seed(pm_engine *engine, int32_t slot, uint64_t seed);
 
 #ifdef __cplusplus
