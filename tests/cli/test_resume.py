@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-SAMPLE = Path(__file__).parent / "samples" / "resume-v1"
+SAMPLE = Path(__file__).parents[1] / "released/0.1.0/stored/resume-ids"
 SCAN = ("detect", "in", "-o", "out.jsonl")
 
 

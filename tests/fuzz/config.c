@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define FOLDER PM_SOURCE_DIR "/tests/samples/v1"
+#define FOLDER PM_SOURCE_DIR "/tests/released/0.1.0/stored/config"
 
 /* A slash, plain or escaped, would let a key's path leave the folder and reach a device. */
 static bool may_hold_a_slash(const char *text, size_t size)

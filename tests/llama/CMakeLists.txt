@@ -4,7 +4,7 @@ if(TARGET llama_cpp)
 
   # The adapter lives in its header, so programs carry the one that they were compiled with.
   pm_add_test(llama_released SOURCES ${sources} LIBRARIES philomark_static llama_cpp)
-  target_include_directories(test_llama_released BEFORE PRIVATE ../released/include)
+  target_include_directories(test_llama_released BEFORE PRIVATE ../released/0.1.0/include)
   target_compile_definitions(test_llama_released PRIVATE PM_LLAMA_IS_RELEASED)
 else()
   pm_skip_test(llama "needs llama.cpp (PHILOMARK_LLAMA)")
