@@ -21,7 +21,7 @@ function(pm_add_libraries name)
   endif()
 endfunction()
 
-pm_add_libraries(philomark philomark_host philomark_kernels)
+pm_add_libraries(philomark philomark_base philomark_host philomark_kernels)
 if(PHILOMARK_HAS_CUDA)
   # nvcc makes the members of anonymous namespaces global, where a static library would show them.
   add_custom_command(TARGET philomark_static POST_BUILD VERBATIM

@@ -1,6 +1,6 @@
 /* Takes the place of the kernels in a build without CUDA. */
-#include "core/error.h"
-#include "kernels/kernels.h"
+#include "base/error.h"
+#include "embed/device.h"
 
 const pm_kernels *pm_cuda_kernels(pm_error *error)
 {

@@ -7,8 +7,8 @@
 #ifndef PM_KERNELS_BLOCK_CUH
 #define PM_KERNELS_BLOCK_CUH
 
-#include "core/arena.h"
-#include "core/error.h"
+#include "base/arena.h"
+#include "base/error.h"
 #include "kernels/runtime.h"
 
 #include <cuda_runtime.h>

@@ -2,7 +2,7 @@
 #ifndef PM_KERNELS_CALLS_H
 #define PM_KERNELS_CALLS_H
 
-#include "kernels/kernels.h"
+#include "embed/device.h"
 
 #ifdef __cplusplus
 extern "C" {

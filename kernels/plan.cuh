@@ -10,8 +10,8 @@
 #ifndef PM_KERNELS_PLAN_CUH
 #define PM_KERNELS_PLAN_CUH
 
+#include "embed/rows.h"
 #include "kernels/tally.cuh"
-#include "sampling/rows.h"
 
 constexpr int GROUP = 4; /* the tokens that share a call of Philox */
 constexpr int TILE = WARP * GROUP;

@@ -1,6 +1,6 @@
 #include "kernels/runtime.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "kernels/calls.h"
 
 pm_status pm_cuda_status(cudaError_t result, const char *action, pm_error *error)

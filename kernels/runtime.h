@@ -2,7 +2,7 @@
 #ifndef PM_KERNELS_RUNTIME_H
 #define PM_KERNELS_RUNTIME_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #include <cuda_runtime_api.h>
 #include <philomark/status.h>

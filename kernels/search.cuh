@@ -3,7 +3,7 @@
 #define PM_KERNELS_SEARCH_CUH
 
 #include "kernels/block.cuh"
-#include "sampling/past.h"
+#include "sampling/transcript.h"
 
 /* The tokens that a thread asks for before it looks at any, to wait for memory only once. */
 constexpr int SEARCH_BATCH = 8;

@@ -7,7 +7,7 @@
 #define PM_KERNELS_TALLY_CUH
 
 #include "kernels/block.cuh"
-#include "sampling/past.h"
+#include "sampling/transcript.h"
 
 /* An entry counts the token's occurrences in the output, under this flag. */
 constexpr uint32_t IN_PROMPT = 0x80000000u;

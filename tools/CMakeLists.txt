@@ -1,6 +1,3 @@
-add_subdirectory(corpus)
-add_subdirectory(report)
-add_subdirectory(serve)
-add_subdirectory(cli)
+add_subdirectory(philomark)
 add_subdirectory(gpu_check)
 add_subdirectory(bench)

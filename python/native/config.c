@@ -1,7 +1,7 @@
 /* pm_config. It never changes, so it needs no lock. */
 #include "native.h"
 
-#include "core/config.h"
+#include "config/config.h"
 
 static const char capsule_name[] = "philomark.Config";
 

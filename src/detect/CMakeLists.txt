@@ -1,2 +1,2 @@
-target_sources(philomark_host PRIVATE calibrator.c detector.c exclusions.c scan.c spans.c tail.c
-               tally.c words.c words_avx2.c)
+target_sources(philomark_host PRIVATE calibrator.c detector.c exclusions.c pair_counts.c scoring.c
+               spans.c)

@@ -2,7 +2,7 @@
 #ifndef PM_DETECT_ARRAY_H
 #define PM_DETECT_ARRAY_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

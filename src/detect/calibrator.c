@@ -1,10 +1,10 @@
 /* Calibration: count the pairs as texts arrive, then score each text against all the others. */
 #include <philomark/detect.h>
 
-#include "core/keys.h"
+#include "config/keys.h"
 #include "detect/exclusions.h"
-#include "detect/scan.h"
-#include "detect/tally.h"
+#include "detect/pair_counts.h"
+#include "detect/scoring.h"
 
 #include <errno.h>
 #include <fcntl.h>

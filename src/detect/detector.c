@@ -2,7 +2,7 @@
 #include <philomark/detect.h>
 
 #include "detect/exclusions.h"
-#include "detect/scan.h"
+#include "detect/scoring.h"
 #include "detect/spans.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "detect/exclusions.h"
 
-#include "core/error.h"
-#include "core/keys.h"
+#include "base/error.h"
+#include "config/keys.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #ifndef PM_DETECT_EXCLUSIONS_H
 #define PM_DETECT_EXCLUSIONS_H
 
-#include "core/config.h"
-#include "core/files.h"
+#include "base/files.h"
+#include "config/config.h"
 
 #define PM_MAX_EXCLUSIONS ((size_t)1 << 27)
 

@@ -1,6 +1,6 @@
 #include "detect/spans.h"
 
-#include "detect/tail.h"
+#include "schemes/gumbel/tail.h"
 
 #include <math.h>
 

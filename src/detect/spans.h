@@ -7,7 +7,7 @@
 #ifndef PM_DETECT_SPANS_H
 #define PM_DETECT_SPANS_H
 
-#include "detect/scan.h"
+#include "detect/scoring.h"
 
 #include <philomark/detect.h>
 

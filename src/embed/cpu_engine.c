@@ -1,12 +1,12 @@
 /* The sampler's work on the CPU. Rows touch only their own tracks, so threads need no locks. */
-#include "core/error.h"
+#include "base/error.h"
+#include "embed/arguments.h"
+#include "embed/cpu_slot.h"
 #include "embed/draft.h"
 #include "embed/engine.h"
 #include "embed/pool.h"
 #include "embed/random.h"
-#include "embed/track.h"
-#include "sampling/arguments.h"
-#include "sampling/backend.h"
+#include "sampling/dispatch.h"
 
 #include <openssl/crypto.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "embed/draft.h"
 
-#include "core/error.h"
-#include "kernels/kernels.h"
-#include "sampling/arguments.h"
+#include "base/error.h"
+#include "embed/arguments.h"
+#include "embed/device.h"
 
 /* Stands in `counts` until the budget has been applied. */
 #define INACTIVE (-1)

@@ -6,7 +6,7 @@
 #ifndef PM_EMBED_GRAMS_H
 #define PM_EMBED_GRAMS_H
 
-#include "sampling/past.h"
+#include "sampling/transcript.h"
 
 typedef struct pm_grams {
     int32_t *cells;    /* an index plus 1, or 0 if empty */

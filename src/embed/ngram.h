@@ -2,7 +2,7 @@
 #ifndef PM_EMBED_NGRAM_H
 #define PM_EMBED_NGRAM_H
 
-#include "sampling/rows.h"
+#include "embed/rows.h"
 
 /*
  * A match is named by the index of the token that followed it. It lies wholly in the prompt or

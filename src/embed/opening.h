@@ -6,7 +6,7 @@
 #ifndef PM_EMBED_OPENING_H
 #define PM_EMBED_OPENING_H
 
-#include "core/philox.h"
+#include "prf/philox.h"
 
 /* An opening ends after this many tokens, however predictable they were. */
 #define PM_MAX_OPENING 256

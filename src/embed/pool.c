@@ -1,6 +1,6 @@
 #include "embed/pool.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

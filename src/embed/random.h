@@ -2,7 +2,7 @@
 #ifndef PM_EMBED_RANDOM_H
 #define PM_EMBED_RANDOM_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <openssl/rand.h>
 

@@ -1,11 +1,11 @@
 /* The public sampler: it checks what the host can see, warns, and hands the work to an engine. */
-#include "core/config.h"
-#include "core/error.h"
+#include "base/error.h"
+#include "config/config.h"
+#include "embed/arguments.h"
+#include "embed/device.h"
 #include "embed/draft.h"
 #include "embed/random.h"
-#include "kernels/kernels.h"
-#include "sampling/arguments.h"
-#include "sampling/backend.h"
+#include "sampling/dispatch.h"
 
 #include <stdlib.h>
 

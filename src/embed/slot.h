@@ -2,9 +2,9 @@
 #ifndef PM_EMBED_SLOT_H
 #define PM_EMBED_SLOT_H
 
-#include "core/context.h"
 #include "embed/opening.h"
-#include "sampling/rows.h"
+#include "embed/rows.h"
+#include "prf/context.h"
 
 #include <philomark/sampler.h>
 

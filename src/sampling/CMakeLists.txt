@@ -1,7 +1,6 @@
-target_sources(philomark_host PRIVATE arguments.c backend.c mask.c draw.c scalar.c select.c
-               strategy.c tiles.c)
+target_sources(philomark_host PRIVATE dispatch.c scalar.c select.c tiled_draw.c tiles.c)
 
-# Only these files may use wider instructions; backend.c chooses among them at run time.
+# Only these files may use wider instructions; dispatch.c chooses among them at run time.
 function(pm_add_instruction_set file)
   target_sources(philomark_host PRIVATE ${file})
   set_source_files_properties(${file} TARGET_DIRECTORY philomark_host

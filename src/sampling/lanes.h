@@ -6,7 +6,7 @@
 #ifndef PM_SAMPLING_LANES_H
 #define PM_SAMPLING_LANES_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #define VECTOR_INLINE static inline __attribute__((always_inline))
 

@@ -6,9 +6,9 @@
 #ifndef PM_SAMPLING_RULES_H
 #define PM_SAMPLING_RULES_H
 
-#include "core/fmath.h"
-#include "core/philox.h"
-#include "core/scheme.h"
+#include "base/fmath.h"
+#include "prf/philox.h"
+#include "schemes/scheme.h"
 
 #include <philomark/sampling.h>
 

@@ -1,7 +1,7 @@
 /* The rules applied one after another, with no shortcut. A heap gives the tokens in rank order. */
 #include "sampling/scalar.h"
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 typedef struct candidates {
     pm_rank *ranks; /* in any order */

@@ -2,7 +2,7 @@
 #ifndef PM_SAMPLING_SCALAR_H
 #define PM_SAMPLING_SCALAR_H
 
-#include "sampling/rows.h"
+#include "embed/rows.h"
 
 size_t pm_scalar_workspace(int32_t vocab_size);
 

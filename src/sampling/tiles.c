@@ -1,6 +1,6 @@
 #include "sampling/tiles.h"
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 static int32_t tiles_for(int32_t count)
 {

@@ -5,7 +5,7 @@
 #ifndef PM_SAMPLING_TILES_H
 #define PM_SAMPLING_TILES_H
 
-#include "sampling/rows.h"
+#include "embed/rows.h"
 #include "sampling/select.h"
 
 #define PM_TILE 64

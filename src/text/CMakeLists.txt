@@ -4,12 +4,15 @@ pm_require(pcre2 libpcre2-8 libpcre2-dev)
 pm_require(utf8proc libutf8proc libutf8proc-dev)
 
 add_library(philomark_text_objects OBJECT
-            added.c cache.c detector.c document.c encoder.c load.c load_added.c load_model.c
-            load_steps.c merge.c model.c nfc.c pairs.c pattern.c rewrite.c scanners.c split.c
-            syntax.c tokenizer.c unicode.c vocabulary.c)
+            detector.c encoder.c tokenizer.c unicode/properties.c
+            formats/added_section.c formats/document.c formats/model_section.c
+            formats/step_sections.c formats/tokenizer_json.c
+            models/bpe.c models/cache.c models/merge.c models/pairs.c models/vocabulary.c
+            steps/added.c steps/nfc.c steps/pattern.c steps/rewrite.c steps/scanners.c steps/split.c
+            steps/syntax.c)
 target_link_libraries(philomark_text_objects
                       PUBLIC OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc)
 
 pm_add_libraries(philomark_text philomark_text_objects)
-target_link_libraries(philomark_text PUBLIC philomark)
+target_link_libraries(philomark_text PUBLIC philomark PRIVATE $<BUILD_INTERFACE:philomark_base>)
 target_link_libraries(philomark_text_static PUBLIC philomark_static)

@@ -1,5 +1,5 @@
 /* Detection on text: a pm_detector, and an encoder for each distinct tokenizer of its ring. */
-#include "text/memory.h"
+#include "text/unicode/memory.h"
 
 #include <philomark/text.h>
 

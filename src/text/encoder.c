@@ -2,7 +2,7 @@
  * Encoding. A text goes down through the steps, a piece at a time, and tokens come out at the
  * bottom. Their offsets come back up: each step turns them from its output's into its input's.
  */
-#include "text/cache.h"
+#include "text/models/cache.h"
 #include "text/tokenizer.h"
 
 struct pm_encoder {

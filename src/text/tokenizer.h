@@ -2,10 +2,10 @@
 #ifndef PM_TEXT_TOKENIZER_H
 #define PM_TEXT_TOKENIZER_H
 
-#include "text/added.h"
-#include "text/model.h"
-#include "text/rewrite.h"
-#include "text/split.h"
+#include "text/models/bpe.h"
+#include "text/steps/added.h"
+#include "text/steps/rewrite.h"
+#include "text/steps/split.h"
 
 enum { PM_MAX_STEPS = 16 };
 

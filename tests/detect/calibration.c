@@ -1,5 +1,5 @@
 #include "detect/exclusions.h"
-#include "detect/tally.h"
+#include "detect/pair_counts.h"
 #include "texts.h"
 
 #include <criterion/logging.h>

@@ -1,5 +1,5 @@
-#include "core/cpu.h"
-#include "detect/words.h"
+#include "base/cpu.h"
+#include "prf/philox_words.h"
 #include "support/vectors.h"
 #include "texts.h"
 

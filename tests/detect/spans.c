@@ -1,4 +1,4 @@
-#include "detect/tail.h"
+#include "schemes/gumbel/tail.h"
 #include "texts.h"
 
 static bool near(size_t found, size_t truth, size_t slack)

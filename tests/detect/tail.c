@@ -1,4 +1,4 @@
-#include "detect/tail.h"
+#include "schemes/gumbel/tail.h"
 #include "support/vectors.h"
 #include "texts.h"
 

@@ -1,6 +1,6 @@
 #include "texts.h"
 
-#include "core/context.h"
+#include "prf/context.h"
 
 #define VOCABULARY 50000
 

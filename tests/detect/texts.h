@@ -2,7 +2,7 @@
 #ifndef PM_TESTS_DETECT_TEXTS_H
 #define PM_TESTS_DETECT_TEXTS_H
 
-#include "core/config.h"
+#include "config/config.h"
 #include "support/dice.h"
 #include "support/fixtures.h"
 

@@ -1,5 +1,5 @@
 /* Both drafters against the rule written out plainly. */
-#include "core/portable.h"
+#include "base/portable.h"
 #include "harness.h"
 #include "support/dice.h"
 

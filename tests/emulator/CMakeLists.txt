@@ -26,7 +26,7 @@ endfunction()
 
 get_target_property(cuda_sources philomark_kernels PM_CUDA_SOURCES)
 add_library(philomark_emulated STATIC ${PROJECT_SOURCE_DIR}/kernels/runtime.c)
-target_link_libraries(philomark_emulated PRIVATE philomark_host)
+target_link_libraries(philomark_emulated PRIVATE philomark_base philomark_host)
 pm_emulate(philomark_emulated ${cuda_sources})
 
 add_executable(planted)

@@ -6,10 +6,10 @@
 #define _GNU_SOURCE /* For memfd_create. */
 #include "fuzz.h"
 
-#include "tools/corpus/format.h"
-#include "tools/corpus/json.h"
-#include "tools/corpus/result.h"
-#include "tools/corpus/unicode.h"
+#include "base/json.h"
+#include "base/utf8.h"
+#include "input/format.h"
+#include "output/result.h"
 
 #include <json.h>
 #include <sys/mman.h>

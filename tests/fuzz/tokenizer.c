@@ -1,6 +1,6 @@
 /* An input is a tokenizer.json, a line that holds only %, and a text to encode. */
 #include "fuzz.h"
-#include "text/unicode.h"
+#include "text/unicode/properties.h"
 
 #include <philomark/text.h>
 

@@ -1,6 +1,6 @@
 /* The numbers of launches that docs/gpu.md gives, and what a call leaves behind. */
-#include "core/philox.h"
 #include "fixture.h"
+#include "prf/philox.h"
 
 #include <math.h>
 

@@ -117,7 +117,7 @@ def symbols(library, *options):
 
 
 def test_the_headers_match_the_baseline():
-    now = run(sys.executable, ROOT / "tools/api.py")
+    now = run(sys.executable, ROOT / "tools/dev/api.py")
     assert now == (HERE / "api.txt").read_text(), "if the API was meant to grow: tools/run api"
 
 

@@ -25,10 +25,10 @@ if(ARM_COMPILER AND ARM_EMULATOR AND NOT PHILOMARK_SANITIZE)
   target_link_libraries(sampling_digest PRIVATE philomark_static)
 
   set(sampling ${PROJECT_SOURCE_DIR}/src/sampling)
-  foreach(file scalar.c select.c strategy.c tiles.c neon.c)
+  foreach(file scalar.c select.c tiled_draw.c tiles.c neon.c)
     list(APPEND sources ${sampling}/${file})
   endforeach()
-  file(GLOB headers ${sampling}/*.h ${PROJECT_SOURCE_DIR}/src/core/*.h)
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/*/*.h)
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sampling_digest_arm)
   add_custom_command(OUTPUT ${program} DEPENDS ${sources} ${headers}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

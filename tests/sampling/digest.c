@@ -4,7 +4,7 @@
  * libm, so that it can be cross-compiled.
  */
 #include "sampling/scalar.h"
-#include "sampling/strategy.h"
+#include "sampling/tiled_draw.h"
 #include "trial.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The mark does not distort: over keys, or over seeds, tokens follow the filtered softmax. */
-#include "sampling/backend.h"
+#include "sampling/dispatch.h"
 #include "support/backends.h"
 #include "support/dice.h"
 

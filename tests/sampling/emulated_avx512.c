@@ -27,7 +27,7 @@
 
 #include "sampling/avx512.c" /* NOLINT(bugprone-suspicious-include) */
 
-#include "core/cpu.h"
+#include "base/cpu.h"
 
 /* The suites have AVX2 in their own run. */
 bool pm_cpu_has_avx2(void)

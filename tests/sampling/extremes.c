@@ -2,7 +2,7 @@
  * Where the float64 judge has no say, the CPU back ends must still agree: at the ends of float32,
  * on rows built to leave their bounds no slack, and for hosts that have changed how floats round.
  */
-#include "sampling/backend.h"
+#include "sampling/dispatch.h"
 #include "support/backends.h"
 #include "support/dice.h"
 #include "trial.h"

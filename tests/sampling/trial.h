@@ -2,7 +2,7 @@
 #ifndef PM_TESTS_TRIAL_H
 #define PM_TESTS_TRIAL_H
 
-#include "sampling/rows.h"
+#include "embed/rows.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "core/philox.h"
+#include "prf/philox.h"
 #include "support/dice.h"
 
 #include <stdlib.h>

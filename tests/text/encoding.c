@@ -1,7 +1,7 @@
 /* The API's own promises. test_tokenizer_ids.py compares the ids with the `tokenizers` package. */
 #include "samples.h"
 
-#include "core/portable.h"
+#include "base/portable.h"
 #include "support/dice.h"
 
 #include <stdlib.h>

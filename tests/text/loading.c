@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #include <stdio.h>
 #include <stdlib.h>

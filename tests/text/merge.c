@@ -1,4 +1,4 @@
-#include "text/merge.h"
+#include "text/models/merge.h"
 #include "support/dice.h"
 #include "support/fixtures.h"
 

@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "text/vocabulary.h"
+#include "text/models/vocabulary.h"
 
 char *requote(const char *json)
 {

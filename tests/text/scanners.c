@@ -1,6 +1,6 @@
 #include "support/dice.h"
 #include "support/fixtures.h"
-#include "text/split.h"
+#include "text/steps/split.h"
 
 /* clang-format off */
 static const char *const ascii[] = {

@@ -3,9 +3,9 @@
  * scores. PHILOMARK_TOKENIZERS may name a folder of more tokenizers to time beside GPT-2's.
  */
 #include "bench.h"
-#include "workshop.h"
+#include "tools/bench/scratch.h"
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #include <philomark/text.h>
 

@@ -1,6 +1,6 @@
 #include "bench.h"
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #include <getopt.h>
 #include <stdio.h>

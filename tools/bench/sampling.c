@@ -3,8 +3,8 @@
  * is copied into place, untimed, as a model would have just written it. The contenders take turns
  * over several rounds, and each figure is the median round's mean.
  */
+#include "base/portable.h"
 #include "bench.h"
-#include "core/portable.h"
 #include "llama_peer.h"
 #include "logits.h"
 

@@ -2,8 +2,8 @@
 #ifndef PM_GPU_CHECK_INPUTS_H
 #define PM_GPU_CHECK_INPUTS_H
 
+#include "embed/rows.h"
 #include "mirror.h"
-#include "sampling/rows.h"
 
 pm_config *random_config(trial *t);
 int32_t config_width(const pm_config *config);

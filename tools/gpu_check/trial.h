@@ -2,7 +2,7 @@
 #ifndef PM_GPU_CHECK_TRIAL_H
 #define PM_GPU_CHECK_TRIAL_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #include <cuda_runtime_api.h>
 #include <philomark/philomark.h>

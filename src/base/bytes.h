@@ -1,0 +1,103 @@
+/* Runs of bytes: borrowed (pm_slice) and growing (pm_buffer). */
+#ifndef PM_BASE_BYTES_H
+#define PM_BASE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Not terminated, and may hold NUL. `data` is NULL for something that is absent. */
+typedef struct pm_slice {
+    const char *data;
+    size_t size;
+} pm_slice;
+
+/*
+ * Starts zeroed. When memory runs out an append is dropped and `failed` stays set until the next
+ * clear, so a writer appends freely and checks once.
+ */
+typedef struct pm_buffer {
+    char *data;
+    size_t size;
+    size_t capacity;
+    bool failed;
+} pm_buffer;
+
+/* Makes room for `extra` more bytes and returns where they go, or NULL. The caller adds to size. */
+char *pm_buffer_reserve(pm_buffer *buffer, size_t extra);
+
+void pm_buffer_append(pm_buffer *buffer, const void *data, size_t size);
+void pm_buffer_integer(pm_buffer *buffer, uint64_t value);
+
+/* A finite number, with the 17 digits that read back as the same double. It never looks whole. */
+void pm_buffer_real(pm_buffer *buffer, double value);
+
+/* Leaves a NUL after the contents, which size does not count. */
+__attribute__((format(printf, 2, 3))) void pm_buffer_printf(pm_buffer *buffer, const char *format,
+                                                            ...);
+
+/* Empties the buffer. Memory that one huge record took is given back. */
+void pm_buffer_clear(pm_buffer *buffer);
+void pm_buffer_free(pm_buffer *buffer);
+
+static inline void pm_buffer_puts(pm_buffer *buffer, const char *string)
+{
+    pm_buffer_append(buffer, string, strlen(string));
+}
+
+static inline pm_slice pm_buffer_slice(const pm_buffer *buffer)
+{
+    return (pm_slice){buffer->data ? buffer->data : "", buffer->size};
+}
+
+static inline pm_slice pm_slice_of(const char *string)
+{
+    return (pm_slice){string, strlen(string)};
+}
+
+static inline pm_slice pm_slice_between(const char *start, const char *end)
+{
+    return (pm_slice){start, (size_t)(end - start)};
+}
+
+static inline const char *pm_slice_end(pm_slice slice)
+{
+    return slice.data + slice.size;
+}
+
+/* What follows the first `count` bytes, which must exist. */
+static inline pm_slice pm_slice_after(pm_slice slice, size_t count)
+{
+    return (pm_slice){slice.data + count, slice.size - count};
+}
+
+static inline bool pm_slice_equal(pm_slice a, pm_slice b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool pm_slice_starts(pm_slice slice, const char *prefix)
+{
+    const size_t size = strlen(prefix);
+    return slice.size >= size && memcmp(slice.data, prefix, size) == 0;
+}
+
+static inline bool pm_is_space(char c)
+{
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+static inline bool pm_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Drops white space, no-break spaces and byte-order marks from the start, or from both ends. */
+pm_slice pm_slice_trim_start(pm_slice slice);
+pm_slice pm_slice_trim(pm_slice slice);
+
+/* How often `byte` occurs. */
+size_t pm_slice_count(pm_slice slice, char byte);
+
+#endif

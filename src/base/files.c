@@ -1,0 +1,115 @@
+#include "base/files.h"
+
+#include "base/error.h"
+#include "base/portable.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Reads until `capacity` bytes or the end of the file. */
+static int read_fully(int descriptor, char *buffer, size_t capacity, size_t *length)
+{
+    *length = 0;
+    while (*length < capacity) {
+        const ssize_t got = read(descriptor, buffer + *length, capacity - *length);
+        if (got == 0)
+            break;
+        if (got > 0)
+            *length += (size_t)got;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+static int read_descriptor(int descriptor, size_t limit, char **bytes, size_t *length)
+{
+    struct stat file;
+    if (fstat(descriptor, &file) != 0)
+        return errno;
+    const bool size_known = S_ISREG(file.st_mode) && file.st_size > 0;
+    if (size_known && (uint64_t)file.st_size > limit)
+        return EFBIG;
+    const size_t capacity = (size_known ? (size_t)file.st_size : limit) + 1;
+    char *buffer = malloc(capacity);
+    if (!buffer)
+        return ENOMEM;
+    int cause = read_fully(descriptor, buffer, capacity, length);
+    if (!cause && *length == capacity)
+        cause = EFBIG;
+    if (cause) {
+        OPENSSL_cleanse(buffer, *length);
+        free(buffer);
+        return cause;
+    }
+    buffer[*length] = '\0';
+    *bytes = buffer;
+    return 0;
+}
+
+int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    const int cause = read_descriptor(descriptor, limit, bytes, length);
+    close(descriptor);
+    return cause;
+}
+
+int pm_write_all(int descriptor, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        const ssize_t put = write(descriptor, (const char *)bytes + done, length - done);
+        if (put >= 0)
+            done += (size_t)put;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
+{
+    struct stat file;
+    if (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode))
+        return EINVAL;
+    EVP_MD_CTX *hash = EVP_MD_CTX_new();
+    int cause = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) ? 0 : ENOMEM;
+    char buffer[16384];
+    for (size_t length = sizeof buffer; !cause && length == sizeof buffer;) {
+        cause = read_fully(descriptor, buffer, sizeof buffer, &length);
+        if (!cause && !EVP_DigestUpdate(hash, buffer, length))
+            cause = ENOMEM;
+    }
+    if (!cause && !EVP_DigestFinal_ex(hash, digest, NULL))
+        cause = ENOMEM;
+    EVP_MD_CTX_free(hash);
+    return cause;
+}
+
+int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE])
+{
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+    const int folder = open(path, flags | O_DIRECTORY);
+    const int descriptor = folder < 0 ? open(path, flags) : openat(folder, "tokenizer.json", flags);
+    const int cause = descriptor < 0 ? errno : digest_descriptor(descriptor, digest);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (folder >= 0)
+        close(folder);
+    return cause;
+}
+
+pm_status pm_fail_io(pm_error *error, int cause, const char *action, const char *what)
+{
+    char text[128] = "unknown error";
+    (void)strerror_r(cause, text, sizeof text);
+    return PM_FAIL(error, cause == ENOMEM ? PM_ERR_MEMORY : PM_ERR_IO, "cannot %s %.300s: %s",
+                   action, what, text);
+}

@@ -1,0 +1,23 @@
+/* Small jobs on whole files. Those that return an int give 0 or an errno value. */
+#ifndef PM_BASE_FILES_H
+#define PM_BASE_FILES_H
+
+#include <philomark/status.h>
+
+#define PM_DIGEST_SIZE 32
+
+/*
+ * Reads a file or a pipe into memory that the caller frees, with a NUL after it. Leaves no other
+ * copy behind. EFBIG if it is longer than `limit`.
+ */
+int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
+
+int pm_write_all(int descriptor, const void *bytes, size_t length);
+
+/* The SHA-256 of a regular file or, given a model folder, of its tokenizer.json. */
+int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE]);
+
+/* Reports "cannot <action> <what>: <cause>". Yields PM_ERR_IO, or PM_ERR_MEMORY for ENOMEM. */
+pm_status pm_fail_io(pm_error *error, int cause, const char *action, const char *what);
+
+#endif

@@ -1,0 +1,332 @@
+/* A config's life: the layers of settings, the keys, and what callers may ask of it. */
+#include "config/config.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "config/keys.h"
+#include "config/reader.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <openssl/crypto.h>
+#include <stdalign.h>
+
+struct pm_chunk {
+    struct pm_chunk *next;
+    size_t size;
+    alignas(max_align_t) char bytes[];
+};
+
+void *pm_config_allocate(pm_config *config, size_t size)
+{
+    struct pm_chunk *chunk = calloc(1, sizeof *chunk + size);
+    if (!chunk)
+        return NULL;
+    chunk->next = config->chunks;
+    chunk->size = size;
+    config->chunks = chunk;
+    return chunk->bytes;
+}
+
+pm_config *pm_config_retain(const pm_config *config)
+{
+    pm_config *shared = (pm_config *)config;
+    __atomic_add_fetch(&shared->n_users, 1, __ATOMIC_RELAXED);
+    return shared;
+}
+
+void pm_config_destroy(pm_config *config)
+{
+    if (!config || __atomic_sub_fetch(&config->n_users, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
+    while (config->chunks) {
+        struct pm_chunk *chunk = config->chunks;
+        config->chunks = chunk->next;
+        OPENSSL_cleanse(chunk->bytes, chunk->size);
+        free(chunk);
+    }
+    free(config);
+}
+
+size_t pm_config_find(const pm_config *config, const char *name)
+{
+    size_t index = 0;
+    while (index < config->n_profiles && strcmp(config->profiles[index].name, name) != 0)
+        index++;
+    return index;
+}
+
+/* A failure's message continues a sentence about the file or the variable. */
+static pm_status fetch_key(pm_profile *profile, pm_error *error)
+{
+    const pm_key_source *source = &profile->source;
+    const char *label = source->setting->flags & PM_SECRET ? profile->key_label : NULL;
+
+    if (source->setting->type != PM_TYPE_PATH) {
+        const char *value = getenv(source->where);
+        if (!value)
+            return PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
+        return pm_key_from_text(value, strlen(value), label, &profile->key, error);
+    }
+    char *text;
+    size_t length;
+    const int cause = pm_read_file(source->where, PM_MAX_KEY_TEXT, &text, &length);
+    if (cause == EFBIG)
+        return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
+    if (cause)
+        return pm_fail_io(error, cause, "be", "read") == PM_ERR_IO ? PM_ERR_KEY : PM_ERR_MEMORY;
+    const pm_status status = pm_key_from_text(text, length, label, &profile->key, error);
+    OPENSSL_cleanse(text, length);
+    free(text);
+    return status;
+}
+
+static pm_status load_key(const pm_reader *reader, pm_profile *profile)
+{
+    const pm_key_source *source = &profile->source;
+    if (!source->setting)
+        return PM_REFUSE(
+            reader, 0, PM_ERR_KEY,
+            "profile \"%s\" has no key: give one of secret_file, secret_env, key_file, "
+            "key_env and key (`philomark init` makes a secret)",
+            profile->name);
+    if (!source->where)
+        return PM_OK;
+    pm_error cause;
+    const pm_status status = fetch_key(profile, &cause);
+    if (status == PM_OK)
+        return PM_OK;
+    char where[200];
+    pm_redact(source->where, where, sizeof where);
+    return PM_REFUSE(reader, source->line, status, "%s %s %s", source->setting->name, where,
+                     cause.message);
+}
+
+static pm_status resolve_scheme(pm_profile *profile, pm_error *error)
+{
+    const bool dual_key = profile->algorithm == PM_DUAL_KEY_GUMBEL;
+    profile->scheme = (pm_scheme){
+        .keys = {profile->key, profile->key},
+        .alpha = dual_key ? profile->alpha : 0,
+        .dual_key = dual_key,
+        .context_width = profile->context_width,
+        .repeats = (pm_repeat_mode)profile->repeats,
+        .max_history = profile->max_history,
+        .opening_eighths = profile->opening_nats > 0 ? (int32_t)ceil(8 * profile->opening_nats) : 0,
+    };
+    if (!dual_key)
+        return PM_OK;
+    PM_TRY(pm_key_derive(profile->key, "key_a", &profile->scheme.keys[0], error));
+    return pm_key_derive(profile->key, "key_b", &profile->scheme.keys[1], error);
+}
+
+static pm_status finish_profiles(const pm_reader *reader)
+{
+    pm_config *config = reader->config;
+    const char *active = config->profiles[0].active;
+    config->active = active ? pm_config_find(config, active) : 0;
+    if (active && config->active == config->n_profiles) {
+        char shown[128];
+        pm_redact(active, shown, sizeof shown);
+        return PM_REFUSE(reader, 0, PM_ERR_CONFIG, "active is \"%s\", but no profile has that name",
+                         shown);
+    }
+    for (size_t i = 0; i < config->n_profiles; i++) {
+        config->profiles[i].active = config->profiles[config->active].name;
+        PM_TRY(load_key(reader, &config->profiles[i]));
+        PM_TRY(resolve_scheme(&config->profiles[i], reader->error));
+    }
+    return PM_OK;
+}
+
+/* Where a config comes from. */
+typedef struct recipe {
+    const char *yaml;
+    size_t length;
+    const char *origin;
+    const char *folder;
+    const pm_override *overrides;
+    size_t n_overrides;
+} recipe;
+
+/* The defaults, then the file, then the overrides, then each profile's own settings. */
+static pm_status read_layers(const recipe *from, pm_reader *file, pm_reader *program,
+                             pm_profile *top)
+{
+    PM_TRY(pm_reader_parse(file, from->yaml, from->length));
+    PM_TRY(pm_read_top_level(file, top));
+    PM_TRY(pm_reader_gather(program, from->overrides, from->n_overrides));
+    PM_TRY(pm_read_top_level(program, top));
+    PM_TRY(pm_read_profiles(program->profiles ? program : file, top));
+    return finish_profiles(file);
+}
+
+static pm_status build(const recipe *from, pm_config **result, pm_error *error)
+{
+    pm_config *config = calloc(1, sizeof *config);
+    const locale_t plain = config ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!plain) {
+        free(config);
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config");
+    }
+    config->n_users = 1;
+    pm_reader file = {config, from->origin, from->folder, .has_lines = true, .error = error};
+    pm_reader program = {config, "config", .error = error};
+    pm_profile top = pm_default_profile();
+
+    const locale_t callers = uselocale(plain); /* so that 0.1 is a number in every country */
+    const pm_status status = read_layers(from, &file, &program, &top);
+    uselocale(callers);
+
+    freelocale(plain);
+    OPENSSL_cleanse(&top, sizeof top);
+    pm_reader_close(&file);
+    pm_reader_close(&program);
+    if (status == PM_OK)
+        *result = config;
+    else
+        pm_config_destroy(config);
+    return status;
+}
+
+static pm_status build_from_file(const char *path, recipe from, pm_config **config, pm_error *error)
+{
+    char *yaml;
+    const int cause = pm_read_file(path, PM_MAX_CONFIG_BYTES, &yaml, &from.length);
+    if (cause == EFBIG)
+        return PM_FAIL(error, PM_ERR_LIMIT, "%s: larger than the limit of 1 MiB", path);
+    if (cause) {
+        /* The "path" may be a key, or a whole config, given in the wrong place. */
+        char shown[300];
+        pm_redact(path, shown, sizeof shown);
+        const bool surely_a_path = strchr(path, '/') && !strchr(path, ':');
+        return pm_fail_io(error, cause, "read the config", surely_a_path ? path : shown);
+    }
+
+    const char *slash = strrchr(path, '/');
+    char *folder = strndup(path, slash ? (size_t)(slash - path) + 1 : 0);
+    from.yaml = yaml;
+    from.origin = path;
+    from.folder = folder;
+    const pm_status status = folder ? build(&from, config, error)
+                                    : PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config");
+    OPENSSL_cleanse(yaml, from.length);
+    free(yaml);
+    free(folder);
+    return status;
+}
+
+pm_status pm_config_create(const char *path, const pm_override *overrides, size_t n_overrides,
+                           pm_config **config, pm_error *error)
+{
+    if (config)
+        *config = NULL;
+    if (!config || (!overrides && n_overrides))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config or overrides is NULL");
+    const recipe from = {"", 0, "config", NULL, overrides, n_overrides};
+    return path ? build_from_file(path, from, config, error) : build(&from, config, error);
+}
+
+pm_status pm_config_load(const char *path, pm_config **config, pm_error *error)
+{
+    if (config)
+        *config = NULL;
+    if (!path)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "the config's path is NULL");
+    return pm_config_create(path, NULL, 0, config, error);
+}
+
+pm_status pm_config_parse(const char *yaml, size_t length, const char *folder, pm_config **config,
+                          pm_error *error)
+{
+    if (config)
+        *config = NULL;
+    if (!config || (!yaml && length))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config or yaml is NULL");
+    const recipe from = {yaml ? yaml : "", length, "config", folder, NULL, 0};
+    return build(&from, config, error);
+}
+
+const pm_scheme *pm_config_scheme(const pm_config *config)
+{
+    return config ? &config->profiles[config->active].scheme : NULL;
+}
+
+const pm_settings *pm_config_settings(const pm_config *config)
+{
+    return config ? &config->profiles[config->active].sampling : NULL;
+}
+
+bool pm_config_sets_opening(const pm_config *config)
+{
+    return !isnan(config->profiles[config->active].opening_nats);
+}
+
+pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error)
+{
+    static const char any_key[] = "key: 0";
+    PM_TRY(pm_config_parse(any_key, strlen(any_key), NULL, alone, error));
+    const pm_profile *from = &config->profiles[config->active];
+    pm_profile *to = (*alone)->profiles;
+    to->key = from->key;
+    to->algorithm = from->algorithm;
+    to->alpha = from->alpha;
+    to->context_width = from->context_width;
+    const pm_status status = resolve_scheme(to, error);
+    if (status != PM_OK) {
+        pm_config_destroy(*alone);
+        *alone = NULL;
+    }
+    return status;
+}
+
+void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)
+{
+    for (size_t i = 0; config && warn && i < config->n_profiles; i++) {
+        if (config->profiles[i].deduplicate_scores)
+            continue;
+        pm_error warning;
+        pm_explain(&warning,
+                   "profile \"%s\" has deduplicate_scores off: repetitive text will be flagged far "
+                   "more often than its p-value says",
+                   config->profiles[i].name);
+        warn(user, warning.message);
+    }
+}
+
+pm_status pm_config_get_info(const pm_config *config, pm_config_info *info, pm_error *error)
+{
+    if (!config || !info || info->struct_size < sizeof *info)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "needs a config, and info from PM_CONFIG_INFO_INIT");
+    *info = (pm_config_info){
+        .struct_size = info->struct_size,
+        .n_profiles = config->n_profiles,
+        .active = config->active,
+        .min_scored_tokens = (size_t)config->profiles[0].min_scored_tokens,
+        .p_value_threshold = config->profiles[0].p_value_threshold,
+    };
+    return PM_OK;
+}
+
+pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profile_info *info,
+                                pm_error *error)
+{
+    if (!config || !info || info->struct_size < sizeof *info)
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "needs a config, and info from PM_PROFILE_INFO_INIT");
+    if (index >= config->n_profiles)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile %zu in a ring of %zu", index,
+                       config->n_profiles);
+    const pm_profile *profile = &config->profiles[index];
+    *info = (pm_profile_info){
+        .struct_size = info->struct_size,
+        .name = profile->name,
+        .algorithm = pm_algorithm_name(profile),
+        .key_source = profile->source.setting->name,
+        .tokenizer = profile->tokenizer,
+        .exclusions = profile->exclusions,
+        .context_width = (size_t)profile->context_width,
+    };
+    return PM_OK;
+}

@@ -1,0 +1,86 @@
+/* A config from the inside. */
+#ifndef PM_CONFIG_CONFIG_H
+#define PM_CONFIG_CONFIG_H
+
+#include "schemes/scheme.h"
+
+#include <philomark/config.h>
+
+#define PM_MAX_CONFIG_BYTES (1 << 20)
+#define PM_MAX_CONFIG_DEPTH 16
+#define PM_MAX_PROFILES 1024
+#define PM_MAX_STRIP_IDS 4096
+
+typedef enum pm_algorithm { PM_GUMBEL, PM_DUAL_KEY_GUMBEL } pm_algorithm;
+
+/* A set of token ids, in ascending order. */
+typedef struct pm_id_set {
+    const int32_t *ids;
+    size_t count;
+} pm_id_set;
+
+/* Where a key comes from. */
+typedef struct pm_key_source {
+    const struct pm_setting *setting; /* NULL until one is given */
+    const char *where;                /* a file or a variable; NULL for an inline key */
+    size_t line;                      /* in the config; 0 for an override */
+} pm_key_source;
+
+/* Every setting, as table.c lists them. What it points to belongs to the config. */
+typedef struct pm_profile {
+    const char *name;
+    pm_key_source source;
+    const char *key_label;
+    int32_t algorithm;
+    double alpha;
+    int32_t prf;
+    int32_t context_width;
+    int32_t repeats;
+    int32_t max_history;
+    double opening_nats; /* NaN if it is not set */
+    pm_settings sampling;
+    const char *tokenizer;
+    bool deduplicate_scores;
+    pm_id_set strip;
+    const char *exclusions;
+
+    /* Alike in all profiles of a ring. */
+    double p_value_threshold;
+    int32_t min_scored_tokens;
+    const char *active;
+
+    uint64_t key;     /* before keys A and B are derived */
+    pm_scheme scheme; /* follows from the above */
+} pm_profile;
+
+struct pm_config {
+    pm_profile *profiles;
+    size_t n_profiles;
+    size_t active;
+    struct pm_chunk *chunks; /* what pm_config_allocate gave out */
+    size_t n_users;          /* changed atomically */
+};
+
+/* The active profile's scheme and its defaults for requests. NULL if `config` is. */
+const pm_scheme *pm_config_scheme(const pm_config *config);
+const pm_settings *pm_config_settings(const pm_config *config);
+
+/* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
+bool pm_config_sets_opening(const pm_config *config);
+
+/*
+ * Makes a config that detects the active profile's mark in ids, and nothing else: it has no other
+ * profile and names no file.
+ */
+pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error);
+
+/* Keeps the config alive until one more call of pm_config_destroy. */
+pm_config *pm_config_retain(const pm_config *config);
+
+/* The index of the profile with this name, or n_profiles. */
+size_t pm_config_find(const pm_config *config, const char *name);
+
+/* Zeroed memory that is wiped and freed with the config, or NULL. */
+void *pm_config_allocate(pm_config *config, size_t size);
+
+#endif

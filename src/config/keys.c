@@ -1,0 +1,249 @@
+#include "config/keys.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include <philomark/config.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
+#include <openssl/rand.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SECRET_SALT "philomark-v1"
+#define MIN_SECRET_DIGITS 32
+#define FRESH_SECRET_BYTES 32
+
+/* Longer than a timestamp, and shorter than all but one random key in 100,000. */
+#define KEY_LIKE_DIGITS 15
+/* With one stray character among them. Any two neighbouring groups of a UUID have fewer. */
+#define MISTYPED_DIGITS 17
+/* Messages can afford to be warier than a refusal can. */
+#define REDACTED_DIGITS 6
+#define REDACTED_GROUPED_DIGITS 13
+
+static uint64_t big_endian(const uint8_t bytes[8])
+{
+    uint64_t value = 0;
+    for (int i = 0; i < 8; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
+{
+    const bool hex = length > 2 && text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+    const int base = hex ? 16 : 10;
+    *value = 0;
+    for (size_t i = hex ? 2 : 0; i < length; i++) {
+        const int digit = OPENSSL_hexchar2int((unsigned char)text[i]);
+        if (digit < 0 || digit >= base || __builtin_mul_overflow(*value, base, value) ||
+            __builtin_add_overflow(*value, digit, value))
+            return false;
+    }
+    return length > 0;
+}
+
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* Copies the text less its byte-order mark and outer white space. Windows may save UTF-16. */
+static size_t trim(const char *text, size_t length, char trimmed[PM_MAX_KEY_TEXT])
+{
+    const bool little = length >= 2 && memcmp(text, "\xFF\xFE", 2) == 0;
+    const bool big = length >= 2 && memcmp(text, "\xFE\xFF", 2) == 0;
+    size_t count = 0;
+    if (little || big) {
+        for (size_t i = 2; i < length; i += 2)
+            trimmed[count++] = (char)(i + 1 < length && !text[i + little] ? text[i + big] : '?');
+    } else {
+        const size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+        count = length - mark;
+        memcpy(trimmed, text + mark, count);
+    }
+    size_t start = 0;
+    while (start < count && is_space(trimmed[start]))
+        start++;
+    while (count > start && is_space(trimmed[count - 1]))
+        count--;
+    memmove(trimmed, trimmed + start, count - start);
+    return count - start;
+}
+
+static bool hkdf(const uint8_t *secret, size_t length, const char *label, uint64_t *key)
+{
+    uint8_t bytes[8] = {0};
+    size_t size = sizeof bytes;
+    EVP_PKEY_CTX *kdf = EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, NULL);
+    const bool done =
+        kdf && EVP_PKEY_derive_init(kdf) > 0 && EVP_PKEY_CTX_set_hkdf_md(kdf, EVP_sha256()) > 0 &&
+        EVP_PKEY_CTX_set1_hkdf_salt(kdf, (const uint8_t *)SECRET_SALT, strlen(SECRET_SALT)) > 0 &&
+        EVP_PKEY_CTX_set1_hkdf_key(kdf, secret, (int)length) > 0 &&
+        EVP_PKEY_CTX_add1_hkdf_info(kdf, (const uint8_t *)label, (int)strlen(label)) > 0 &&
+        EVP_PKEY_derive(kdf, bytes, &size) > 0;
+    EVP_PKEY_CTX_free(kdf);
+    *key = big_endian(bytes);
+    OPENSSL_cleanse(bytes, sizeof bytes);
+    return done;
+}
+
+/* Decodes `digits` in place. */
+static pm_status key_from_secret(char *digits, size_t count, const char *label, uint64_t *key,
+                                 pm_error *error)
+{
+    uint8_t *secret = (uint8_t *)digits;
+    for (size_t i = 0; i < count; i++) {
+        const int digit = OPENSSL_hexchar2int(secret[i]);
+        if (digit < 0)
+            return PM_FAIL(error, PM_ERR_KEY,
+                           "must hold hex digits only, but character %zu is none", i + 1);
+        secret[i / 2] = (uint8_t)(i % 2 ? secret[i / 2] | digit : digit << 4);
+    }
+    if (count < MIN_SECRET_DIGITS)
+        return PM_FAIL(error, PM_ERR_KEY, "must hold at least %d hex digits", MIN_SECRET_DIGITS);
+    if (count % 2)
+        return PM_FAIL(error, PM_ERR_KEY, "holds an odd number of hex digits");
+    if (!hkdf(secret, count / 2, label, key))
+        return PM_FAIL(error, PM_ERR_MEMORY, "gave no key: OpenSSL's HKDF failed");
+    return PM_OK;
+}
+
+pm_status pm_key_from_text(const char *text, size_t length, const char *label, uint64_t *key,
+                           pm_error *error)
+{
+    if (length > PM_MAX_KEY_TEXT)
+        return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
+    char trimmed[PM_MAX_KEY_TEXT];
+    const size_t count = trim(text, length, trimmed);
+    pm_status status = PM_OK;
+    if (count == 0)
+        status = PM_FAIL(error, PM_ERR_KEY, "is empty");
+    else if (label)
+        status = key_from_secret(trimmed, count, label, key, error);
+    else if (!pm_parse_unsigned(trimmed, count, key))
+        status = PM_FAIL(error, PM_ERR_KEY,
+                         "must hold " PM_KEY_FORM "; a secret goes in secret_file or secret_env");
+    OPENSSL_cleanse(trimmed, sizeof trimmed);
+    return status;
+}
+
+pm_status pm_key_derive(uint64_t key, const char *domain, uint64_t *derived, pm_error *error)
+{
+    uint8_t bytes[PM_DIGEST_SIZE] = {0};
+    for (int i = 0; i < 8; i++)
+        bytes[i] = (uint8_t)(key >> (56 - 8 * i));
+    EVP_MD_CTX *hash = EVP_MD_CTX_new();
+    const bool done = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) &&
+                      EVP_DigestUpdate(hash, domain, strlen(domain)) &&
+                      EVP_DigestUpdate(hash, bytes, 8) && EVP_DigestFinal_ex(hash, bytes, NULL);
+    EVP_MD_CTX_free(hash);
+    *derived = big_endian(bytes);
+    OPENSSL_cleanse(bytes, sizeof bytes);
+    return done ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "OpenSSL's SHA-256 failed");
+}
+
+static size_t hex_run(const char *text)
+{
+    return strspn(text, "0123456789abcdefABCDEF");
+}
+
+/* Hex digits with single other characters among them: a key in groups, or with slips. */
+typedef struct stretch {
+    size_t length, n_digits;
+} stretch;
+
+static stretch stretch_at(const char *text)
+{
+    stretch found = {hex_run(text), hex_run(text)};
+    while (found.length && text[found.length] && text[found.length] != '/') {
+        const size_t run = hex_run(text + found.length + 1);
+        if (!run)
+            break;
+        found.length += 1 + run;
+        found.n_digits += run;
+    }
+    return found;
+}
+
+static bool holds_decimal_digit(const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (text[i] >= '0' && text[i] <= '9')
+            return true;
+    return false;
+}
+
+bool pm_resembles_key(const char *text)
+{
+    const stretch whole = stretch_at(text);
+    if (!text[whole.length] && whole.n_digits >= KEY_LIKE_DIGITS &&
+        holds_decimal_digit(text, whole.length) && !strchr(text, '-')) /* not a date or a UUID */
+        return true;
+    while (*text) {
+        const size_t run = hex_run(text), after_a_slip = text[run] ? hex_run(text + run + 1) : 0;
+        if ((run >= KEY_LIKE_DIGITS || run + after_a_slip >= MISTYPED_DIGITS) &&
+            holds_decimal_digit(text, run + after_a_slip))
+            return true;
+        text += PM_MAX(run, 1);
+    }
+    return false;
+}
+
+void pm_redact(const char *text, char *redacted, size_t capacity)
+{
+    size_t length = 0;
+    while (*text && length + sizeof "***" < capacity) {
+        const stretch ahead = stretch_at(text);
+        if (hex_run(text) >= REDACTED_DIGITS || ahead.n_digits >= REDACTED_GROUPED_DIGITS) {
+            memset(redacted + length, '*', 3);
+            length += 3;
+            text += ahead.n_digits >= REDACTED_GROUPED_DIGITS ? ahead.length : 0;
+            text += strcspn(text, "/. "); /* past a longer slip, too */
+        } else {
+            const unsigned char c = (unsigned char)*text++;
+            redacted[length++] = (char)(c < ' ' || c == 0x7F ? '?' : c);
+        }
+    }
+    redacted[length] = '\0';
+}
+
+static int write_fresh_secret(int descriptor)
+{
+    uint8_t secret[FRESH_SECRET_BYTES];
+    char line[2 * FRESH_SECRET_BYTES + 1];
+    if (RAND_priv_bytes(secret, sizeof secret) != 1)
+        return EIO;
+    for (size_t i = 0; i < sizeof secret; i++)
+        snprintf(line + 2 * i, 3, "%02x", secret[i]);
+    line[sizeof line - 1] = '\n';
+    const int cause = pm_write_all(descriptor, line, sizeof line);
+    OPENSSL_cleanse(secret, sizeof secret);
+    OPENSSL_cleanse(line, sizeof line);
+    if (cause)
+        return cause;
+    return fsync(descriptor) == 0 ? 0 : errno;
+}
+
+pm_status pm_secret_generate(const char *path, pm_error *error)
+{
+    if (!path)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "the secret's path is NULL");
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor < 0 && errno == EEXIST)
+        return PM_FAIL(error, PM_ERR_IO, "%.300s exists, and a secret is never overwritten", path);
+    if (descriptor < 0)
+        return pm_fail_io(error, errno, "create", path);
+    int cause = write_fresh_secret(descriptor);
+    if (close(descriptor) != 0 && !cause)
+        cause = errno;
+    if (!cause)
+        return PM_OK;
+    unlink(path);
+    return pm_fail_io(error, cause, "write", path);
+}

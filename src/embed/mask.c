@@ -1,0 +1,69 @@
+/* The stateless repeat mask. On the CPU it is the plain search that the others are held to. */
+#include "base/error.h"
+#include "embed/arguments.h"
+#include "embed/device.h"
+
+static pm_status complete_shape(pm_mask_args *args, const pm_mask_args *given, pm_error *error)
+{
+    PM_TRY(PM_COPY_SIZED(pm_mask_args, args, given, error));
+    PM_TRY(pm_check_range("context_width", args->context_width, 1, PM_MAX_CONTEXT_WIDTH, error));
+    PM_TRY(pm_complete_count("max_history", &args->max_history, PM_UNLIMITED, PM_UNLIMITED, error));
+    return pm_complete_batch(&args->backend, args->rows, &args->num_requests, error);
+}
+
+static size_t workspace_for(const pm_mask_args *args)
+{
+    return args->backend == PM_BACKEND_CUDA ? pm_cuda_kernels(NULL)->mask_workspace(args) : 0;
+}
+
+pm_status pm_mask_workspace(const pm_mask_args *args, size_t *size, pm_error *error)
+{
+    pm_mask_args complete;
+    PM_TRY(pm_check_given("size", size, error));
+    PM_TRY(complete_shape(&complete, args, error));
+    *size = workspace_for(&complete);
+    return PM_OK;
+}
+
+static pm_row_status mask_row(const pm_mask_args *args, int32_t row, bool *skip)
+{
+    const int32_t width = args->context_width;
+    int32_t request, context[PM_MAX_CONTEXT_WIDTH];
+    pm_past past;
+    pm_row_status status = pm_row_request(args->requests, args->num_requests, row, &request);
+    if (status == PM_ROW_OK)
+        status = pm_request_past(&args->history, request, &past);
+    if (status == PM_ROW_OK)
+        status = pm_row_context(&args->contexts, &past, row, width, context);
+    if (status != PM_ROW_OK)
+        return status;
+
+    const pm_window window = pm_repeat_window(&past, args->include_prompt, args->max_history);
+    *skip = args->skip_partial && pm_context_is_partial(&past, width);
+    for (int32_t index = window.first; index < past.length && !*skip; index++)
+        *skip = pm_had_context(&past, window.origin, index, context, width);
+    return PM_ROW_OK;
+}
+
+pm_status pm_mask(const pm_mask_args *args, void *workspace, size_t workspace_size, void *stream,
+                  pm_error *error)
+{
+    pm_mask_args call;
+    PM_TRY(complete_shape(&call, args, error));
+    if (call.rows == 0)
+        return PM_OK;
+    PM_TRY(pm_check_history(&call.history, error));
+    PM_TRY(pm_complete_contexts(&call.contexts, call.context_width, error));
+    PM_TRY(pm_check_given("skip", call.skip, error));
+    PM_TRY(pm_check_workspace(workspace, workspace_size, workspace_for(&call), error));
+    if (call.backend == PM_BACKEND_CUDA)
+        return pm_cuda_kernels(NULL)->mask(&call, workspace, stream, error);
+
+    pm_outcome outcome = {call.statuses, error, PM_OK};
+    for (int32_t row = 0; row < call.rows; row++) {
+        bool skip = false;
+        pm_outcome_add(&outcome, row, mask_row(&call, row, &skip));
+        call.skip[row] = skip;
+    }
+    return outcome.status;
+}

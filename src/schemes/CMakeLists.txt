@@ -1,0 +1,1 @@
+target_sources(philomark_host PRIVATE gumbel/tail.c)

@@ -1,0 +1,68 @@
+/*
+ * A JSON document, as one flat array of values that remember where they stood.
+ *
+ * json-c will not do for a tokenizer: it cuts a key at NUL, which vocabularies hold, and it
+ * forgets the places that our messages name.
+ */
+#ifndef PM_TEXT_FORMATS_DOCUMENT_H
+#define PM_TEXT_FORMATS_DOCUMENT_H
+
+#include "text/unicode/memory.h"
+
+typedef enum pm_value_type {
+    PM_VALUE_NULL,
+    PM_VALUE_BOOLEAN,
+    PM_VALUE_NUMBER,
+    PM_VALUE_STRING,
+    PM_VALUE_ARRAY,
+    PM_VALUE_OBJECT,
+} pm_value_type;
+
+/* An array is followed by its elements, and an object by its keys and values in turn. */
+typedef struct pm_value {
+    pm_value_type type;
+    uint32_t offset; /* In the source. */
+    uint32_t size;   /* Of a scalar's text; the number of elements or keys otherwise. */
+    uint32_t extent; /* This value and all those inside it. */
+} pm_value;
+
+typedef struct pm_document {
+    pm_slice source;
+    uint8_t *unescaped; /* Each string's bytes, at the offset where it starts in the source. */
+    PM_VECTOR(pm_value) values; /* The first is the root. */
+} pm_document;
+
+/* `source` is under 4 GiB and outlives the document. Release it even after a failure. */
+pm_status pm_document_parse(pm_document *document, pm_slice source, pm_error *error);
+void pm_document_release(pm_document *document);
+
+/* Puts the line and column of `value` before the message in `error`, and returns `status`. */
+pm_status pm_document_locate(const pm_document *document, const pm_value *value, pm_status status,
+                             pm_error *error);
+
+#define PM_FAIL_AT(document, value, error, status, ...)                                            \
+    ((void)pm_document_locate(document, value, PM_FAIL(error, status, __VA_ARGS__), error),        \
+     (pm_status)(status))
+
+/* A string's contents, or another scalar as it was written. */
+pm_slice pm_value_text(const pm_document *document, const pm_value *value);
+
+/* The member of an object, or NULL if it is absent or null. */
+const pm_value *pm_value_find(const pm_document *document, const pm_value *object, const char *key);
+
+static inline const pm_value *pm_value_next(const pm_value *value)
+{
+    return value + value->extent;
+}
+
+/* Visits the elements of an array. */
+#define PM_EACH_ELEMENT(element, array)                                                            \
+    for (const pm_value *(element) = (array) + 1; (element) != pm_value_next(array);               \
+         (element) = pm_value_next(element))
+
+/* Visits the keys of an object. The value of `key` is `key + 1`. */
+#define PM_EACH_KEY(key, object)                                                                   \
+    for (const pm_value *(key) = (object) + 1; (key) != pm_value_next(object);                     \
+         (key) = pm_value_next((key) + 1))
+
+#endif

@@ -1,0 +1,42 @@
+/* Building a tokenizer from the sections of tokenizer.json. */
+#ifndef PM_TEXT_FORMATS_TOKENIZER_JSON_H
+#define PM_TEXT_FORMATS_TOKENIZER_JSON_H
+
+#include "text/formats/document.h"
+#include "text/tokenizer.h"
+
+typedef struct pm_loader {
+    pm_tokenizer *tokenizer;
+    const pm_document *document;
+    PM_VECTOR(pm_merge) merges; /* By rank. */
+    pm_buffer rules;            /* Every setting that was read, for the fingerprint. */
+    pm_error *error;
+} pm_loader;
+
+/* Fails with a message that begins with the place of `value`. */
+#define PM_REFUSE(loader, value, status, ...)                                                      \
+    PM_FAIL_AT((loader)->document, value, (loader)->error, status, __VA_ARGS__)
+
+static inline pm_slice pm_load_text(const pm_loader *loader, const pm_value *value)
+{
+    return pm_value_text(loader->document, value);
+}
+
+pm_status pm_load_check_type(const pm_loader *loader, const pm_value *value, pm_value_type type,
+                             const char *what);
+
+/* A member of `object` that has the given type, or else is absent: then `member` is NULL. */
+pm_status pm_load_optional(pm_loader *loader, const pm_value *object, const char *key,
+                           pm_value_type type, const pm_value **member);
+pm_status pm_load_required(pm_loader *loader, const pm_value *object, const char *key,
+                           pm_value_type type, const pm_value **member);
+
+/* Leaves `flag` as it is if the member is absent. */
+pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *key, bool *flag);
+
+/* The sections, in the order in which they must be read. */
+pm_status pm_load_model(pm_loader *loader, const pm_value *root);
+pm_status pm_load_steps(pm_loader *loader, const pm_value *root);
+pm_status pm_load_added_tokens(pm_loader *loader, const pm_value *root);
+
+#endif

@@ -1,0 +1,192 @@
+#include "text/models/bpe.h"
+
+#include "text/unicode/properties.h"
+
+enum { MAX_WORD_SIZE = 1 << 30 };
+
+void pm_model_finish(pm_model *model)
+{
+    for (int byte = 0; byte < 256; byte++) {
+        uint8_t spelled[2] = {(uint8_t)byte};
+        const size_t size = model->byte_level ? pm_byte_level_spell((uint8_t)byte, spelled) : 1;
+        model->byte_tokens[byte] =
+            pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){spelled, size});
+
+        char name[sizeof "<0xFF>"];
+        snprintf(name, sizeof name, "<0x%02X>", byte);
+        model->fallback_tokens[byte] =
+            model->byte_fallback
+                ? pm_vocabulary_find_in_model(&model->vocabulary, pm_slice_of(name))
+                : PM_NO_TOKEN;
+    }
+}
+
+int pm_model_fallback_byte(const pm_model *model, int32_t id)
+{
+    const pm_slice name = pm_vocabulary_spelling(&model->vocabulary, id);
+    if (name.size != strlen("<0xFF>"))
+        return -1;
+    const uint8_t byte = (uint8_t)(pm_hex_digit(name.data[3]) * 16 + pm_hex_digit(name.data[4]));
+    return model->fallback_tokens[byte] == id ? byte : -1;
+}
+
+bool pm_model_covers_everything(const pm_model *model)
+{
+    const int32_t *tokens = model->byte_level ? model->byte_tokens : model->fallback_tokens;
+    for (int byte = 0; byte <= 0xF4; byte++)
+        if (tokens[byte] == PM_NO_TOKEN && model->byte_tokens[byte] == PM_NO_TOKEN &&
+            byte != 0xC0 && byte != 0xC1) /* These never occur in UTF-8. */
+            return false;
+    return true;
+}
+
+bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints)
+{
+    if (model->byte_level || model->ignore_merges || !pm_model_covers_everything(model))
+        return false;
+    for (size_t i = 0; i < model->pairs.n_slots; i++) {
+        const pm_merge merge = model->pairs.slots[i];
+        if (merge.rank == PM_NO_RANK)
+            continue;
+        if (pm_model_fallback_byte(model, merge.left) >= 0 ||
+            pm_model_fallback_byte(model, merge.right) >= 0)
+            return false;
+        const pm_slice left = pm_vocabulary_spelling(&model->vocabulary, merge.left);
+        const pm_slice right = pm_vocabulary_spelling(&model->vocabulary, merge.right);
+        pm_byte_pairs_add(joints, left.data[left.size - 1],
+                          right.data[pm_char_at(right.data).size - 1]);
+    }
+    return true;
+}
+
+void pm_model_scratch_release(pm_model_scratch *scratch)
+{
+    free(scratch->spelling.items);
+    free(scratch->symbols.ids.items);
+    free(scratch->symbols.offsets.items);
+    pm_merger_release(&scratch->merger);
+}
+
+/* Sets `id` to the token that is the whole word, or to PM_NO_TOKEN. False if memory ran out. */
+static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice word, int32_t *id)
+{
+    *id = PM_NO_TOKEN;
+    if (word.size > model->vocabulary.longest)
+        return true;
+    if (model->byte_level) {
+        if (!PM_GROW(*spelling, 2 * word.size))
+            return false;
+        spelling->count = 0;
+        for (size_t i = 0; i < word.size; i++)
+            spelling->count += pm_byte_level_spell(word.data[i], spelling->items + spelling->count);
+        word = pm_buffer_slice(spelling);
+    }
+    *id = pm_vocabulary_find_in_model(&model->vocabulary, word);
+    return true;
+}
+
+static bool has_fallback(const pm_model *model, pm_slice character)
+{
+    for (size_t i = 0; i < character.size; i++)
+        if (model->fallback_tokens[character.data[i]] == PM_NO_TOKEN)
+            return false;
+    return true;
+}
+
+/* Emits the unknown characters in `waiting`, if there are any. */
+static bool flush_unknown(const pm_model *model, pm_byte_range *waiting, pm_tokens *symbols)
+{
+    if (waiting->start == waiting->end)
+        return true;
+    const pm_byte_range bytes = *waiting;
+    waiting->start = waiting->end;
+    return pm_tokens_push(symbols, model->unknown, bytes);
+}
+
+/* Handles a character that is no token. As in `tokenizers`, its bytes overtake `waiting`. */
+static bool push_missing(const pm_model *model, pm_slice text, pm_byte_range bytes,
+                         pm_byte_range *waiting, pm_tokens *symbols)
+{
+    uint8_t spelled[2];
+    const pm_slice character =
+        model->byte_level
+            ? (pm_slice){spelled, pm_byte_level_spell(text.data[bytes.start], spelled)}
+            : pm_slice_part(text, bytes.start, bytes.end);
+    if (has_fallback(model, character)) {
+        for (size_t i = 0; i < character.size; i++)
+            if (!pm_tokens_push(symbols, model->fallback_tokens[character.data[i]], bytes))
+                return false;
+        return true;
+    }
+    if (model->unknown == PM_NO_TOKEN)
+        return true;
+    if (!model->fuse_unknown && !flush_unknown(model, waiting, symbols))
+        return false;
+    if (waiting->start == waiting->end)
+        waiting->start = bytes.start;
+    waiting->end = bytes.end;
+    return true;
+}
+
+/* Lists the tokens that merging starts from. */
+static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range word,
+                         pm_tokens *symbols)
+{
+    pm_byte_range waiting = {0};
+    for (pm_byte_range bytes = {word.start, word.start}; bytes.end < word.end;) {
+        const uint8_t *first = text.data + bytes.end;
+        const size_t size = model->byte_level ? 1 : pm_char_at(first).size;
+        bytes = (pm_byte_range){bytes.end, bytes.end + size};
+        const int32_t id =
+            size == 1 ? model->byte_tokens[*first]
+                      : pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){first, size});
+        if (id == PM_NO_TOKEN) {
+            if (!push_missing(model, text, bytes, &waiting, symbols))
+                return false;
+        } else if (!flush_unknown(model, &waiting, symbols) ||
+                   !pm_tokens_push(symbols, id, bytes)) {
+            return false;
+        }
+    }
+    return flush_unknown(model, &waiting, symbols);
+}
+
+static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
+                        pm_byte_range word, pm_tokens *tokens)
+{
+    if (model->ignore_merges) {
+        int32_t id;
+        if (!find_whole_word(model, &scratch->spelling, pm_slice_part(text, word.start, word.end),
+                             &id))
+            return false;
+        if (id != PM_NO_TOKEN)
+            return pm_tokens_push(tokens, id, word);
+    }
+
+    pm_tokens *symbols = &scratch->symbols;
+    pm_merger *merger = &scratch->merger;
+    symbols->ids.count = symbols->offsets.count = 0;
+    symbols->with_offsets = tokens->with_offsets;
+    if (!find_symbols(model, text, word, symbols) ||
+        !pm_merge_symbols(merger, &model->pairs, symbols->ids.items, symbols->ids.count))
+        return false;
+
+    for (size_t i = 0, first = 0; i < merger->tokens.count; first = merger->ends.items[i++]) {
+        pm_byte_range bytes = {0};
+        if (tokens->with_offsets) {
+            bytes.start = symbols->offsets.items[first].start;
+            bytes.end = symbols->offsets.items[merger->ends.items[i] - 1].end;
+        }
+        if (!pm_tokens_push(tokens, merger->tokens.items[i], bytes))
+            return false;
+    }
+    return true;
+}
+
+pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
+                          pm_byte_range word, pm_tokens *tokens, pm_error *error)
+{
+    if (word.end - word.start >= MAX_WORD_SIZE)
+        return PM_FAIL(error, PM_ERR_LIMIT, "a word of the text passes the limit of 1 GiB");
+    return pm_allocated(encode_word(model, scratch, text, word, tokens), error);
+}

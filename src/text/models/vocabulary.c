@@ -1,0 +1,99 @@
+#include "text/models/vocabulary.h"
+
+#include <utf8proc.h>
+
+bool pm_vocabulary_init(pm_vocabulary *vocabulary, size_t count)
+{
+    vocabulary->slot_bits = pm_table_bits(count);
+    vocabulary->slots = calloc((size_t)1 << vocabulary->slot_bits, sizeof *vocabulary->slots);
+    return vocabulary->slots && PM_GROW(vocabulary->entries, count) &&
+           PM_GROW(vocabulary->spellings, 1);
+}
+
+void pm_vocabulary_release(pm_vocabulary *vocabulary)
+{
+    free(vocabulary->spellings.items);
+    free(vocabulary->entries.items);
+    free(vocabulary->slots);
+}
+
+/* A slot holds id + 1 below a tag, which spares most comparisons of spellings. */
+enum { ID_MASK = 2 * PM_MAX_TOKENS - 1 };
+
+static uint32_t tag_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 6) & ~(uint32_t)ID_MASK;
+}
+
+static int32_t id_in(uint32_t slot)
+{
+    return (int32_t)(slot & ID_MASK) - 1;
+}
+
+/* The slot that holds `spelling`, or the empty one where it belongs. */
+static uint32_t *slot_for(const pm_vocabulary *vocabulary, pm_slice spelling, uint64_t hash)
+{
+    const size_t mask = ((size_t)1 << vocabulary->slot_bits) - 1;
+    for (size_t at = hash >> (64 - vocabulary->slot_bits);; at++) {
+        uint32_t *slot = &vocabulary->slots[at & mask];
+        if (*slot == 0 ||
+            ((*slot ^ tag_of(hash)) <= ID_MASK &&
+             pm_slice_equal(pm_vocabulary_spelling(vocabulary, id_in(*slot)), spelling)))
+            return slot;
+    }
+}
+
+pm_vocabulary_entry *pm_vocabulary_add(pm_vocabulary *vocabulary, pm_slice spelling, int32_t id)
+{
+    while (vocabulary->entries.count <= (size_t)id)
+        if (!PM_PUSH(vocabulary->entries, (pm_vocabulary_entry){0}))
+            return NULL;
+    pm_vocabulary_entry *entry = &vocabulary->entries.items[id];
+    entry->offset = (uint32_t)vocabulary->spellings.count;
+    entry->size = (uint32_t)spelling.size;
+    if (!pm_buffer_append(&vocabulary->spellings, spelling))
+        return NULL;
+    const uint64_t hash = pm_slice_hash(spelling);
+    *slot_for(vocabulary, spelling, hash) = tag_of(hash) | (uint32_t)(id + 1);
+    vocabulary->longest = PM_MAX(vocabulary->longest, spelling.size);
+    return entry;
+}
+
+int32_t pm_vocabulary_find(const pm_vocabulary *vocabulary, pm_slice spelling)
+{
+    return id_in(*slot_for(vocabulary, spelling, pm_slice_hash(spelling)));
+}
+
+int32_t pm_vocabulary_find_in_model(const pm_vocabulary *vocabulary, pm_slice spelling)
+{
+    const int32_t id = pm_vocabulary_find(vocabulary, spelling);
+    return id != PM_NO_TOKEN && vocabulary->entries.items[id].in_model ? id : PM_NO_TOKEN;
+}
+
+/* Printable bytes stand for themselves. The other three runs take U+0100 and up, in order. */
+enum { FOR_00_TO_20 = 0x100, FOR_7F_TO_A0 = 0x121, FOR_AD = 0x143 };
+
+static int32_t byte_level_code(uint8_t byte)
+{
+    if (byte <= 0x20)
+        return FOR_00_TO_20 + byte;
+    if (byte >= 0x7F && byte <= 0xA0)
+        return FOR_7F_TO_A0 + byte - 0x7F;
+    return byte == 0xAD ? FOR_AD : byte;
+}
+
+size_t pm_byte_level_spell(uint8_t byte, uint8_t *out)
+{
+    return (size_t)utf8proc_encode_char(byte_level_code(byte), out);
+}
+
+int pm_byte_level_byte(uint32_t code)
+{
+    if (code < FOR_00_TO_20)
+        return byte_level_code((uint8_t)code) == (int32_t)code ? (int)code : -1;
+    if (code < FOR_7F_TO_A0)
+        return (int)code - FOR_00_TO_20;
+    if (code < FOR_AD)
+        return (int)code - FOR_7F_TO_A0 + 0x7F;
+    return code == FOR_AD ? 0xAD : -1;
+}

@@ -1,0 +1,55 @@
+/* Tokens by spelling and by id. */
+#ifndef PM_TEXT_MODELS_VOCABULARY_H
+#define PM_TEXT_MODELS_VOCABULARY_H
+
+#include "text/unicode/memory.h"
+
+enum { PM_MAX_TOKENS = 1 << 24, PM_NO_TOKEN = -1 };
+
+typedef struct pm_vocabulary_entry {
+    uint32_t offset, size;   /* Of the spelling. */
+    bool in_model, is_added; /* Neither, for an id that the file skips. */
+} pm_vocabulary_entry;
+
+typedef struct pm_vocabulary {
+    pm_buffer spellings;
+    PM_VECTOR(pm_vocabulary_entry) entries; /* By id. */
+    uint32_t *slots;                        /* A hash table by spelling. */
+    int slot_bits;
+    size_t longest;
+} pm_vocabulary;
+
+/* Prepares a zeroed vocabulary for at most `count` tokens. */
+bool pm_vocabulary_init(pm_vocabulary *vocabulary, size_t count);
+void pm_vocabulary_release(pm_vocabulary *vocabulary);
+
+/* Adds a new spelling under an unused id. Returns its entry, or NULL if memory ran out. */
+pm_vocabulary_entry *pm_vocabulary_add(pm_vocabulary *vocabulary, pm_slice spelling, int32_t id);
+
+/* The id of a spelling, or PM_NO_TOKEN. */
+int32_t pm_vocabulary_find(const pm_vocabulary *vocabulary, pm_slice spelling);
+
+/* The same, leaving out tokens that were only added. */
+int32_t pm_vocabulary_find_in_model(const pm_vocabulary *vocabulary, pm_slice spelling);
+
+static inline bool pm_vocabulary_has(const pm_vocabulary *vocabulary, int32_t id)
+{
+    return id >= 0 && (size_t)id < vocabulary->entries.count &&
+           (vocabulary->entries.items[id].in_model || vocabulary->entries.items[id].is_added);
+}
+
+static inline pm_slice pm_vocabulary_spelling(const pm_vocabulary *vocabulary, int32_t id)
+{
+    const pm_vocabulary_entry *entry = &vocabulary->entries.items[id];
+    return (pm_slice){vocabulary->spellings.items + entry->offset, entry->size};
+}
+
+/* Byte-level vocabularies spell each byte as one printable character. */
+
+/* Writes the character for `byte` as UTF-8, and returns its size: 1 or 2. */
+size_t pm_byte_level_spell(uint8_t byte, uint8_t *out);
+
+/* The byte that a character stands for, or -1. */
+int pm_byte_level_byte(uint32_t code);
+
+#endif

@@ -1,0 +1,127 @@
+#include "text/steps/added.h"
+
+static int compare_contents(const void *a, const void *b)
+{
+    const pm_buffer *x = &((const pm_added_token *)a)->content;
+    const pm_buffer *y = &((const pm_added_token *)b)->content;
+    const int order = memcmp(x->items, y->items, PM_MIN(x->count, y->count));
+    return order ? order : (x->count > y->count) - (x->count < y->count);
+}
+
+const pm_added_token *pm_added_set_finish(pm_added_set *set)
+{
+    pm_added_token *tokens = set->tokens.items;
+    if (set->tokens.count > 1)
+        qsort(tokens, set->tokens.count, sizeof *tokens, compare_contents);
+    for (size_t i = 0; i < set->tokens.count; i++) {
+        if (i > 0 && compare_contents(&tokens[i - 1], &tokens[i]) == 0)
+            return &tokens[i];
+        const uint8_t *content = tokens[i].content.items;
+        if (tokens[i].content.count > 1)
+            pm_byte_pairs_add(&set->openings, content[0], content[1]);
+        else
+            memset(set->openings.bits[content[0]], 0xFF, sizeof *set->openings.bits);
+    }
+    return NULL;
+}
+
+void pm_added_set_release(pm_added_set *set)
+{
+    for (size_t i = 0; i < set->tokens.count; i++)
+        free(set->tokens.items[i].content.items);
+    free(set->tokens.items);
+}
+
+/* The first offset from `at` on where a token might start, or the size. */
+static size_t next_opening(const pm_added_set *set, pm_slice text, size_t at)
+{
+    const uint8_t first = set->tokens.items[0].content.items[0];
+    if (first == set->tokens.items[set->tokens.count - 1].content.items[0]) {
+        const uint8_t *found = memchr(text.data + at, first, text.size - at);
+        return found ? (size_t)(found - text.data) : text.size;
+    }
+    while (at + 1 < text.size &&
+           !pm_byte_pairs_have(&set->openings, text.data[at], text.data[at + 1]))
+        at++;
+    return at;
+}
+
+/* The first of tokens `low` to `high` whose byte at `depth` is at least `byte`. */
+static size_t lower_bound(const pm_added_token *tokens, size_t low, size_t high, size_t depth,
+                          int byte)
+{
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (tokens[middle].content.items[depth] < byte)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Walks the sorted tokens as one would a trie. */
+static const pm_added_token *longest_prefix(const pm_added_set *set, pm_slice text)
+{
+    const pm_added_token *tokens = set->tokens.items, *longest = NULL;
+    size_t low = 0, high = set->tokens.count;
+    for (size_t depth = 0; depth < text.size && low < high; depth++) {
+        const uint8_t byte = text.data[depth];
+        if (tokens[low].content.items[depth] != byte)
+            low = lower_bound(tokens, low, high, depth, byte);
+        if (tokens[high - 1].content.items[depth] != byte)
+            high = lower_bound(tokens, low, high, depth, byte + 1);
+        if (low < high && tokens[low].content.count == depth + 1)
+            longest = &tokens[low++];
+    }
+    return longest;
+}
+
+static uint32_t code_at(pm_slice text, size_t at)
+{
+    return pm_char_at(text.data + pm_utf8_start(text, at)).code;
+}
+
+static bool touches_word(const pm_unicode *unicode, pm_slice text, pm_byte_range bytes)
+{
+    return (bytes.start > 0 &&
+            pm_properties(unicode, code_at(text, bytes.start - 1)) & PM_IS_WORD) ||
+           (bytes.end < text.size && pm_properties(unicode, code_at(text, bytes.end)) & PM_IS_WORD);
+}
+
+/* `taken` is the end of the last match, which may lie past this one if it swallowed spaces. */
+static pm_byte_range swallow_spaces(const pm_added_token *token, const pm_unicode *unicode,
+                                    pm_slice text, pm_byte_range bytes, size_t taken)
+{
+    if (token->lstrip) {
+        while (bytes.start > taken && pm_is_in(unicode, code_at(text, bytes.start - 1), PM_SPACES))
+            bytes.start--;
+        bytes.start = PM_MAX(bytes.start, taken);
+    }
+    if (token->rstrip) {
+        bytes.end = PM_MAX(bytes.end, taken);
+        while (bytes.end < text.size && pm_is_in(unicode, code_at(text, bytes.end), PM_SPACES))
+            bytes.end++;
+    }
+    return bytes;
+}
+
+const pm_added_token *pm_added_next(const pm_added_set *set, const pm_unicode *unicode,
+                                    pm_added_search *search)
+{
+    const pm_slice text = search->text;
+    while (set->tokens.count > 0 && search->at < text.size) {
+        const size_t start = next_opening(set, text, search->at);
+        const pm_added_token *token = longest_prefix(set, pm_slice_part(text, start, text.size));
+        search->at = start + (token ? token->content.count : 1);
+        pm_byte_range bytes = {start, search->at};
+        if (!token || (token->single_word && touches_word(unicode, text, bytes)))
+            continue;
+        bytes = swallow_spaces(token, unicode, text, bytes, search->bytes.end);
+        if (bytes.start < bytes.end) {
+            search->bytes = bytes;
+            return token;
+        }
+    }
+    return NULL;
+}

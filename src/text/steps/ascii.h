@@ -1,0 +1,58 @@
+/* The kinds of 64 bytes at once, as bit masks: bit i stands for byte i. */
+#ifndef PM_TEXT_STEPS_ASCII_H
+#define PM_TEXT_STEPS_ASCII_H
+
+#include "text/unicode/memory.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { PM_ASCII_BLOCK = 64 };
+
+typedef struct pm_ascii_masks {
+    uint64_t letters, digits, apostrophes;
+    uint64_t spaces, blanks; /* All white space, and U+0020 alone. */
+    uint64_t foreign;        /* Not ASCII. */
+} pm_ascii_masks;
+
+typedef uint8_t pm_lanes __attribute__((vector_size(16)));
+
+/* The top bit of each lane. */
+static inline uint64_t pm_lane_bits(pm_lanes lanes)
+{
+#ifdef __SSE2__
+    return (uint64_t)_mm_movemask_epi8((__m128i)lanes);
+#else
+    const uint64_t tops = 0x8080808080808080u, gather = 0x0002040810204081u;
+    const uint8_t *bytes = (const uint8_t *)&lanes;
+    return (pm_load_little_endian(bytes) & tops) * gather >> 56 |
+           (pm_load_little_endian(bytes + 8) & tops) * gather >> 56 << 8;
+#endif
+}
+
+static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
+{
+    pm_ascii_masks masks = {0};
+    PM_UNROLL
+    for (size_t at = 0; at < PM_ASCII_BLOCK; at += sizeof(pm_lanes)) {
+        pm_lanes bytes;
+        memcpy(&bytes, block + at, sizeof bytes);
+        masks.letters |= pm_lane_bits((pm_lanes)((bytes | 0x20) - 'a' <= 'z' - 'a')) << at;
+        masks.digits |= pm_lane_bits((pm_lanes)(bytes - '0' <= 9)) << at;
+        masks.apostrophes |= pm_lane_bits((pm_lanes)(bytes == '\'')) << at;
+        masks.spaces |= pm_lane_bits((pm_lanes)(bytes - '\t' <= '\r' - '\t')) << at;
+        masks.blanks |= pm_lane_bits((pm_lanes)(bytes == ' ')) << at;
+        masks.foreign |= pm_lane_bits(bytes) << at;
+    }
+    masks.spaces |= masks.blanks;
+    return masks;
+}
+
+/* The first bit of each run of ones. */
+static inline uint64_t pm_run_starts(uint64_t mask)
+{
+    return mask & ~(mask << 1);
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* The steps that change a text, and the way back to offsets in the original. */
+#ifndef PM_TEXT_STEPS_REWRITE_H
+#define PM_TEXT_STEPS_REWRITE_H
+
+#include "text/steps/nfc.h"
+
+#include <philomark/text.h>
+
+typedef enum pm_rewrite_kind {
+    PM_REWRITE_NFC,
+    PM_REWRITE_REPLACE,      /* Every `target` becomes `content`. */
+    PM_REWRITE_PREPEND,      /* `content` goes in front, */
+    PM_REWRITE_PREFIX,       /* or only if it is not there yet, */
+    PM_REWRITE_PREFIX_FIRST, /* and then only for the piece that starts the input. */
+} pm_rewrite_kind;
+
+typedef struct pm_rewrite {
+    pm_rewrite_kind kind;
+    pm_buffer target, content; /* Neither is empty where it is used. */
+} pm_rewrite;
+
+typedef struct pm_edit {
+    pm_byte_range before, after;
+} pm_edit;
+
+/* Working memory for one thread. It starts zeroed. */
+typedef struct pm_rewriter {
+    bool keeps_edits;
+    PM_VECTOR(pm_edit) edits;
+    pm_slice input;
+    size_t consumed;
+    pm_buffer output;
+    pm_nfc nfc;
+} pm_rewriter;
+
+/*
+ * Rewrites `text`, which is not empty, to itself or to bytes that the rewriter owns until its next
+ * call. False if memory ran out.
+ */
+bool pm_rewriter_apply(pm_rewriter *rewriter, const pm_rewrite *rewrite, const pm_unicode *unicode,
+                       bool starts_input, pm_slice *text);
+
+/* Where bytes of the latest output came from. This needs `keeps_edits`. */
+pm_byte_range pm_rewriter_trace(const pm_rewriter *rewriter, pm_byte_range bytes);
+
+void pm_rewriter_release(pm_rewriter *rewriter);
+
+#endif

@@ -1,0 +1,270 @@
+#include "text/steps/scanners.h"
+
+#include "text/steps/ascii.h"
+
+#define HOT static inline __attribute__((always_inline))
+
+enum {
+    OTHERS = PM_ANY_CATEGORY & ~(PM_LETTERS | PM_NUMBERS | PM_SPACES),
+    CASELESS = 1 << PM_LM | 1 << PM_LO | PM_MARKS,
+    UPPER = 1 << PM_LU | 1 << PM_LT | CASELESS,
+    LOWER = 1 << PM_LL | CASELESS,
+};
+
+typedef struct input {
+    const pm_unicode *unicode;
+    const uint8_t *bytes;
+    size_t size;
+} input;
+
+typedef struct glimpse {
+    uint32_t category; /* As a set; empty at the end of the text. */
+    size_t end;
+} glimpse;
+
+HOT glimpse look(input in, size_t at)
+{
+    if (at == in.size)
+        return (glimpse){0, at};
+    const pm_char c = pm_char_at(in.bytes + at);
+    return (glimpse){1u << (pm_properties(in.unicode, c.code) & PM_CATEGORY_BITS), at + c.size};
+}
+
+HOT int byte_at(input in, size_t at)
+{
+    return at < in.size ? in.bytes[at] : -1;
+}
+
+HOT bool is_newline(int byte)
+{
+    return byte == '\r' || byte == '\n';
+}
+
+/* [categories]* */
+HOT size_t skip(input in, size_t at, uint32_t categories)
+{
+    for (glimpse next = look(in, at); next.category & categories; next = look(in, at))
+        at = next.end;
+    return at;
+}
+
+/*
+ * The same for PM_LETTERS or LOWER. Taking ASCII eight bytes at a time spares the branch at the end
+ * of each word, which no processor can predict.
+ */
+HOT size_t skip_letters(input in, size_t at, uint32_t categories)
+{
+    const uint64_t each = 0x0101010101010101u, high_bits = 0x80 * each;
+    const uint64_t fold = categories == PM_LETTERS ? 0x20 * each : 0;
+    for (; at + 8 <= in.size; at += 8) {
+        const uint64_t bytes = pm_load_little_endian(in.bytes + at);
+        const uint64_t low = (bytes | fold) & ~high_bits;
+        const uint64_t from_a = low + (0x80 - 'a') * each, past_z = low + (0x7F - 'z') * each;
+        const uint64_t stops = (~from_a | past_z | bytes) & high_bits;
+        if (stops) {
+            at += (size_t)__builtin_ctzll(stops) / 8;
+            if (in.bytes[at] < 0x80)
+                return at;
+            break;
+        }
+    }
+    return skip(in, at, categories);
+}
+
+/* (?:'s|'t|'re|'ve|'m|'ll|'d)? */
+HOT size_t skip_contraction(input in, size_t at, bool any_case)
+{
+    if (byte_at(in, at) != '\'')
+        return at;
+    const int fold = any_case ? 0x20 : 0;
+    const int first = byte_at(in, at + 1) | fold, second = byte_at(in, at + 2) | fold;
+    if (first == 's' || first == 't' || first == 'm' || first == 'd')
+        return at + 2;
+    const bool is_long_s = any_case && byte_at(in, at + 1) == 0xC5 && byte_at(in, at + 2) == 0xBF;
+    const bool is_pair =
+        first == 'l' ? second == 'l' : (first == 'r' || first == 'v') && second == 'e';
+    return is_long_s || is_pair ? at + 3 : at;
+}
+
+/* \s+(?!\S)|\s+ */
+HOT size_t end_of_spaces(input in, size_t at)
+{
+    const size_t end = skip(in, at, PM_SPACES);
+    if (end == in.size)
+        return end;
+    const size_t last = pm_utf8_start((pm_slice){in.bytes, in.size}, end - 1);
+    return last > at ? last : end;
+}
+
+HOT size_t end_of_gpt2_word(input in, size_t at)
+{
+    const glimpse first = look(in, at + (in.bytes[at] == ' '));
+    if (first.category & PM_LETTERS)
+        return skip_letters(in, first.end, PM_LETTERS);
+    if (first.category & OTHERS) {
+        const size_t end = skip_contraction(in, at, false);
+        return end > at ? end : skip(in, first.end, OTHERS);
+    }
+    return first.category & PM_NUMBERS ? skip(in, first.end, PM_NUMBERS) : end_of_spaces(in, at);
+}
+
+/* \p{N}{1,digits}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+, the slash by choice */
+HOT size_t end_of_non_word(input in, size_t at, int digits, bool with_slash)
+{
+    size_t end = at;
+    for (int i = 0; i < digits && (look(in, end).category & PM_NUMBERS); i++)
+        end = look(in, end).end;
+    if (end > at)
+        return end;
+
+    const glimpse first = look(in, at + (in.bytes[at] == ' '));
+    if (first.category & OTHERS) {
+        end = skip(in, first.end, OTHERS);
+        while (is_newline(byte_at(in, end)) || (with_slash && byte_at(in, end) == '/'))
+            end++;
+        return end;
+    }
+    for (end = skip(in, at, PM_SPACES); end > at; end--)
+        if (is_newline(in.bytes[end - 1]))
+            return end;
+    return end_of_spaces(in, at);
+}
+
+/* [^\r\n\p{L}\p{N}]? */
+HOT size_t skip_word_prefix(input in, size_t at)
+{
+    const glimpse first = look(in, at);
+    return (first.category & (PM_LETTERS | PM_NUMBERS)) || is_newline(in.bytes[at]) ? at
+                                                                                    : first.end;
+}
+
+HOT size_t end_of_llama3_word(input in, size_t at, int digits)
+{
+    const size_t end = skip_contraction(in, at, true);
+    if (end > at)
+        return end;
+    const glimpse first = look(in, skip_word_prefix(in, at));
+    return first.category & PM_LETTERS ? skip_letters(in, first.end, PM_LETTERS)
+                                       : end_of_non_word(in, at, digits, false);
+}
+
+/* [UPPER]*[LOWER]+, or 0 where that does not match */
+HOT size_t end_of_lower_word(input in, size_t at)
+{
+    size_t end = 0;
+    glimpse next = look(in, at);
+    for (; next.category & UPPER; next = look(in, next.end))
+        end = next.category & LOWER ? next.end : end;
+    return next.category & LOWER ? skip_letters(in, next.end, LOWER) : end;
+}
+
+HOT size_t end_of_o200k_word(input in, size_t at, int digits, bool with_contractions)
+{
+    const size_t start = skip_word_prefix(in, at);
+    size_t end = end_of_lower_word(in, start);
+    if (!end && (look(in, at).category & PM_MARKS))
+        end = end_of_lower_word(in, at); /* A mark can be the prefix or the word. */
+    if (!end && (look(in, start).category & UPPER))
+        end = skip(in, start, UPPER);
+    if (!end)
+        return end_of_non_word(in, at, digits, true);
+    return with_contractions ? skip_contraction(in, end, true) : end;
+}
+
+HOT size_t end_of_digits_word(input in, size_t at, bool single_digits)
+{
+    pm_char c = pm_char_at(in.bytes + at);
+    const uint32_t kind = pm_properties(in.unicode, c.code) & PM_IS_NUMERIC;
+    if (kind && single_digits)
+        return at + c.size;
+    for (at += c.size; at < in.size; at += c.size) {
+        c = pm_char_at(in.bytes + at);
+        if ((pm_properties(in.unicode, c.code) & PM_IS_NUMERIC) != kind)
+            break;
+    }
+    return at;
+}
+
+/*
+ * Where words start in the block that begins with one at `at`, as far as its ASCII can tell. Bit 0
+ * is left out.
+ */
+HOT uint64_t gpt2_starts(input in, size_t at)
+{
+    const pm_ascii_masks m = pm_ascii_classify(in.bytes + at);
+    const uint64_t others = ~(m.letters | m.digits | m.spaces);
+    const uint64_t runs =
+        pm_run_starts(m.letters) | pm_run_starts(m.digits) | pm_run_starts(others);
+    const uint64_t last_spaces = m.spaces & ~(m.spaces >> 1);
+    uint64_t starts = (runs & ~(m.blanks << 1)) | pm_run_starts(m.spaces) | last_spaces;
+
+    for (uint64_t rest = m.apostrophes & starts; rest; rest &= rest - 1) {
+        const size_t start = at + (size_t)__builtin_ctzll(rest);
+        const size_t size = skip_contraction(in, start, false) - start;
+        const uint64_t bit = rest & -rest;
+        if (size > 0)
+            starts = (starts & ~(bit << 1)) | bit << size;
+    }
+    /* Whether a word starts at a byte can depend on the next one. */
+    const uint64_t known = ((m.foreign & -m.foreign) - 1) >> 1;
+    return starts & known & ~(uint64_t)1;
+}
+
+static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)
+{
+    const input in = {unicode, text.data, text.size};
+    size_t count = 0;
+    while (count + PM_ASCII_BLOCK <= PM_WORD_BATCH && at < text.size) {
+        const size_t block = at, block_end = block + PM_ASCII_BLOCK;
+        uint64_t starts = block_end <= text.size ? gpt2_starts(in, block) : 0;
+        for (; starts; starts &= starts - 1, at = words[count++].end)
+            words[count] = (pm_byte_range){at, block + (size_t)__builtin_ctzll(starts)};
+        if (at == block)
+            for (; at < PM_MIN(block_end, text.size); at = words[count++].end)
+                words[count] = (pm_byte_range){at, end_of_gpt2_word(in, at)};
+    }
+    return count;
+}
+
+/* Defines a pm_scan_fn from an expression for the end of the word that starts at `at`. */
+#define SCANNER(name, end_of_word)                                                                 \
+    size_t name(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)         \
+    {                                                                                              \
+        const input in = {unicode, text.data, text.size};                                          \
+        size_t count = 0;                                                                          \
+        for (; count < PM_WORD_BATCH && at < text.size; count++) {                                 \
+            words[count].start = at;                                                               \
+            words[count].end = at = (end_of_word);                                                 \
+        }                                                                                          \
+        return count;                                                                              \
+    }
+
+/* clang-format off */
+static SCANNER(scan_llama3, end_of_llama3_word(in, at, 3))
+static SCANNER(scan_qwen2, end_of_llama3_word(in, at, 1))
+static SCANNER(scan_o200k, end_of_o200k_word(in, at, 3, true))
+static SCANNER(scan_tekken, end_of_o200k_word(in, at, 1, false))
+SCANNER(pm_scan_single_digits, end_of_digits_word(in, at, true))
+SCANNER(pm_scan_digit_runs, end_of_digits_word(in, at, false))
+
+#define CONTRACTION "'s|'t|'re|'ve|'m|'ll|'d"
+#define PREFIX "[^\\r\\n\\p{L}\\p{N}]?"
+#define OTHER_RUN " ?[^\\s\\p{L}\\p{N}]+"
+#define SPACES "\\s+(?!\\S)|\\s+"
+#define UPPER_CLASS "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER_CLASS "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
+#define NON_WORD(digits, slash) \
+    "\\p{N}" digits "|" OTHER_RUN "[\\r\\n" slash "]*|\\s*[\\r\\n]+|" SPACES
+#define LLAMA3(digits) "(?i:" CONTRACTION ")|" PREFIX "\\p{L}+|" NON_WORD(digits, "")
+#define O200K(digits, suffix) \
+    PREFIX UPPER_CLASS "*" LOWER_CLASS "+" suffix "|" \
+    PREFIX UPPER_CLASS "+" LOWER_CLASS "*" suffix "|" NON_WORD(digits, "/")
+
+const pm_scanner pm_scanners[PM_NUM_SCANNERS] = {
+    [PM_SCAN_GPT2] = {CONTRACTION "| ?\\p{L}+| ?\\p{N}+|" OTHER_RUN "|" SPACES, scan_gpt2},
+    [PM_SCAN_LLAMA3] = {LLAMA3("{1,3}"), scan_llama3},
+    [PM_SCAN_QWEN2] = {LLAMA3(""), scan_qwen2},
+    [PM_SCAN_O200K] = {O200K("{1,3}", "(?i:" CONTRACTION ")?"), scan_o200k},
+    [PM_SCAN_TEKKEN] = {O200K("", ""), scan_tekken},
+};
+/* clang-format on */

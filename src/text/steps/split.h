@@ -1,0 +1,50 @@
+/* The steps that cut a text into words. */
+#ifndef PM_TEXT_STEPS_SPLIT_H
+#define PM_TEXT_STEPS_SPLIT_H
+
+#include "text/steps/pattern.h"
+#include "text/steps/scanners.h"
+
+/* What becomes of a pattern's matches. */
+typedef enum pm_behavior {
+    PM_ISOLATED,
+    PM_REMOVED,
+    PM_MERGED_WITH_PREVIOUS,
+    PM_MERGED_WITH_NEXT,
+    PM_CONTIGUOUS,
+} pm_behavior;
+
+/* Cuts by one of three means. */
+typedef struct pm_split {
+    pm_scan_fn *scan;
+
+    pm_pattern *pattern;
+    pm_behavior behavior;
+    bool invert; /* The text between matches counts as the matches. */
+
+    const pm_byte_pairs *joints; /* Cuts between characters whose last bytes are not listed. */
+} pm_split;
+
+/* Sets the scanner that does the work of `source`, or else the pattern. `behavior` is set. */
+pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error);
+
+/* One thread's progress through one text. It starts zeroed, and may be used for many. */
+typedef struct pm_splitter {
+    const pm_split *split;
+    const pm_unicode *unicode;
+    pm_slice text;
+    size_t at;
+    pm_matcher matcher;
+    pm_byte_range match; /* The first that does not end before `at`. */
+} pm_splitter;
+
+pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const pm_unicode *unicode,
+                            pm_slice text, pm_error *error);
+
+/* Lists the next batch of words, none of them empty. Call it until `at` reaches the end. */
+pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH], size_t *count,
+                           pm_error *error);
+
+void pm_splitter_release(pm_splitter *splitter);
+
+#endif

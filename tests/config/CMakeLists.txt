@@ -1,0 +1,1 @@
+pm_add_test(config SOURCES config.c keys.c)

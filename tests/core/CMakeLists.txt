@@ -1,2 +1,0 @@
-pm_add_test(core SOURCES philox.c)
-pm_add_test(config SOURCES config.c keys.c)

@@ -1,4 +1,0 @@
-if(PHILOMARK_TOOLS)
-  pm_add_test(corpus SOURCES numbers.c LIBRARIES philomark_corpus)
-  pm_add_tsan_test(corpus_scan SOURCES scan.c LIBRARIES philomark_corpus)
-endif()

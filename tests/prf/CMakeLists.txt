@@ -1,0 +1,1 @@
+pm_add_test(prf SOURCES philox.c)

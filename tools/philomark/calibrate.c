@@ -1,0 +1,235 @@
+/* `philomark calibrate`: learns exclusions from unmarked text, and reports false-positive rates. */
+#include "cli/cli.h"
+
+#include "base/error.h"
+
+#include <philomark/detect.h>
+#include <philomark/text.h>
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* Past this many, records that cannot be used are only counted. */
+#define MAX_RECORD_WARNINGS 10
+
+typedef struct request {
+    const char *config;
+    const char *tokenizer;
+    const char *profile;
+    const char *output;
+    uint64_t min_documents;
+    uint64_t max_memory;
+    pm_corpus_options input;
+    pm_operands paths;
+} request;
+
+typedef struct session {
+    pm_config *config;
+    pm_config_info ring;
+    pm_profile_info profile;
+    pm_calibrator *calibrator;
+    pm_tokenizer *tokenizer;
+    pm_encoder *encoder; /* NULL if the profile has no tokenizer. */
+    pm_buffer reserved;  /* The files that are never read as input. */
+    pm_corpus *corpus;
+    uint64_t n_skipped;
+} session;
+
+/* Finds what faults it can before a long read. The library has the last word when it writes. */
+static pm_status check_output(const request *asked, pm_error *error)
+{
+    if (!asked->output || !*asked->output || strcmp(asked->output, "-") == 0)
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "calibrate needs -o FILE, a file for the exclusions");
+    for (size_t i = 0; i < asked->paths.count; i++)
+        if (pm_cli_same_file(asked->output, asked->paths.items[i]))
+            return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is an input, so it cannot be the output",
+                           asked->output);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", asked->output);
+    if (access(dirname(path), W_OK | X_OK) != 0)
+        return PM_FAIL(error, PM_ERR_IO, "cannot write %s: %s", asked->output, strerror(errno));
+    return pm_cli_check_output(asked->output, asked->config, error);
+}
+
+static pm_status find_profile(session *s, const char *name, pm_error *error)
+{
+    PM_TRY(pm_config_get_info(s->config, &s->ring, error));
+    if (!name)
+        return pm_config_get_profile(s->config, s->ring.active, &s->profile, error);
+    for (size_t i = 0; i < s->ring.n_profiles; i++) {
+        PM_TRY(pm_config_get_profile(s->config, i, &s->profile, error));
+        if (strcmp(s->profile.name, name) == 0)
+            return PM_OK;
+    }
+    return PM_FAIL(error, PM_ERR_CONFIG,
+                   "--profile names no profile of the config; 'philomark info' lists them");
+}
+
+static pm_status open_corpus(session *s, const request *asked, pm_error *error)
+{
+    /* Reserved, since the reader would refuse an output that the config already names. */
+    pm_buffer_append(&s->reserved, asked->output, strlen(asked->output) + 1);
+    PM_TRY(pm_cli_config_files(s->config, asked->config, &s->reserved, error));
+    pm_corpus_options input = asked->input;
+    input.reserved = pm_buffer_slice(&s->reserved);
+    return pm_cli_open_corpus(asked->paths, &input, &s->corpus, error);
+}
+
+/* Close the session even after a failure. */
+static pm_status session_open(session *s, const request *asked, pm_error *error)
+{
+    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &s->config, error));
+    PM_TRY(find_profile(s, asked->profile, error));
+    if (s->profile.tokenizer) {
+        PM_TRY(pm_tokenizer_load(s->profile.tokenizer, &s->tokenizer, error));
+        PM_TRY(pm_encoder_create(s->tokenizer, &s->encoder, error));
+    }
+    pm_calibrator_options options = PM_CALIBRATOR_OPTIONS_INIT;
+    options.profile = s->profile.name;
+    options.min_documents = (size_t)asked->min_documents;
+    options.max_memory = (size_t)asked->max_memory;
+    PM_TRY(pm_calibrator_create(s->config, &options, &s->calibrator, error));
+    return open_corpus(s, asked, error);
+}
+
+static void session_close(session *s)
+{
+    pm_corpus_close(s->corpus);
+    pm_buffer_free(&s->reserved);
+    pm_calibrator_destroy(s->calibrator);
+    pm_encoder_destroy(s->encoder);
+    pm_tokenizer_destroy(s->tokenizer);
+    pm_config_destroy(s->config);
+}
+
+static pm_status add_record(session *s, const pm_record *record, pm_error *error)
+{
+    const int32_t *tokens = record->tokens;
+    size_t n_tokens = record->n_tokens;
+    if (record->problem)
+        return PM_FAIL(error, PM_ERR_FORMAT, "%s", record->problem);
+    if (record->text.data && !s->encoder)
+        return PM_FAIL(error, PM_ERR_CONFIG,
+                       "%s holds text, which needs a tokenizer: set `tokenizer` in the config, or "
+                       "pass --tokenizer",
+                       record->source);
+    if (record->text.data)
+        PM_TRY(pm_encoder_encode(s->encoder, record->text.data, record->text.size, &tokens,
+                                 &n_tokens, NULL, error));
+    return pm_calibrator_add(s->calibrator, tokens, n_tokens, error);
+}
+
+static pm_status add_corpus(session *s, pm_error *error)
+{
+    for (;;) {
+        const pm_record *record;
+        PM_TRY(pm_corpus_next(s->corpus, &record, error));
+        if (!record)
+            return PM_OK;
+        const pm_status status = add_record(s, record, error);
+        if (status == PM_OK)
+            continue;
+        if (status != PM_ERR_FORMAT && status != PM_ERR_TOKEN && status != PM_ERR_LIMIT)
+            return status;
+        if (++s->n_skipped <= MAX_RECORD_WARNINGS)
+            pm_cli_warn("skipped record %" PRIu64 " of %s: %s", record->number, record->source,
+                        error->message);
+    }
+}
+
+static void note_rate(const char *when, const pm_rate *rate)
+{
+    pm_cli_note("  %-7s %.2f%% (%" PRIu64 " flagged; 95%% interval %.2f-%.2f%%)", when,
+                100 * rate->rate, rate->flagged, 100 * rate->low, 100 * rate->high);
+}
+
+static void summarize(const session *s, const pm_calibration *found, const char *output)
+{
+    const double threshold = s->ring.p_value_threshold;
+    pm_cli_note("wrote %" PRIu64 " exclusions to %s, from %" PRIu64 " texts (%" PRIu64 " tokens)",
+                found->n_exclusions, output, found->n_texts, found->n_tokens);
+    pm_cli_note("false positives on held-out texts, where chance gives %g%%:", 100 * threshold);
+    note_rate("before:", &found->before);
+    note_rate("after:", &found->after);
+    if (found->after.low > threshold)
+        pm_cli_warn("the rate is still above chance: add more texts, lower --min-documents, or "
+                    "check that none of the input is marked");
+    if (found->n_forgotten > 0)
+        pm_cli_warn("%" PRIu64 " rare pairs were dropped to stay within --max-memory, so some "
+                    "shared ones may have been missed",
+                    found->n_forgotten);
+    if (!s->profile.exclusions)
+        pm_cli_note("to use them, name that file as `exclusions` in profile %s of the config",
+                    s->profile.name);
+}
+
+static void print_rate(const char *name, const pm_rate *rate)
+{
+    printf(", \"%s\": {\"flagged\": %" PRIu64 ", \"rate\": %g, \"low\": %g, \"high\": %g}", name,
+           rate->flagged, rate->rate, rate->low, rate->high);
+}
+
+static void print_json(const session *s, const pm_calibration *found)
+{
+    printf("{\"num_texts\": %" PRIu64 ", \"num_tokens\": %" PRIu64 ", \"num_skipped\": %" PRIu64
+           ", \"num_exclusions\": %" PRIu64 ", \"num_forgotten\": %" PRIu64
+           ", \"p_value_threshold\": %g",
+           found->n_texts, found->n_tokens, s->n_skipped, found->n_exclusions, found->n_forgotten,
+           s->ring.p_value_threshold);
+    print_rate("before", &found->before);
+    print_rate("after", &found->after);
+    puts("}");
+}
+
+static pm_status calibrate(session *s, const request *asked, pm_error *error)
+{
+    PM_TRY(check_output(asked, error));
+    PM_TRY(session_open(s, asked, error));
+    PM_TRY(add_corpus(s, error));
+    if (s->n_skipped > MAX_RECORD_WARNINGS)
+        pm_cli_warn("skipped %" PRIu64 " records in all", s->n_skipped);
+
+    pm_calibration found = PM_CALIBRATION_INIT;
+    PM_TRY(pm_calibrator_finish(s->calibrator, asked->output, &found, error));
+    summarize(s, &found, asked->output);
+    if (!isatty(STDOUT_FILENO))
+        print_json(s, &found);
+    return PM_OK;
+}
+
+int pm_command_calibrate(int argc, char **argv)
+{
+    request asked = {.input = PM_CORPUS_OPTIONS_INIT};
+    const pm_option options[] = {
+        PM_OPTION_CONFIG(&asked.config),
+        {"output", 'o', "FILE", "where the exclusions go", .text = &asked.output},
+        PM_OPTION_TOKENIZER(&asked.tokenizer),
+        {"profile", 0, "NAME", "the profile of a key ring (default: the active one)",
+         .text = &asked.profile},
+        {"min-documents", 0, "N", "exclude what this many texts share (default: 5)",
+         .number = &asked.min_documents, .min = 2, .max = INT32_MAX},
+        {"max-memory", 0, "SIZE", "the memory for counting (default: 256M)",
+         .number = &asked.max_memory, .min = 1 << 20, .max = SIZE_MAX, .is_size = true},
+        {0}};
+    const pm_usage usage = {
+        .synopsis = "calibrate -o FILE [OPTION...] [INPUT...]",
+        .description =
+            "Learns the boilerplate of UNMARKED texts, so that detection can leave it out, and\n"
+            "reports the false-positive rate before and after, on texts it did not learn from.",
+        .options = options,
+        .input = &asked.input,
+        .max_operands = SIZE_MAX};
+    asked.paths = pm_cli_parse(&usage, argc, argv);
+
+    session s = {.ring = PM_CONFIG_INFO_INIT, .profile = PM_PROFILE_INFO_INIT};
+    pm_error error;
+    const pm_status status = calibrate(&s, &asked, &error);
+    session_close(&s);
+    if (status != PM_OK)
+        return pm_cli_fail("%s", error.message);
+    return s.n_skipped > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
+}

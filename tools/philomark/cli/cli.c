@@ -1,0 +1,98 @@
+#define _GNU_SOURCE /* For sched_getaffinity. */
+#include "cli/cli.h"
+
+#include "base/error.h"
+#include "base/utf8.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static void say(const char *prefix, const char *format, va_list arguments)
+{
+    char message[2048];
+    vsnprintf(message, sizeof message, format, arguments);
+    pm_buffer line = {0};
+    pm_write_printable(&line, pm_slice_of(message));
+    const pm_slice safe = line.failed ? pm_slice_of("out of memory") : pm_buffer_slice(&line);
+    fprintf(stderr, "philomark: %s%.*s\n", prefix, (int)safe.size, safe.data);
+    pm_buffer_free(&line);
+}
+
+void pm_cli_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+}
+
+void pm_cli_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+int pm_cli_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    return PM_EXIT_FAILURE;
+}
+
+pm_status pm_cli_write(int descriptor, pm_slice bytes, const char *name, pm_error *error)
+{
+    while (bytes.size > 0) {
+        const ssize_t written = write(descriptor, bytes.data, bytes.size);
+        if (written >= 0)
+            bytes = pm_slice_after(bytes, (size_t)written);
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return PM_FAIL(error, PM_ERR_IO, "cannot write to %s: %s", name, strerror(errno));
+    }
+    return PM_OK;
+}
+
+bool pm_cli_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
+                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options,
+                             pm_corpus **corpus, pm_error *error)
+{
+    PM_TRY(pm_corpus_open(paths.items, paths.count, options, corpus, error));
+    if (paths.count == 0 && isatty(STDIN_FILENO))
+        pm_cli_note("reading from the terminal; end the text with Ctrl-D");
+    return PM_OK;
+}
+
+double pm_cli_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+size_t pm_cli_threads(uint64_t requested)
+{
+    if (requested > 0)
+        return (size_t)requested;
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}

@@ -1,0 +1,111 @@
+/* What the commands of `philomark` share: their table, their options and their messages. */
+#ifndef PM_CLI_CLI_H
+#define PM_CLI_CLI_H
+
+#include "input/corpus.h"
+
+#include <philomark/config.h>
+
+enum {
+    PM_EXIT_OK = 0,
+    PM_EXIT_RECORDS = 1, /* Some records could not be used. */
+    PM_EXIT_FAILURE = 2  /* Wrong usage, config or I/O. */
+};
+
+/* Each gets its own name in argv[0], and returns the exit status. main.c has their table. */
+int pm_command_init(int argc, char **argv);
+int pm_command_keygen(int argc, char **argv);
+int pm_command_detect(int argc, char **argv);
+int pm_command_tokenize(int argc, char **argv);
+int pm_command_serve(int argc, char **argv);
+int pm_command_calibrate(int argc, char **argv);
+int pm_command_info(int argc, char **argv);
+int pm_command_export_vllm(int argc, char **argv);
+
+/* One option. Just one of the four targets is set; it keeps its value if the option is absent. */
+typedef struct pm_option { /* NOLINT(clang-analyzer-optin.performance.Padding): tables read best so.
+                            */
+    const char *name;      /* Without the dashes. */
+    char letter;           /* Or 0. */
+    const char *value;     /* What the help calls the value, such as FILE. NULL for a flag. */
+    const char *help;
+    bool *flag;
+    const char **text;
+    uint64_t *number; /* From `min` to `max`. If `is_size`, it may end in K, M or G. */
+    int *choice;      /* An index into `choices`, which ends with NULL. */
+    uint64_t min, max;
+    bool is_size;
+    const char *const *choices;
+} pm_option;
+
+typedef struct pm_usage {
+    const char *synopsis;     /* What follows "philomark ". */
+    const char *description;  /* Whole sentences, wrapped by hand. */
+    const pm_option *options; /* Ends with {0}. May be NULL. */
+    pm_corpus_options *input; /* If set, the options of the record reader are taken too. */
+    size_t min_operands;
+    size_t max_operands;
+} pm_usage;
+
+typedef struct pm_operands {
+    const char *const *items;
+    size_t count;
+} pm_operands;
+
+/*
+ * Sets the options' targets and returns the rest, in argv's memory. Exits after --help and on wrong
+ * usage, so call it first. It never repeats a value, which might be a misplaced key.
+ */
+pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
+
+#define PM_OPTION_CONFIG(target)                                                                   \
+    {                                                                                              \
+        "config", 'c', "FILE", "the config (default: philomark.yaml)", .text = (target)            \
+    }
+#define PM_OPTION_TOKENIZER(target)                                                                \
+    {                                                                                              \
+        "tokenizer", 0, "FILE", "a tokenizer.json, or a model folder that holds one",              \
+            .text = (target)                                                                       \
+    }
+#define PM_OPTION_THREADS(target)                                                                  \
+    {                                                                                              \
+        "threads", 0, "N", "how many threads work (default: one for each core)",                   \
+            .number = (target), .max = 1024                                                        \
+    }
+
+/* The value of --threads, or for 0 the number of cores that this process may use. */
+size_t pm_cli_threads(uint64_t requested);
+
+/* Loads a config and shows its warnings. NULL stands for ./philomark.yaml, and for no --tokenizer.
+ */
+pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
+                             pm_error *error);
+
+/*
+ * Appends the paths of the config (NULL for the default) and of the key, tokenizer and exclusions
+ * files that it names, each ended by a NUL, for pm_corpus_options.reserved.
+ */
+pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buffer *out,
+                              pm_error *error);
+
+/* Refuses an output that would overwrite the config (NULL for the default) or a secret. */
+pm_status pm_cli_check_output(const char *path, const char *config, pm_error *error);
+
+bool pm_cli_same_file(const char *a, const char *b);
+
+/* pm_corpus_open, with a hint for a user whose terminal is about to be read. */
+pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options,
+                             pm_corpus **corpus, pm_error *error);
+
+/* A clock that never goes back. */
+double pm_cli_seconds(void);
+
+/* Write one line to standard error, with control characters made harmless. */
+__attribute__((format(printf, 1, 2))) void pm_cli_note(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void pm_cli_warn(const char *format, ...);
+__attribute__((format(printf, 1, 2))) int pm_cli_fail(const char *format, ...); /* Returns 2. */
+
+/* Writes all of `bytes`, or fails with a message about `name`. */
+pm_status pm_cli_write(int descriptor, pm_slice bytes, const char *name, pm_error *error);
+
+#endif

@@ -1,0 +1,267 @@
+/* `philomark detect`: scores each record of a corpus. */
+#include "cli/cli.h"
+
+#include "base/error.h"
+#include "input/pipeline.h"
+#include "output/display.h"
+#include "output/notes.h"
+#include "output/output.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+typedef struct request {
+    pm_operands paths;
+    pm_corpus_options input;
+    const char *config;
+    const char *tokenizer;
+    const char *outputs[2]; /* The results, and the report or NULL. */
+    uint64_t threads;
+    bool spans;
+    bool resume;
+    bool json;
+    bool quiet;
+    bool token_scores;
+} request;
+
+enum { RESULTS, REPORT };
+
+typedef struct detection {
+    /* Fixed while the threads run. */
+    const request *asked;
+    pm_config *config;
+    pm_config_info ring;
+    pm_buffer config_files;
+    pm_text_detector *detector; /* Each thread has a clone. */
+    pm_corpus *corpus;
+    uint32_t flags;
+    bool as_table;
+    pm_table_style style;
+
+    /* For whichever thread delivers. */
+    pm_output output;
+    html_report *report;
+    pm_progress progress;
+    bool has_heading;
+} detection;
+
+static pm_status create_worker(const void *user, void **worker, pm_error *error)
+{
+    const detection *run = user;
+    pm_text_detector *clone;
+    PM_TRY(pm_text_detector_clone(run->detector, &clone, error));
+    *worker = clone;
+    return PM_OK;
+}
+
+static void destroy_worker(void *worker)
+{
+    pm_text_detector_destroy(worker);
+}
+
+/* Fills `score` and the result's span_bytes, or `problem`. */
+static bool examine(pm_text_detector *detector, uint32_t flags, pm_result *result, pm_score *score,
+                    pm_error *problem)
+{
+    const pm_record *record = result->record;
+    pm_text_input input = PM_TEXT_INPUT_INIT;
+    input.text = record->text.data;
+    input.size = record->text.size;
+    input.tokens = record->tokens;
+    input.n_tokens = record->n_tokens;
+    pm_error error;
+    const pm_status status =
+        pm_text_detector_examine(detector, &input, flags, score, &result->span_bytes, &error);
+    if (status != PM_OK)
+        pm_explain(problem, "line %" PRIu64 ": %.400s%s", record->line, error.message,
+                   status == PM_ERR_CONFIG ? " (--tokenizer names one too)" : "");
+    return status == PM_OK;
+}
+
+/* The job's notes get its tally, and then whatever the report needs. */
+static void score_batch(const void *user, void *worker, pm_job *job)
+{
+    const detection *run = user;
+    pm_tally tally = {0};
+    pm_buffer_append(&job->notes, &tally, sizeof tally);
+    for (const pm_record *record; (record = pm_batch_next(job->batch));) {
+        pm_score score = PM_SCORE_INIT;
+        pm_error problem;
+        pm_result result = {record, record->problem, &score, NULL, run->asked->spans};
+        if (!result.problem && !examine(worker, run->flags, &result, &score, &problem))
+            result.problem = problem.message;
+
+        tally.count[result.problem ? PM_TALLY_ERROR : score.verdict]++;
+        if (run->as_table) {
+            pm_write_table_row(&job->output, run->style, &result);
+        } else {
+            pm_write_result(&job->output, &result);
+            pm_buffer_puts(&job->output, "\n");
+        }
+        if (run->report)
+            pm_notes_add(&job->notes, &result);
+    }
+    if (!job->notes.failed)
+        memcpy(job->notes.data, &tally, sizeof tally);
+}
+
+static pm_status write_heading(detection *run, pm_error *error)
+{
+    pm_buffer heading = {0};
+    pm_write_table_heading(&heading, run->style);
+    const pm_status status =
+        pm_cli_write(run->output.descriptor, pm_buffer_slice(&heading), run->output.name, error);
+    pm_buffer_free(&heading);
+    run->has_heading = true;
+    return status;
+}
+
+static pm_status deliver_results(void *user, const pm_job *job, pm_error *error)
+{
+    detection *run = user;
+    const pm_tally *tally = (const pm_tally *)job->notes.data;
+    if (run->progress.visible && isatty(run->output.descriptor))
+        pm_progress_hide(&run->progress);
+    if (run->as_table && !run->has_heading)
+        PM_TRY(write_heading(run, error));
+    PM_TRY(pm_output_write(&run->output, job->batch, pm_buffer_slice(&job->output), tally, error));
+    PM_TRY(pm_notes_report(pm_slice_after(pm_buffer_slice(&job->notes), sizeof *tally), run->report,
+                           error));
+    pm_progress_update(&run->progress, pm_batch_progress(job->batch), &run->output.progress.tally);
+    return PM_OK;
+}
+
+static pm_status check_request(const request *asked, pm_error *error)
+{
+    const char *report = asked->outputs[REPORT];
+    if (asked->token_scores && !report)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html-token-scores needs --html");
+    if (report && strcmp(report, "-") == 0)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
+    if (report && asked->resume)
+        return PM_FAIL(
+            error, PM_ERR_ARGUMENT,
+            "--html cannot go with --resume, as the report needs every record; leave out "
+            "--html to finish the results, or --resume to start over");
+    for (size_t i = 0; i < asked->input.n_outputs; i++)
+        PM_TRY(pm_cli_check_output(asked->outputs[i], asked->config, error));
+    return PM_OK;
+}
+
+/* The config's own files are kept out of the scan: by chance, a report might quote a key. */
+static pm_status open_corpus(detection *run, pm_error *error)
+{
+    PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
+    pm_corpus_options input = run->asked->input;
+    input.reserved = pm_buffer_slice(&run->config_files);
+    return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
+}
+
+/* Only once the report's file exists can we tell whether the results' path leads to it too. */
+static pm_status open_report(detection *run, pm_error *error)
+{
+    const char *path = run->asked->outputs[REPORT];
+    PM_TRY(html_report_open(path, run->config, run->asked->token_scores, &run->report, error));
+    if (pm_cli_same_file(path, run->asked->outputs[RESULTS]))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
+    return PM_OK;
+}
+
+/* The output is opened last, so that a mistake in anything else leaves it as it was. */
+static pm_status prepare(detection *run, pm_error *error)
+{
+    const request *asked = run->asked;
+    PM_TRY(check_request(asked, error));
+    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
+    PM_TRY(pm_config_get_info(run->config, &run->ring, error));
+    PM_TRY(open_corpus(run, error));
+    PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
+    if (asked->outputs[REPORT])
+        PM_TRY(open_report(run, error));
+    const pm_output_request output = {asked->outputs[RESULTS], asked->resume, run->config,
+                                      &asked->input, run->flags};
+    PM_TRY(pm_output_open(&run->output, &output, run->corpus, error));
+
+    run->as_table = !asked->json && isatty(run->output.descriptor);
+    run->style = (pm_table_style){pm_colour_is_welcome(), run->ring.n_profiles > 1};
+    if (asked->quiet)
+        return PM_OK;
+    if (run->output.progress.records > 0)
+        pm_cli_note("resuming %s after %" PRIu64 " records", run->output.name,
+                    run->output.progress.records);
+    pm_progress_start(&run->progress, run->corpus, run->output.descriptor);
+    return PM_OK;
+}
+
+static pm_status detect(detection *run, pm_error *error)
+{
+    const double started_at = pm_cli_seconds();
+    PM_TRY(prepare(run, error));
+    const pm_scan scan = {pm_cli_threads(run->asked->threads),
+                          run,
+                          create_worker,
+                          destroy_worker,
+                          score_batch,
+                          deliver_results};
+    const pm_status status = pm_scan_run(&scan, run->corpus, error);
+    pm_progress_hide(&run->progress);
+    PM_TRY(status);
+    PM_TRY(pm_output_finish(&run->output, error));
+    if (run->report)
+        PM_TRY(html_report_finish(run->report, error));
+    if (!run->asked->quiet)
+        pm_print_summary(&run->output.progress.tally, run->ring.p_value_threshold,
+                         pm_cli_seconds() - started_at);
+    return PM_OK;
+}
+
+static void parse(request *asked, int argc, char **argv)
+{
+    const pm_option options[] = {
+        PM_OPTION_CONFIG(&asked->config),
+        PM_OPTION_TOKENIZER(&asked->tokenizer),
+        {"spans", 0, NULL, "find marked passages inside longer texts", .flag = &asked->spans},
+        {"output", 'o', "FILE", "write the results to FILE, as JSON Lines",
+         .text = &asked->outputs[RESULTS]},
+        {"resume", 0, NULL, "finish the output of a scan that was stopped", .flag = &asked->resume},
+        {"html", 0, "FILE", "write a report too, as one web page", .text = &asked->outputs[REPORT]},
+        {"html-token-scores", 0, NULL, "shade each token in it; this helps a forger",
+         .flag = &asked->token_scores},
+        {"json", 0, NULL, "write JSON Lines even to a terminal", .flag = &asked->json},
+        {"quiet", 'q', NULL, "show no progress bar and no summary", .flag = &asked->quiet},
+        PM_OPTION_THREADS(&asked->threads),
+        {0}};
+    const pm_usage usage = {
+        .synopsis = "detect [-c CONFIG] [OPTION...] [INPUT...]",
+        .description =
+            "Looks for the mark in each record of files, folders or standard input.\n"
+            "A terminal gets a table; a pipe or a file gets JSON Lines, in input order.\n"
+            "Exit status: 0 all were scored, 1 some were not, 2 wrong usage, config or I/O.",
+        .options = options,
+        .input = &asked->input,
+        .max_operands = SIZE_MAX};
+    asked->paths = pm_cli_parse(&usage, argc, argv);
+    asked->input.outputs = asked->outputs;
+    asked->input.n_outputs = asked->outputs[REPORT] ? 2 : 1;
+}
+
+int pm_command_detect(int argc, char **argv)
+{
+    request asked = {.input = PM_CORPUS_OPTIONS_INIT, .outputs = {"-"}};
+    parse(&asked, argc, argv);
+
+    detection run = {
+        .asked = &asked, .ring = PM_CONFIG_INFO_INIT, .flags = asked.spans ? PM_DETECT_SPANS : 0};
+    pm_error error;
+    const pm_status status = detect(&run, &error);
+    pm_output_release(&run.output);
+    html_report_destroy(run.report);
+    pm_text_detector_destroy(run.detector);
+    pm_corpus_close(run.corpus);
+    pm_buffer_free(&run.config_files);
+    pm_config_destroy(run.config);
+
+    if (status != PM_OK)
+        return pm_cli_fail("%s", error.message);
+    return run.output.progress.tally.count[PM_TALLY_ERROR] > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
+}

@@ -1,0 +1,129 @@
+/* The commands that make secrets: init and keygen. */
+#include "cli/cli.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char first_config[] =
+    "# Marking and detection both read this file. Paths are relative to it.\n"
+    "\n"
+    "# Whoever has the secret can detect the mark, and forge it. Keep it out of version\n"
+    "# control, and keep a copy: without it, text that was marked cannot be detected.\n"
+    "secret_file: philomark.secret\n"
+    "\n"
+    "# To detect the mark in text, name the model's tokenizer.json, or the folder that\n"
+    "# holds it. Token ids need none.\n"
+    "# tokenizer: tokenizer.json\n"
+    "\n"
+    "# The mark. Text is detected only under the settings that it was marked with.\n"
+    "algorithm: gumbel  # or dual_key_gumbel, which varies answers all along their length\n"
+    "context_width: 4   # tokens that seed each draw, 1 to 64; fewer survive edits better\n"
+    "deduplicate_contexts: single_turn  # a repeated context is drawn unmarked; or none, all\n"
+    "\n"
+    "# An answer starts unmarked, until its choices add up to this many nats. With 0, the\n"
+    "# key decides how answers begin, and asking again gives the same answer.\n"
+    "opening_nats: 5\n"
+    "\n"
+    "# Defaults for generation. Greedy decoding (temperature 0) cannot carry a mark.\n"
+    "sampling:\n"
+    "  temperature: 1.0\n"
+    "  top_k: 0\n"
+    "  top_p: 1.0\n"
+    "  min_p: 0.0\n"
+    "\n"
+    "# Verdicts.\n"
+    "p_value_threshold: 0.01  # the share of unmarked texts that chance alone will flag\n"
+    "min_scored_tokens: 32    # below this, a text that is not flagged is too_short\n"
+    "# strip_token_ids: [50256]  # such as BOS, EOS and padding; removed from both ends\n"
+    "# exclusions: philomark.exclusions  # boilerplate, learned by `philomark calibrate`\n"
+    "\n"
+    "# To rotate keys, make a secret with `philomark keygen` and list both. Detection\n"
+    "# tries every profile, and marking uses the active one.\n"
+    "# profiles:\n"
+    "#   - {name: first, secret_file: philomark.secret}\n"
+    "#   - {name: second, secret_file: second.secret}\n"
+    "# active: second\n";
+
+/* As `mkdir -p` does for the folders that lead to the file at `path`. */
+static pm_status make_folders(char *path, pm_error *error)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return PM_FAIL(error, PM_ERR_IO, "cannot make the folder %s: %s", path,
+                           strerror(errno));
+        *slash = '/';
+    }
+    return PM_OK;
+}
+
+/* Writes both files, or leaves neither. */
+static pm_status write_project(const char *config, const char *secret, pm_error *error)
+{
+    const int descriptor = open(config, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    if (descriptor < 0 && errno == EEXIST)
+        return PM_FAIL(error, PM_ERR_IO, "%s already exists, and init never overwrites", config);
+    if (descriptor < 0)
+        return PM_FAIL(error, PM_ERR_IO, "cannot create %s: %s", config, strerror(errno));
+
+    pm_status status = pm_cli_write(descriptor, pm_slice_of(first_config), config, error);
+    if (close(descriptor) != 0 && status == PM_OK)
+        status = PM_FAIL(error, PM_ERR_IO, "cannot write to %s: %s", config, strerror(errno));
+    if (status == PM_OK)
+        status = pm_secret_generate(secret, error);
+    if (status != PM_OK)
+        unlink(config);
+    return status;
+}
+
+int pm_command_init(int argc, char **argv)
+{
+    const pm_usage usage = {
+        .synopsis = "init [DIR]",
+        .description =
+            "Writes a commented philomark.yaml and a fresh philomark.secret (mode 0600)\n"
+            "into DIR, or the current folder. Never overwrites.",
+        .max_operands = 1};
+    const pm_operands operands = pm_cli_parse(&usage, argc, argv);
+    const char *folder = operands.count > 0 ? operands.items[0] : "";
+    const char *slash = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
+
+    pm_buffer config = {0}, secret = {0};
+    pm_buffer_printf(&config, "%s%sphilomark.yaml", folder, slash);
+    pm_buffer_printf(&secret, "%s%sphilomark.secret", folder, slash);
+    pm_error error;
+    pm_status status = config.failed || secret.failed
+                           ? PM_FAIL(&error, PM_ERR_MEMORY, "out of memory")
+                           : make_folders(config.data, &error);
+    if (status == PM_OK)
+        status = write_project(config.data, secret.data, &error);
+    if (status == PM_OK) {
+        pm_cli_note("wrote %s and %s", config.data, secret.data);
+        pm_cli_note("keep the secret private and backed up; to score text, set `tokenizer`");
+    }
+    pm_buffer_free(&config);
+    pm_buffer_free(&secret);
+    return status == PM_OK ? PM_EXIT_OK : pm_cli_fail("%s", error.message);
+}
+
+int pm_command_keygen(int argc, char **argv)
+{
+    const pm_usage usage = {
+        .synopsis = "keygen FILE",
+        .description =
+            "Writes a fresh secret to FILE (mode 0600), for a new profile. Never overwrites.",
+        .min_operands = 1,
+        .max_operands = 1};
+    const char *path = pm_cli_parse(&usage, argc, argv).items[0];
+    if (strcmp(path, "-") == 0)
+        return pm_cli_fail("keygen needs a file, as a secret is never printed");
+    pm_error error;
+    if (pm_secret_generate(path, &error) != PM_OK)
+        return pm_cli_fail("%s", error.message);
+    pm_cli_note("wrote %s; name it as the secret_file of a profile", path);
+    return PM_EXIT_OK;
+}

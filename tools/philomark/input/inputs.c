@@ -1,0 +1,200 @@
+#include "input/inputs.h"
+
+#include "base/error.h"
+#include "config/keys.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct listing {
+    pm_buffer inputs;   /* Of pm_input. */
+    pm_buffer outputs;  /* Of struct stat, for the outputs that exist. */
+    pm_buffer reserved; /* Likewise. */
+    bool out_of_memory;
+} listing;
+
+/* The folders that lead to the one being listed, to notice a link back into them. */
+typedef struct ancestor {
+    const struct stat *status;
+    const struct ancestor *parent;
+} ancestor;
+
+bool pm_has_suffix(pm_slice name, const char *suffix)
+{
+    const size_t size = strlen(suffix);
+    return name.size >= size && strncasecmp(pm_slice_end(name) - size, suffix, size) == 0;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_among(const pm_buffer *files, const struct stat *status)
+{
+    const struct stat *known = (const struct stat *)files->data;
+    for (size_t i = 0; i < files->size / sizeof *known; i++)
+        if (same_file(&known[i], status))
+            return true;
+    return false;
+}
+
+static pm_status add_output(listing *list, const char *name, const struct stat *status,
+                            pm_error *error)
+{
+    if (is_among(&list->reserved, status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "%s belongs to the config, so it cannot be an output", name);
+    if (S_ISREG(status->st_mode))
+        pm_buffer_append(&list->outputs, status, sizeof *status);
+    return PM_OK;
+}
+
+static pm_status find_exceptions(listing *list, const pm_corpus_options *options, pm_error *error)
+{
+    struct stat status;
+    for (pm_slice rest = options->reserved; rest.size > 0;
+         rest = pm_slice_after(rest, strlen(rest.data) + 1))
+        if (stat(rest.data, &status) == 0 && S_ISREG(status.st_mode))
+            pm_buffer_append(&list->reserved, &status, sizeof status);
+
+    if (fstat(STDOUT_FILENO, &status) == 0)
+        PM_TRY(add_output(list, "standard output", &status, error));
+    if (fstat(STDERR_FILENO, &status) == 0)
+        PM_TRY(add_output(list, "standard error", &status, error));
+    for (size_t i = 0; i < options->n_outputs; i++)
+        if (strcmp(options->outputs[i], "-") != 0 && stat(options->outputs[i], &status) == 0)
+            PM_TRY(add_output(list, options->outputs[i], &status, error));
+    list->out_of_memory = list->outputs.failed || list->reserved.failed;
+    return PM_OK;
+}
+
+/* Adds a file with its status, or with the reason why it has none. */
+static void add_file(listing *list, const char *path, const struct stat *status, int failure)
+{
+    pm_input input = {.path = strdup(path), .failure = failure};
+    if (status && S_ISREG(status->st_mode) && strcmp(path, "-") != 0) {
+        input.size = (uint64_t)status->st_size;
+        input.modified = status->st_mtim;
+    } else {
+        input.is_stream = !failure;
+    }
+    if (input.path && pm_buffer_reserve(&list->inputs, sizeof input)) {
+        pm_buffer_append(&list->inputs, &input, sizeof input);
+    } else {
+        free(input.path);
+        list->out_of_memory = true;
+    }
+}
+
+static int is_wanted(const struct dirent *entry)
+{
+    static const char *const unwanted[] = {".secret",  ".resume",   ".resume.tmp",
+                                           "__MACOSX", "Thumbs.db", "desktop.ini"};
+    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
+        if (pm_has_suffix(pm_slice_of(entry->d_name), unwanted[i]))
+            return false;
+    return entry->d_name[0] != '.';
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void add_folder(listing *list, const char *path, const ancestor *self);
+
+static void add_entry(listing *list, const char *path, const ancestor *folder)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        add_file(list, path, NULL, errno);
+    else if (S_ISDIR(status.st_mode))
+        add_folder(list, path, &(ancestor){&status, folder});
+    else if (S_ISREG(status.st_mode) && !is_among(&list->outputs, &status) &&
+             !is_among(&list->reserved, &status))
+        add_file(list, path, &status, 0);
+}
+
+static void add_folder(listing *list, const char *path, const ancestor *self)
+{
+    for (const ancestor *above = self->parent; above; above = above->parent)
+        if (same_file(above->status, self->status))
+            return;
+
+    struct dirent **entries;
+    const int count = scandir(path, &entries, is_wanted, by_name);
+    if (count < 0) {
+        add_file(list, path, NULL, errno);
+        return;
+    }
+    const char *separator = pm_has_suffix(pm_slice_of(path), "/") ? "" : "/";
+    pm_buffer child = {0};
+    for (int i = 0; i < count; i++) {
+        pm_buffer_clear(&child);
+        pm_buffer_printf(&child, "%s%s%s", path, separator, entries[i]->d_name);
+        list->out_of_memory |= child.failed;
+        if (!list->out_of_memory)
+            add_entry(list, child.data, self);
+        free(entries[i]);
+    }
+    pm_buffer_free(&child);
+    free(entries);
+}
+
+/* A bare word that names no file might be a misplaced key. */
+static pm_status cannot_read(const char *name, int cause, pm_error *error)
+{
+    const bool may_be_key = cause == ENOENT && !strpbrk(name, "./") && pm_resembles_key(name);
+    return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s",
+                   may_be_key ? "an input whose name looks like a key" : name, strerror(cause));
+}
+
+static pm_status add_named(listing *list, const char *path, pm_error *error)
+{
+    struct stat status;
+    const bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    if (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status) || access(path, R_OK))
+        return cannot_read(name, errno, error);
+    if (is_among(&list->reserved, &status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s belongs to the config, so it cannot be an input",
+                       name);
+    if (is_among(&list->outputs, &status))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is both an input and an output", name);
+    if (S_ISDIR(status.st_mode) && !is_stdin)
+        add_folder(list, path, &(ancestor){&status, NULL});
+    else
+        add_file(list, path, &status, 0);
+    return PM_OK;
+}
+
+pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
+                         pm_inputs *inputs, pm_error *error)
+{
+    listing list = {0};
+    pm_status status = find_exceptions(&list, options, error);
+    if (status == PM_OK && n_paths == 0)
+        status = add_named(&list, "-", error);
+    for (size_t i = 0; i < n_paths && status == PM_OK; i++)
+        status = add_named(&list, paths[i], error);
+    pm_buffer_free(&list.outputs);
+    pm_buffer_free(&list.reserved);
+
+    *inputs = (pm_inputs){(pm_input *)list.inputs.data, list.inputs.size / sizeof(pm_input)};
+    if (status == PM_OK && list.out_of_memory)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory while listing the inputs");
+    return status;
+}
+
+void pm_inputs_free(pm_inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        free(inputs->items[i].path);
+    free(inputs->items);
+    *inputs = (pm_inputs){0};
+}

@@ -1,0 +1,35 @@
+/* The files behind the paths that a user names. */
+#ifndef PM_INPUT_INPUTS_H
+#define PM_INPUT_INPUTS_H
+
+#include "input/corpus.h"
+
+#include <time.h>
+
+typedef struct pm_input {
+    char *path;     /* "-" is standard input. */
+    bool is_stream; /* Its size and time say nothing, and are zero. */
+    int failure;    /* The errno that kept a file or folder from being listed, or 0. */
+    uint64_t size;
+    struct timespec modified;
+} pm_input;
+
+typedef struct pm_inputs {
+    pm_input *items;
+    size_t count;
+} pm_inputs;
+
+/*
+ * Lists the paths in the order given, and the contents of each folder in the byte order of their
+ * names. Links are followed. In folders it leaves out hidden files, secrets, checkpoints, the
+ * caller's outputs and reserved files, and whatever is not a regular file. Free the list even after
+ * a failure.
+ */
+pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
+                         pm_inputs *inputs, pm_error *error);
+void pm_inputs_free(pm_inputs *inputs);
+
+/* Whether `name` ends with `suffix`, in either case. */
+bool pm_has_suffix(pm_slice name, const char *suffix);
+
+#endif

@@ -1,0 +1,32 @@
+/* Working through a corpus on several threads, with results in input order. */
+#ifndef PM_INPUT_PIPELINE_H
+#define PM_INPUT_PIPELINE_H
+
+#include "input/corpus.h"
+
+/* One batch on its way. The buffers are empty when work on it begins. */
+typedef struct pm_job {
+    pm_batch *batch;
+    pm_buffer output; /* What `work` has for the user. */
+    pm_buffer notes;  /* What else it has for `deliver`. */
+} pm_job;
+
+typedef struct pm_scan {
+    size_t n_threads; /* At most; threads are started as batches turn up. */
+    void *user;
+
+    /* What one thread needs for its work. The calling thread's is made first. */
+    pm_status (*create_worker)(const void *user, void **worker, pm_error *error);
+    void (*destroy_worker)(void *worker);
+
+    /* Runs on many jobs at once. */
+    void (*work)(const void *user, void *worker, pm_job *job);
+
+    /* Runs on one job at a time, in input order, on any thread. A failure ends the scan. */
+    pm_status (*deliver)(void *user, const pm_job *job, pm_error *error);
+} pm_scan;
+
+/* Reads the rest of the corpus. A job whose buffers ran out of memory ends the scan. */
+pm_status pm_scan_run(const pm_scan *scan, pm_corpus *corpus, pm_error *error);
+
+#endif

@@ -1,0 +1,152 @@
+#include "output/excerpt.h"
+
+#include "output/html.h"
+
+#include <math.h>
+
+/* Sizes in bytes. A text is a series of stretches, marked or plain, each abridged on its own. */
+enum { SHOWN_WHOLE = 4000, MARKED_ALLOWANCE = 1600, PLAIN_ALLOWANCE = 500, MAX_PASSAGES = 8 };
+
+typedef struct cursor {
+    FILE *out;
+    const char *text;
+    const shading *tokens;
+    size_t token; /* The first that may reach what is still to be written. */
+} cursor;
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static void write_range(cursor *at, size_t start, size_t end)
+{
+    const shading *tokens = at->tokens;
+    for (; at->token < tokens->count && start < end; at->token++) {
+        const size_t token_end = tokens->offsets[at->token].end;
+        if (token_end <= start)
+            continue;
+        const size_t stop = smaller(token_end, end);
+        const double score = tokens->scores[at->token];
+        if (isnan(score))
+            fputs("<span class=\"unscored\">", at->out);
+        else
+            fprintf(at->out, "<span class=\"s%d\" title=\"%.2f\">", (int)fmin(score / 2, 3), score);
+        html_text(at->out, at->text + start, stop - start);
+        fputs("</span>", at->out);
+        start = stop;
+        if (stop < token_end)
+            break;
+    }
+    html_text(at->out, at->text + start, end - start);
+}
+
+static void write_omission(FILE *out, size_t size)
+{
+    fputs("<small> [", out);
+    html_count(out, size);
+    fputs(" bytes not shown] </small>", out);
+}
+
+/* Keeps both ends of a stretch that passes its allowance. */
+static void write_stretch(cursor *at, size_t start, size_t end, size_t allowance)
+{
+    if (end - start > allowance + allowance / 4) {
+        const size_t head_end = character_start(at->text, start + allowance / 2);
+        const size_t tail_start = character_start(at->text, end - allowance / 2);
+        write_range(at, start, head_end);
+        write_omission(at->out, tail_start - head_end);
+        start = tail_start;
+    }
+    write_range(at, start, end);
+}
+
+static void write_text(FILE *out, const report_entry *entry, const shading *tokens)
+{
+    const size_t size = entry->text_size;
+    const size_t count = entry->passages ? entry->score->n_spans : 0;
+    const bool whole = size <= SHOWN_WHOLE || count == 0;
+    const size_t plain = whole ? SHOWN_WHOLE : PLAIN_ALLOWANCE;
+    cursor at = {.out = out, .text = entry->text, .tokens = tokens};
+    size_t done = 0;
+
+    fputs("<blockquote dir=\"auto\">", out);
+    for (size_t i = 0; i < smaller(count, MAX_PASSAGES); i++) {
+        const pm_byte_range passage = entry->passages[i];
+        const size_t start =
+            passage.start > done ? passage.start : done; /* One shared character. */
+        write_stretch(&at, done, start, plain);
+        fputs("<mark>", out);
+        write_stretch(&at, start, passage.end, whole ? SHOWN_WHOLE : MARKED_ALLOWANCE);
+        fputs("</mark>", out);
+        done = passage.end;
+    }
+    if (count > MAX_PASSAGES)
+        write_omission(out, size - done);
+    else
+        write_stretch(&at, done, size, plain);
+    fputs("</blockquote>\n", out);
+}
+
+static void write_passage_list(FILE *out, const pm_score *score)
+{
+    fputs("<ul class=\"figures\">\n", out);
+    for (size_t i = 0; i < smaller(score->n_spans, MAX_PASSAGES); i++) {
+        const pm_span *span = &score->spans[i];
+        fputs("<li>Passage at tokens ", out);
+        html_count(out, span->token_start);
+        fputs(" to ", out);
+        html_count(out, span->token_end);
+        fputs(": p = ", out);
+        html_probability(out, span->log10_p);
+        fputs("</li>\n", out);
+    }
+    if (score->n_spans > MAX_PASSAGES)
+        fprintf(out, "<li>Further passages: %zu</li>\n", score->n_spans - MAX_PASSAGES);
+    fputs("</ul>\n", out);
+}
+
+static void write_name(FILE *out, const char *prefix, const char *name)
+{
+    if (!name)
+        return;
+    fprintf(out, "%s<bdi>", prefix);
+    html_label(out, name);
+    fputs("</bdi>", out);
+}
+
+static void write_place(FILE *out, const report_entry *entry)
+{
+    write_name(out, "", entry->source);
+    fputs(", record ", out);
+    html_count(out, entry->record);
+    write_name(out, ", ", entry->part);
+    write_name(out, ", id ", entry->id);
+}
+
+void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *tokens)
+{
+    const pm_score *score = entry->score;
+    fputs("<h3>", out);
+    write_place(out, entry);
+    fputs("</h3>\n<p class=\"figures\">p = ", out);
+    html_probability(out, score->log10_p);
+    fputs(", from ", out);
+    html_count(out, score->num_scored_tokens);
+    write_name(out, " scored tokens under the profile ", score->profile_name);
+    fputs("</p>\n", out);
+    if (score->n_spans > 0)
+        write_passage_list(out, score);
+    if (entry->text)
+        write_text(out, entry, tokens);
+    else
+        fputs("<p class=\"figures\">This record was scored from its token ids.</p>\n", out);
+}
+
+void excerpt_write_failed(FILE *out, const report_entry *entry)
+{
+    fputs("<li>", out);
+    write_place(out, entry);
+    write_name(out, ": ", entry->error);
+    fputs("</li>\n", out);
+}

@@ -1,0 +1,232 @@
+#include "output/output.h"
+
+#include "base/error.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <openssl/sha.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+static const double seconds_between_checkpoints = 1;
+
+static pm_status io_failure(const pm_output *output, const char *verb, pm_error *error)
+{
+    return PM_FAIL(error, PM_ERR_IO, "cannot %s %s: %s", verb, output->name, strerror(errno));
+}
+
+static pm_status refuse(const pm_output *output, const char *why, pm_error *error)
+{
+    return PM_FAIL(error, PM_ERR_STATE, "cannot resume %s: %s; to start over, leave out --resume",
+                   output->name, why);
+}
+
+static uint64_t extend_crc(uint64_t crc, pm_slice bytes)
+{
+    return crc32_z((uLong)crc, (const Bytef *)bytes.data, bytes.size);
+}
+
+/* Digests the description, and frees it. False if memory ran out. */
+static bool digest(pm_buffer *description, char hex[PM_FINGERPRINT_SIZE])
+{
+    unsigned char hash[SHA256_DIGEST_LENGTH];
+    const pm_slice bytes = pm_buffer_slice(description);
+    const bool done =
+        !description->failed && SHA256((const unsigned char *)bytes.data, bytes.size, hash);
+    for (size_t i = 0; done && i < PM_FINGERPRINT_SIZE / 2; i++)
+        snprintf(hex + 2 * i, 3, "%02x", hash[i]);
+    pm_buffer_free(description);
+    return done;
+}
+
+static pm_status identify_scan(const pm_output_request *request, const pm_corpus *corpus,
+                               pm_checkpoint *checkpoint, pm_error *error)
+{
+    const pm_corpus_options *input = request->input;
+    const char *const names[] = {pm_format_names[input->format], input->text_field,
+                                 input->tokens_field, input->id_field,
+                                 input->encoding ? input->encoding : ""};
+    pm_buffer options = {0}, inputs = {0};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        pm_buffer_append(&options, names[i], strlen(names[i]) + 1);
+    pm_buffer_printf(&options, "%d %" PRIu64 " %" PRIu32, input->keep_crlf, input->max_record_bytes,
+                     request->flags);
+    pm_corpus_describe(corpus, &inputs);
+    const bool has_options = digest(&options, checkpoint->options);
+    if (!digest(&inputs, checkpoint->inputs) || !has_options)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    return pm_config_fingerprint(request->config, checkpoint->config, error);
+}
+
+static pm_status check_same_scan(const pm_output *output, const pm_checkpoint *saved,
+                                 pm_error *error)
+{
+    const pm_checkpoint *now = &output->progress;
+    if (strcmp(saved->config, now->config) != 0)
+        return refuse(output,
+                      "the settings changed (the config, a key, the tokenizer or the exclusions)",
+                      error);
+    if (strcmp(saved->options, now->options) != 0)
+        return refuse(output, "the settings changed (--spans, or an option for reading records)",
+                      error);
+    if (strcmp(saved->inputs, now->inputs) != 0)
+        return refuse(output, "the inputs changed (their names, sizes or times)", error);
+    return PM_OK;
+}
+
+/* Leaves the file's position at the checkpoint. */
+static pm_status check_same_output(const pm_output *output, const pm_checkpoint *saved,
+                                   pm_error *error)
+{
+    char block[64 << 10];
+    uint64_t crc = 0;
+    for (uint64_t left = saved->output_bytes; left > 0;) {
+        const ssize_t size =
+            read(output->descriptor, block, left < sizeof block ? left : sizeof block);
+        if (size < 0)
+            return io_failure(output, "read", error);
+        if (size == 0)
+            break;
+        crc = extend_crc(crc, (pm_slice){block, (size_t)size});
+        left -= (size_t)size;
+    }
+    return crc == saved->output_crc ? PM_OK : refuse(output, "the file was changed", error);
+}
+
+/* Times can lie, and a pipe has none, so the records that we pass over are checked too. */
+static pm_status skip_records(const pm_output *output, const pm_checkpoint *saved,
+                              pm_corpus *corpus, pm_error *error)
+{
+    pm_batch *batch = pm_batch_create();
+    if (!batch)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    uint64_t crc = 0, left = saved->records;
+    pm_status status;
+    do {
+        status = pm_corpus_read(corpus, batch, left, error);
+        crc = extend_crc(crc, pm_batch_bytes(batch));
+        left -= pm_batch_count(batch);
+    } while (pm_batch_count(batch) > 0);
+    pm_batch_destroy(batch);
+    if (status == PM_OK && (left > 0 || crc != saved->input_crc))
+        return refuse(output, "the inputs changed (their contents)", error);
+    return status;
+}
+
+/* Moves `progress` up to the saved checkpoint, if there is one to go by. */
+static pm_status resume(pm_output *output, uint64_t file_size, pm_corpus *corpus, pm_error *error)
+{
+    pm_checkpoint saved;
+    pm_error why;
+    const pm_status status = pm_checkpoint_load(&saved, output->state_path.data, &why);
+    if (status == PM_ERR_STATE && file_size == 0)
+        return PM_OK;
+    if (status != PM_OK)
+        return refuse(output, why.message, error);
+    PM_TRY(check_same_scan(output, &saved, error));
+    if (file_size < saved.output_bytes) {
+        pm_cli_warn("%s was cut short since the scan, which therefore starts over", output->name);
+        return PM_OK;
+    }
+    PM_TRY(check_same_output(output, &saved, error));
+    PM_TRY(skip_records(output, &saved, corpus, error));
+    output->progress = saved;
+    return PM_OK;
+}
+
+static pm_status save_checkpoint(pm_output *output, pm_error *error)
+{
+    if (fsync(output->descriptor) != 0 && errno != EINVAL)
+        return io_failure(output, "write to", error);
+    PM_TRY(pm_checkpoint_save(&output->progress, output->state_path.data, error));
+    output->saved_at = pm_cli_seconds();
+    return PM_OK;
+}
+
+/* The checkpoint is written before the file is cut to it, so a kill between the two does no harm.
+ */
+static pm_status start_checkpoints(pm_output *output, const pm_output_request *request, bool is_new,
+                                   pm_corpus *corpus, pm_error *error)
+{
+    struct stat file;
+    if (flock(output->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return PM_FAIL(error, PM_ERR_STATE, "another scan is writing to %s", output->name);
+    if (fstat(output->descriptor, &file) != 0)
+        return io_failure(output, "examine", error);
+    pm_buffer_printf(&output->state_path, "%s.resume", request->path);
+    if (output->state_path.failed)
+        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    PM_TRY(identify_scan(request, corpus, &output->progress, error));
+    if (request->resume && !(is_new && file.st_size == 0))
+        PM_TRY(resume(output, (uint64_t)file.st_size, corpus, error));
+
+    pm_error why;
+    if (pm_checkpoint_save(&output->progress, output->state_path.data, &why) != PM_OK) {
+        pm_cli_warn("this scan cannot be resumed: %s", why.message);
+        pm_buffer_clear(&output->state_path);
+    }
+    if (ftruncate(output->descriptor, (off_t)output->progress.output_bytes) != 0)
+        return io_failure(output, "write to", error);
+    return PM_OK;
+}
+
+pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm_corpus *corpus,
+                         pm_error *error)
+{
+    *output = (pm_output){.name = "standard output", .descriptor = STDOUT_FILENO};
+    struct stat file;
+    const bool is_standard =
+        strcmp(request->path, "-") == 0 || strcmp(request->path, "/dev/stdout") == 0;
+    const bool is_new = stat(request->path, &file) != 0;
+    const bool is_regular = !is_standard && (is_new || S_ISREG(file.st_mode));
+    if (request->resume && !is_regular)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--resume needs -o with a regular file");
+    if (is_standard)
+        return PM_OK;
+
+    output->name = request->path;
+    output->descriptor = open(request->path, (request->resume ? O_RDWR : O_WRONLY) | O_CREAT, 0666);
+    if (output->descriptor < 0)
+        return io_failure(output, "write to", error);
+    output->is_ours = true;
+    return is_regular ? start_checkpoints(output, request, is_new, corpus, error) : PM_OK;
+}
+
+pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice results,
+                          const pm_tally *tally, pm_error *error)
+{
+    pm_checkpoint *progress = &output->progress;
+    PM_TRY(pm_cli_write(output->descriptor, results, output->name, error));
+    for (size_t i = 0; i < PM_TALLY_KINDS; i++)
+        progress->tally.count[i] += tally->count[i];
+    if (output->state_path.size == 0)
+        return PM_OK;
+
+    progress->records += pm_batch_count(batch);
+    progress->input_crc = extend_crc(progress->input_crc, pm_batch_bytes(batch));
+    progress->output_bytes += results.size;
+    progress->output_crc = extend_crc(progress->output_crc, results);
+    const bool is_due = pm_cli_seconds() - output->saved_at >= seconds_between_checkpoints;
+    return is_due ? save_checkpoint(output, error) : PM_OK;
+}
+
+pm_status pm_output_finish(pm_output *output, pm_error *error)
+{
+    if (output->state_path.size > 0)
+        PM_TRY(save_checkpoint(output, error));
+    const bool is_ours = output->is_ours;
+    output->is_ours = false;
+    return is_ours && close(output->descriptor) != 0 ? io_failure(output, "write to", error)
+                                                     : PM_OK;
+}
+
+void pm_output_release(pm_output *output)
+{
+    if (output->is_ours)
+        close(output->descriptor);
+    pm_buffer_free(&output->state_path);
+}

@@ -1,0 +1,24 @@
+/* A result as JSON, the same from the command and from the server. */
+#ifndef PM_OUTPUT_RESULT_H
+#define PM_OUTPUT_RESULT_H
+
+#include "input/corpus.h"
+
+#include <philomark/detect.h>
+#include <philomark/text.h>
+
+typedef struct pm_result {
+    const pm_record *record; /* Gives source, record, id and message; or NULL. */
+    const char *problem;     /* If set, the verdict is "error" and the rest is unused. */
+    const pm_score *score;
+    const pm_byte_range *span_bytes; /* For text, one for each of the score's spans; or NULL. */
+    bool with_spans;                 /* Spans were looked for, so the list is written even empty. */
+} pm_result;
+
+/* Appends one object, without a line end. */
+void pm_write_result(pm_buffer *out, const pm_result *result);
+
+/* Appends `"id":...,` and `"message":...,`, for whichever the record has. */
+void pm_write_identity(pm_buffer *out, const pm_record *record);
+
+#endif
