@@ -2,7 +2,6 @@
 #ifndef PM_INPUT_BATCH_H
 #define PM_INPUT_BATCH_H
 
-#include "input/chat.h"
 #include "input/cutter.h"
 
 struct pm_batch {
@@ -14,15 +13,7 @@ struct pm_batch {
     /* How far parsing has come. */
     size_t next_piece;
     size_t next_byte;
-    pm_chat chat;
-
-    /* The current record, and what it points into. */
-    pm_record record;
-    pm_buffer id;
-    pm_buffer text;
-    pm_buffer tokens;
-    char message[256];
-    pm_error problem;
+    pm_record_reader reader;
 };
 
 #endif

@@ -86,6 +86,7 @@ bool pm_chat_next(pm_chat *chat, const char *tokens_field, pm_reply *reply, char
         if (!read_reply(message, list, tokens_field, reply))
             continue;
         const char *name = list == BARE_LIST ? "" : pm_chat_list_names[list];
+        reply->list_name = *name ? name : NULL;
         snprintf(path, path_size, "%s%s%s%s%zu", chat->prefix, *chat->prefix ? "." : "", name,
                  *name ? "." : "", chat->cursor.count - 1);
         return true;

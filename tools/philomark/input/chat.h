@@ -19,8 +19,9 @@ typedef struct pm_chat {
 } pm_chat;
 
 typedef struct pm_reply {
-    pm_slice content; /* A string, or an array of parts; may be absent if there are ids. */
-    pm_slice tokens;  /* The message's own tokens field, or absent. */
+    pm_slice content;      /* A string, or an array of parts; may be absent if there are ids. */
+    pm_slice tokens;       /* The message's own tokens field, or absent. */
+    const char *list_name; /* One of pm_chat_list_names, or NULL in a bare list. */
 } pm_reply;
 
 /* Finds the next message in which the assistant wrote something, and writes its dotted path. */

@@ -7,7 +7,7 @@
 #ifndef PM_INPUT_CORPUS_H
 #define PM_INPUT_CORPUS_H
 
-#include "base/bytes.h"
+#include "input/record.h"
 
 #include <philomark/status.h>
 
@@ -43,20 +43,6 @@ typedef struct pm_corpus_options {
         .text_field = "text", .tokens_field = "token_ids", .id_field = "id",                       \
         .max_record_bytes = 256 << 20                                                              \
     }
-
-/* One thing to score: a problem, else a text if `text.data` is set, else token ids. */
-typedef struct pm_record {
-    const char *source;  /* The file's path; "-" for standard input. Lives as long as the corpus. */
-    uint64_t number;     /* From 1 in each source. The messages of one chat share a number. */
-    uint64_t line;       /* Where the record starts, from 1. */
-    pm_slice id;         /* Absent if the record has none. */
-    bool id_is_number;   /* If so, `id` is a JSON number; otherwise any bytes. */
-    const char *message; /* In a chat log, the path of this message: "messages.2". Or NULL. */
-    const char *problem; /* Why there is nothing to score, with the place. Or NULL. */
-    pm_slice text;       /* Valid UTF-8. */
-    const int32_t *tokens;
-    size_t n_tokens;
-} pm_record;
 
 typedef struct pm_corpus pm_corpus;
 typedef struct pm_batch pm_batch;

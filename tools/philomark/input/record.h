@@ -1,0 +1,74 @@
+/*
+ * The rules for reading one record, which the command, the server and Ray share: which field is
+ * scored, how token ids are written, and what in a chat the model wrote.
+ *
+ * A bad record is no failure: it comes back with `problem` set, which never quotes its contents.
+ */
+#ifndef PM_INPUT_RECORD_H
+#define PM_INPUT_RECORD_H
+
+#include "input/chat.h"
+
+/* One thing to score: a problem, else a text if `text.data` is set, else token ids. */
+typedef struct pm_record {
+    const char *source;  /* A file's path, or "-" for standard input. */
+    uint64_t number;     /* From 1 in each source. The messages of one chat share a number. */
+    uint64_t line;       /* Where the record starts, from 1; 0 if the source has no lines. */
+    pm_slice id;         /* Absent if the record has none. */
+    bool id_is_number;   /* If so, `id` is a JSON number; otherwise any bytes. */
+    const char *message; /* In a chat log, the path of this message: "messages.2". Or NULL. */
+    const char *problem; /* Why there is nothing to score, with the place. Or NULL. */
+    pm_slice text;       /* Valid UTF-8. */
+    const int32_t *tokens;
+    size_t n_tokens;
+
+    /*
+     * The field that is scored, if the content chose it: the tokens field beside a text, or a list
+     * of messages in place of one. Otherwise NULL. It lives as long as the reader's field names.
+     */
+    const char *chosen_field;
+} pm_record;
+
+/* Starts zeroed but for the three names, which are dotted paths; "" matches nothing. */
+typedef struct pm_record_reader {
+    const char *text_field;
+    const char *tokens_field;
+    const char *id_field;
+
+    /* The current record. It points into the caller's input and into the members below. */
+    pm_record record;
+    pm_buffer id;
+    pm_buffer text;
+    pm_buffer tokens;
+    pm_chat chat;
+    char message[256];
+    char problem[512];
+} pm_record_reader;
+
+void pm_record_reader_free(pm_record_reader *reader);
+
+/* Starts an empty record. One of the pm_record_read calls, or pm_record_refuse, then fills it. */
+void pm_record_start(pm_record_reader *reader, const char *source, uint64_t number, uint64_t line);
+
+/* Reads an object, or a bare text, ids or list of messages. A chat gives its first reply. */
+void pm_record_read_json(pm_record_reader *reader, pm_slice json);
+
+/* Takes a text as it is. */
+void pm_record_read_text(pm_record_reader *reader, pm_slice text);
+
+/*
+ * Reads ids from a table's cell, which may be absent. Returns false, and does nothing, if the row's
+ * text is to be scored instead.
+ */
+bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, bool has_text);
+
+__attribute__((format(printf, 2, 3))) void pm_record_refuse(pm_record_reader *reader,
+                                                            const char *format, ...);
+
+/* Moves on to the next reply of a chat. False after the last, and for any other record. */
+bool pm_record_next_reply(pm_record_reader *reader);
+
+/* The record as read. If memory ran out, that is its problem. */
+const pm_record *pm_record_finish(pm_record_reader *reader);
+
+#endif
