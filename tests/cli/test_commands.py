@@ -1,6 +1,7 @@
 """Usage, and the small commands: init, keygen, info and export-vllm."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -69,6 +70,10 @@ def test_export_vllm_gives_an_equal_config(philomark, tmp_path):
         ["detect", "-c", "key.txt"],
         ["detect", f"--key={KEY}"],
         ["detect", f"-k{KEY}"],
+        ["detect", f"-q{KEY}"],
+        ["detect", f"--spans={KEY}"],
+        ["detect", f"--t={KEY}"],
+        ["detect", f"--{KEY}"],
         ["detect", "--threads", KEY],
         ["detect", "--format", KEY],
         ["detect", "--encoding", KEY],
@@ -98,6 +103,8 @@ def test_the_key_is_never_shown(philomark, tmp_path, arguments):
         (["init", "a", "b"], "too many"),
         (["tokenize"], "--tokenizer"),
         (["detect", "--span"], "no option --span"),
+        (["detect", "--t", "1"], "no option --t"),
+        (["detect", "-qx"], "no option -x"),
         (["detect", "--spans=yes"], "takes no value"),
         (["detect", "-o"], "needs a value"),
         (["detect", "--threads", "-1"], "from 0 to 1024"),
@@ -116,6 +123,14 @@ def test_every_spelling_of_an_option(philomark, config, tmp_path):
     (tmp_path / "--a").write_text("words")
     for arguments in (["-cc"], ["-c", "c"], ["--config=c"], ["--config", "c"]):
         assert philomark("detect", *arguments, "--", "--a").results[0]["source"] == "--a"
+
+
+@pytest.mark.usefixtures("config")
+def test_options_may_follow_operands_in_any_environment(philomark, tmp_path):
+    (tmp_path / "a.txt").write_text("words")
+    environment = {**os.environ, "POSIXLY_CORRECT": "1"}
+    run = philomark("detect", "a.txt", "--spans", "-", "-q", stdin="more", env=environment)
+    assert [(r["source"], r["spans"]) for r in run.results] == [("a.txt", []), ("-", [])]
 
 
 @pytest.mark.usefixtures("config")

@@ -1,5 +1,6 @@
 /* `philomark calibrate`: learns exclusions from unmarked text, and reports false-positive rates. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include "base/error.h"
 

@@ -1,5 +1,6 @@
 /* `philomark detect`: scores each record of a corpus. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include "base/error.h"
 #include "input/pipeline.h"

@@ -1,5 +1,6 @@
 /* The commands that make secrets: init and keygen. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include "base/error.h"
 

@@ -1,5 +1,6 @@
 /* The `philomark` command: finds the subcommand and runs it. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "commands.h"
 
 #include <event2/thread.h>
 #include <signal.h>

@@ -1,5 +1,6 @@
 /* `philomark tokenize`: prints the token ids of each record. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include "base/error.h"
 #include "input/pipeline.h"

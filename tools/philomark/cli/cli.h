@@ -1,4 +1,4 @@
-/* What the commands of `philomark` share: their table, their options and their messages. */
+/* What the subcommands share: options, messages and the config. */
 #ifndef PM_CLI_CLI_H
 #define PM_CLI_CLI_H
 
@@ -12,22 +12,12 @@ enum {
     PM_EXIT_FAILURE = 2  /* Wrong usage, config or I/O. */
 };
 
-/* Each gets its own name in argv[0], and returns the exit status. main.c has their table. */
-int pm_command_init(int argc, char **argv);
-int pm_command_keygen(int argc, char **argv);
-int pm_command_detect(int argc, char **argv);
-int pm_command_tokenize(int argc, char **argv);
-int pm_command_serve(int argc, char **argv);
-int pm_command_calibrate(int argc, char **argv);
-int pm_command_info(int argc, char **argv);
-int pm_command_export_vllm(int argc, char **argv);
-
 /* One option. Just one of the four targets is set; it keeps its value if the option is absent. */
-typedef struct pm_option { /* NOLINT(clang-analyzer-optin.performance.Padding): tables read best so.
-                            */
-    const char *name;      /* Without the dashes. */
-    char letter;           /* Or 0. */
-    const char *value;     /* What the help calls the value, such as FILE. NULL for a flag. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): this order suits the tables. */
+typedef struct pm_option {
+    const char *name;  /* Without the dashes. */
+    char letter;       /* Or 0. */
+    const char *value; /* What the help calls the value, such as FILE. NULL for a flag. */
     const char *help;
     bool *flag;
     const char **text;
@@ -76,8 +66,7 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
 /* The value of --threads, or for 0 the number of cores that this process may use. */
 size_t pm_cli_threads(uint64_t requested);
 
-/* Loads a config and shows its warnings. NULL stands for ./philomark.yaml, and for no --tokenizer.
- */
+/* Loads a config (NULL for ./philomark.yaml) and shows its warnings. `tokenizer` may be NULL. */
 pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
                              pm_error *error);
 

@@ -1,5 +1,6 @@
 /* Loading the config, and the commands that show it: info and export-vllm. */
 #include "cli/cli.h"
+#include "commands.h"
 
 #include "base/error.h"
 #include "base/json.h"

@@ -2,23 +2,43 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-enum { N_INPUT_OPTIONS = 7, HELP_COLUMN = 27 };
+enum { MAX_OPTIONS = 48, HELP_COLUMN = 27 };
+
+/* What getopt_long returns for an operand, and for options[0] if that has no letter. */
+enum { OPERAND = 1, FIRST_CODE = 256 };
 
 typedef struct parser {
     const pm_usage *usage;
-    const pm_option *own;
-    pm_option input[N_INPUT_OPTIONS + 1];
     const char *command;
+    pm_option options[MAX_OPTIONS]; /* The command's own, and then those for reading records. */
+    size_t n_own, count;
+
+    /* The same, and --help, as getopt_long takes them. */
+    struct option names[MAX_OPTIONS + 2];
+    char letters[2 * MAX_OPTIONS + sizeof "-:h"];
 } parser;
 
-static void list_input_options(pm_corpus_options *input, pm_option *out)
+static void add_options(parser *state, const pm_option *option)
 {
-    const pm_option options[N_INPUT_OPTIONS] = {
+    for (; option && option->name && state->count < MAX_OPTIONS; option++) {
+        const int code = option->letter ? option->letter : FIRST_CODE + (int)state->count;
+        state->names[state->count] = (struct option){
+            option->name, option->flag ? no_argument : required_argument, NULL, code};
+        state->options[state->count++] = *option;
+        if (option->letter)
+            sprintf(strchr(state->letters, '\0'), "%c%s", code, option->flag ? "" : ":");
+    }
+}
+
+static void add_input_options(parser *state, pm_corpus_options *input)
+{
+    const pm_option options[] = {
         {"format", 0, "NAME", "jsonl, json, csv, tsv, text or lines (default: auto)",
          .choice = &input->format, .choices = pm_format_names},
         {"text-field", 0, "PATH", "where a record has its text (default: text)",
@@ -32,15 +52,15 @@ static void list_input_options(pm_corpus_options *input, pm_option *out)
          .flag = &input->keep_crlf},
         {"max-record-size", 0, "SIZE", "the longest record to read (default: 256M)",
          .number = &input->max_record_bytes, .min = 1, .max = (uint64_t)1 << 40, .is_size = true},
-    };
-    memcpy(out, options, sizeof options);
+        {0}};
+    add_options(state, options);
 }
 
-static void print_options(const char *title, const pm_option *option)
+static void print_options(const char *title, const pm_option *option, size_t count)
 {
-    if (option->name)
+    if (count > 0)
         printf("\n%s:\n", title);
-    for (; option->name; option++) {
+    for (; count > 0; count--, option++) {
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
         width += printf("--%s %s", option->name, option->value ? option->value : "");
         printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
@@ -50,8 +70,8 @@ static void print_options(const char *title, const pm_option *option)
 static _Noreturn void show_help(const parser *state)
 {
     printf("Usage: philomark %s\n\n%s\n", state->usage->synopsis, state->usage->description);
-    print_options("Options", state->own);
-    print_options("Reading records", state->input);
+    print_options("Options", state->options, state->n_own);
+    print_options("Reading records", state->options + state->n_own, state->count - state->n_own);
     exit(fflush(stdout) == 0 ? PM_EXIT_OK
                              : pm_cli_fail("cannot write the help: %s", strerror(errno)));
 }
@@ -61,15 +81,6 @@ static _Noreturn void give_up(const parser *state)
     fprintf(stderr, "Usage: philomark %s\nSee 'philomark %s --help'.\n", state->usage->synopsis,
             state->command);
     exit(PM_EXIT_FAILURE);
-}
-
-static const pm_option *find_in(const pm_option *option, pm_slice name, bool is_long)
-{
-    for (; option->name; option++)
-        if (is_long ? pm_slice_equal(name, pm_slice_of(option->name))
-                    : *name.data == option->letter)
-            return option;
-    return NULL;
 }
 
 static bool set_number(const pm_option *option, const char *value)
@@ -113,10 +124,6 @@ static bool set_choice(const pm_option *option, const char *value)
 
 static bool set_option(const pm_option *option, const char *value)
 {
-    if (!option->flag == !value) {
-        pm_cli_fail("--%s %s", option->name, value ? "takes no value" : "needs a value");
-        return false;
-    }
     if (option->flag)
         *option->flag = true;
     else if (option->text)
@@ -126,50 +133,57 @@ static bool set_option(const pm_option *option, const char *value)
     return true;
 }
 
-/* Takes --name, --name=VALUE, --name VALUE, -x, -xVALUE or -x VALUE. Returns the words used. */
-static int take_option(const parser *state, char **words)
+/* NULL for an abbreviation too, as a later option could change what that means. */
+static const pm_option *find_option(const parser *state, int code, const char *word)
 {
-    const char *word = words[0];
-    const bool is_long = word[1] == '-';
-    const pm_slice name = {word + 1 + is_long, is_long ? strcspn(word + 2, "=") : 1};
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        show_help(state);
+    const pm_slice spelled = {word + 2, strcspn(word + 2, "=")};
+    for (size_t i = 0; i < state->count; i++)
+        if (state->names[i].val == code &&
+            (word[1] != '-' || pm_slice_equal(spelled, pm_slice_of(state->names[i].name))))
+            return &state->options[i];
+    return NULL;
+}
 
-    const pm_option *option = find_in(state->own, name, is_long);
-    if (!option)
-        option = find_in(state->input, name, is_long);
-    if (!option) {
-        const size_t shown = is_long ? strspn(word, "-_abcdefghijklmnopqrstuvwxyz") : 2;
-        pm_cli_fail("%s has no option %.*s", state->command, (int)shown, word);
-        give_up(state);
-    }
-    const char *attached = *pm_slice_end(name) ? pm_slice_end(name) + is_long : NULL;
-    const bool takes_next = !attached && !option->flag;
-    if (!set_option(option, takes_next ? words[1] : attached))
-        give_up(state);
-    return 1 + takes_next;
+/* Acts on what getopt_long returned for `word`. Of an unknown word, only the name is shown. */
+static bool take_option(const parser *state, int code, const char *word)
+{
+    const bool is_wrong = code == '?' || code == ':';
+    const pm_option *option = find_option(state, is_wrong ? optopt : code, word);
+    if (option && !is_wrong)
+        return set_option(option, optarg);
+    if (option)
+        pm_cli_fail("--%s %s", option->name, option->flag ? "takes no value" : "needs a value");
+    else if (word[1] == '-')
+        pm_cli_fail("%s has no option %.*s", state->command,
+                    (int)strspn(word, "-_abcdefghijklmnopqrstuvwxyz"), word);
+    else
+        pm_cli_fail("%s has no option -%c", state->command, optopt);
+    return false;
 }
 
 pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv)
 {
-    static const pm_option none = {0};
-    parser state = {
-        .usage = usage, .own = usage->options ? usage->options : &none, .command = argv[0]};
+    /* The dash lets options follow operands, even under POSIXLY_CORRECT. */
+    parser state = {.usage = usage, .command = argv[0], .letters = "-:h"};
+    add_options(&state, usage->options);
+    state.n_own = state.count;
     if (usage->input)
-        list_input_options(usage->input, state.input);
+        add_input_options(&state, usage->input);
+    state.names[state.count] = (struct option){"help", no_argument, NULL, 'h'};
 
     size_t count = 0;
-    bool options_ended = false;
-    for (int i = 1; i < argc;) {
-        if (options_ended || argv[i][0] != '-' || argv[i][1] == '\0') {
-            argv[++count] = argv[i++];
-        } else if (strcmp(argv[i], "--") == 0) {
-            options_ended = true;
-            i++;
-        } else {
-            i += take_option(&state, argv + i);
-        }
+    opterr = 0; /* Its messages repeat whole words, which might be keys. */
+    for (int code, at = optind;
+         (code = getopt_long(argc, argv, state.letters, state.names, NULL)) != -1; at = optind) {
+        if (code == OPERAND)
+            argv[++count] = optarg;
+        else if (code == 'h')
+            show_help(&state);
+        else if (!take_option(&state, code, argv[at]))
+            give_up(&state);
     }
+    while (optind < argc)
+        argv[++count] = argv[optind++];
     if (count < usage->min_operands || count > usage->max_operands) {
         pm_cli_fail("too %s arguments for %s", count < usage->min_operands ? "few" : "many",
                     state.command);
