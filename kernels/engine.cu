@@ -217,7 +217,7 @@ pm_status engine_create(const pm_sampler_options *options, const pm_scheme *sche
 {
     Engine *engine = static_cast<Engine *>(calloc(1, sizeof(Engine)));
     if (!engine)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a sampler");
+        return pm_fail_memory(error);
     engine->scheme = *scheme;
     const pm_status status = reserve(engine, options, error);
     if (status == PM_OK)

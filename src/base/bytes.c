@@ -1,21 +1,32 @@
 #include "base/bytes.h"
 
 #include <math.h>
+#include <openssl/crypto.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { MIN_CAPACITY = 256, MAX_IDLE_CAPACITY = 8 << 20 };
 
-char *pm_buffer_reserve(pm_buffer *buffer, size_t extra)
+/* realloc may leave the old bytes behind. */
+static char *move_secret(const pm_buffer *buffer, size_t capacity)
 {
-    if (buffer->data && extra <= buffer->capacity - buffer->size)
-        return buffer->data + buffer->size;
+    char *moved = malloc(capacity);
+    if (moved && buffer->data) {
+        memcpy(moved, buffer->data, buffer->size);
+        OPENSSL_cleanse(buffer->data, buffer->capacity);
+        free(buffer->data);
+    }
+    return moved;
+}
 
-    size_t capacity = buffer->capacity + buffer->capacity / 4 + MIN_CAPACITY;
-    if (extra > capacity - buffer->size)
-        capacity = buffer->size + extra;
-    char *data = extra < SIZE_MAX / 2 ? realloc(buffer->data, capacity) : NULL;
+char *pm_buffer_grow(pm_buffer *buffer, size_t extra)
+{
+    const size_t capacity =
+        PM_MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 4 + MIN_CAPACITY);
+    char *data = NULL;
+    if (extra < SIZE_MAX / 2)
+        data = buffer->is_secret ? move_secret(buffer, capacity) : realloc(buffer->data, capacity);
     if (!data) {
         buffer->failed = true;
         return NULL;
@@ -23,15 +34,6 @@ char *pm_buffer_reserve(pm_buffer *buffer, size_t extra)
     buffer->data = data;
     buffer->capacity = capacity;
     return data + buffer->size;
-}
-
-void pm_buffer_append(pm_buffer *buffer, const void *data, size_t size)
-{
-    char *room = pm_buffer_reserve(buffer, size);
-    if (room && size > 0) {
-        memcpy(room, data, size);
-        buffer->size += size;
-    }
 }
 
 void pm_buffer_integer(pm_buffer *buffer, uint64_t value)
@@ -117,8 +119,16 @@ void pm_buffer_clear(pm_buffer *buffer)
 
 void pm_buffer_free(pm_buffer *buffer)
 {
+    if (buffer->is_secret && buffer->data)
+        OPENSSL_cleanse(buffer->data, buffer->capacity);
     free(buffer->data);
-    *buffer = (pm_buffer){0};
+    *buffer = (pm_buffer){.is_secret = buffer->is_secret};
+}
+
+void pm_hex(char *out, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        snprintf(out + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
 }
 
 /* The length of the padding character that `slice` starts with, or 0. */

@@ -1,5 +1,4 @@
-/* Reading decimal digits eight bytes at a time: in a list of ids, their count defeats prediction.
- */
+/* Reads decimal digits eight at a time, since the lengths of ids defeat branch prediction. */
 #ifndef PM_BASE_DIGITS_H
 #define PM_BASE_DIGITS_H
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -68,10 +69,44 @@ int pm_write_all(int descriptor, const void *bytes, size_t length)
         const ssize_t put = write(descriptor, (const char *)bytes + done, length - done);
         if (put >= 0)
             done += (size_t)put;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             return errno;
     }
     return 0;
+}
+
+int pm_replace_file(const char *path, const void *bytes, size_t size)
+{
+    const size_t length = strlen(path) + sizeof ".XXXXXX";
+    char *draft = malloc(length);
+    if (!draft)
+        return ENOMEM;
+    snprintf(draft, length, "%s.XXXXXX", path);
+    const int descriptor = mkstemp(draft); /* with mode 0600 */
+    int cause = descriptor < 0 ? errno : pm_write_all(descriptor, bytes, size);
+    if (descriptor >= 0) {
+        if (!cause && fsync(descriptor) != 0)
+            cause = errno;
+        if (close(descriptor) != 0 && !cause)
+            cause = errno;
+        if (!cause && rename(draft, path) != 0)
+            cause = errno;
+        if (cause)
+            unlink(draft);
+    }
+    free(draft);
+    return cause;
+}
+
+const char *pm_tokenizer_path(const char *path, char room[PATH_MAX])
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISDIR(file.st_mode))
+        return path;
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    return snprintf(room, PATH_MAX, "%s%stokenizer.json", path, slash) < PATH_MAX ? room : path;
 }
 
 static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
@@ -95,14 +130,12 @@ static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
 
 int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE])
 {
-    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
-    const int folder = open(path, flags | O_DIRECTORY);
-    const int descriptor = folder < 0 ? open(path, flags) : openat(folder, "tokenizer.json", flags);
-    const int cause = descriptor < 0 ? errno : digest_descriptor(descriptor, digest);
-    if (descriptor >= 0)
-        close(descriptor);
-    if (folder >= 0)
-        close(folder);
+    char room[PATH_MAX];
+    const int descriptor = open(pm_tokenizer_path(path, room), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return errno;
+    const int cause = digest_descriptor(descriptor, digest);
+    close(descriptor);
     return cause;
 }
 

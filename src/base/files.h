@@ -4,6 +4,8 @@
 
 #include <philomark/status.h>
 
+#include <limits.h>
+
 #define PM_DIGEST_SIZE 32
 
 /*
@@ -12,7 +14,14 @@
  */
 int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
 
+/* Waits for a descriptor that does not block, too. */
 int pm_write_all(int descriptor, const void *bytes, size_t length);
+
+/* Readers see the old file or the new one, never a part. Only its owner can read the new one. */
+int pm_replace_file(const char *path, const void *bytes, size_t size);
+
+/* The file that a tokenizer's path means: itself or, for a model folder, its tokenizer.json. */
+const char *pm_tokenizer_path(const char *path, char room[PATH_MAX]);
 
 /* The SHA-256 of a regular file or, given a model folder, of its tokenizer.json. */
 int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE]);

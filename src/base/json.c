@@ -176,6 +176,16 @@ pm_json_cursor pm_json_enter(pm_slice input)
     return cursor;
 }
 
+char pm_json_peek(pm_json_cursor *cursor)
+{
+    return peek(cursor);
+}
+
+bool pm_json_reach(pm_json_cursor *cursor, pm_slice *key)
+{
+    return reach_member(cursor, key);
+}
+
 bool pm_json_member(pm_json_cursor *cursor, pm_slice *key, pm_slice *value)
 {
     if (!reach_member(cursor, key))
@@ -191,13 +201,10 @@ static bool read_code_unit(pm_slice text, uint32_t *unit)
         return false;
     *unit = 0;
     for (size_t i = 2; i < 6; i++) {
-        const int letter = text.data[i] | 0x20;
-        if (pm_is_digit(text.data[i]))
-            *unit = *unit << 4 | (uint32_t)(text.data[i] - '0');
-        else if (letter >= 'a' && letter <= 'f')
-            *unit = *unit << 4 | (uint32_t)(letter - 'a' + 10);
-        else
+        const int digit = pm_hex_digit(text.data[i]);
+        if (digit < 0)
             return false;
+        *unit = *unit << 4 | (uint32_t)digit;
     }
     return true;
 }

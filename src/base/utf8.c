@@ -1,26 +1,59 @@
 #include "base/utf8.h"
 
+size_t pm_skip_ascii(pm_slice text, size_t at)
+{
+    for (; at + 8 <= text.size; at += 8) {
+        const uint64_t high_bits = pm_load_little_endian(text.data + at) & 0x8080808080808080u;
+        if (high_bits)
+            return at + (size_t)__builtin_ctzll(high_bits) / 8;
+    }
+    while (at < text.size && pm_bytes(text)[at] < 0x80)
+        at++;
+    return at;
+}
+
+/* The size of the valid sequence of several bytes at `at`, or 0. */
+static inline size_t sequence_size(const uint8_t *at, size_t room)
+{
+    if (at[0] < 0xC2 || room < 2 || !pm_utf8_is_continuation(at[1]))
+        return 0;
+    if (at[0] < 0xE0)
+        return 2;
+    if (room < 3 || !pm_utf8_is_continuation(at[2]))
+        return 0;
+    if (at[0] < 0xF0) {
+        const uint32_t code = pm_char_at(at).code;
+        return code >= 0x800 && (code < 0xD800 || code > 0xDFFF) ? 3 : 0;
+    }
+    if (at[0] > 0xF4 || room < 4 || !pm_utf8_is_continuation(at[3]))
+        return 0;
+    const uint32_t code = pm_char_at(at).code;
+    return code >= 0x10000 && code <= 0x10FFFF ? 4 : 0;
+}
+
+size_t pm_utf8_valid_prefix(pm_slice text)
+{
+    size_t at = 0;
+    while (at < text.size) {
+        if (pm_bytes(text)[at] < 0x80) {
+            at = pm_skip_ascii(text, at);
+            continue;
+        }
+        const size_t size = sequence_size(pm_bytes(text) + at, text.size - at);
+        if (size == 0)
+            break;
+        at += size;
+    }
+    return at;
+}
+
 size_t pm_utf8_read(pm_slice text, uint32_t *code)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text.data;
-    if (text.size == 0)
+    if (text.size == 0 || (pm_bytes(text)[0] >= 0x80 && !sequence_size(pm_bytes(text), text.size)))
         return 0;
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-
-    const size_t length = *code >= 0xF0 ? 4 : *code >= 0xE0 ? 3 : 2;
-    if (*code < 0xC0 || *code >= 0xF8 || length > text.size)
-        return 0;
-    *code &= 0x7FU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3F);
-    }
-    const bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+    const pm_char first = pm_char_at(text.data);
+    *code = first.code;
+    return first.size;
 }
 
 size_t pm_utf8_write(char *out, uint32_t code)
@@ -31,27 +64,6 @@ size_t pm_utf8_write(char *out, uint32_t code)
         out[i] = (char)(0x80 | (code & 0x3F));
     out[0] = (char)(lead[length] | code);
     return length;
-}
-
-size_t pm_utf8_valid_prefix(pm_slice text)
-{
-    size_t at = 0;
-    while (at < text.size) {
-        uint64_t words[2];
-        if ((unsigned char)text.data[at] < 0x80 && text.size - at >= sizeof words) {
-            memcpy(words, text.data + at, sizeof words);
-            if (((words[0] | words[1]) & 0x8080808080808080U) == 0) {
-                at += sizeof words;
-                continue;
-            }
-        }
-        uint32_t code;
-        const size_t length = pm_utf8_read(pm_slice_after(text, at), &code);
-        if (length == 0)
-            break;
-        at += length;
-    }
-    return at;
 }
 
 static bool steers_terminal(uint32_t code)

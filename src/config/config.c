@@ -168,7 +168,7 @@ static pm_status build(const recipe *from, pm_config **result, pm_error *error)
     const locale_t plain = config ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
     if (!plain) {
         free(config);
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config");
+        return pm_fail_memory(error);
     }
     config->n_users = 1;
     pm_reader file = {config, from->origin, from->folder, .has_lines = true, .error = error};
@@ -209,8 +209,7 @@ static pm_status build_from_file(const char *path, recipe from, pm_config **conf
     from.yaml = yaml;
     from.origin = path;
     from.folder = folder;
-    const pm_status status = folder ? build(&from, config, error)
-                                    : PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config");
+    const pm_status status = folder ? build(&from, config, error) : pm_fail_memory(error);
     OPENSSL_cleanse(yaml, from.length);
     free(yaml);
     free(folder);

@@ -1,11 +1,11 @@
 /* A config as JSON: for people, for vLLM, and as what the fingerprint hashes. */
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json_write.h"
 #include "config/keys.h"
 #include "config/table.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <openssl/crypto.h>
@@ -18,13 +18,11 @@
 
 typedef enum json_purpose { DESCRIPTION, VLLM, FINGERPRINT } json_purpose;
 
-/* Text that grows. It may hold keys, so it leaves no copy behind. */
-typedef struct writer {
+typedef struct rendering {
+    pm_json_writer json;
     json_purpose purpose;
-    char *text;
-    size_t length, capacity;
-    bool failed;
-} writer;
+    const pm_config *config;
+} rendering;
 
 void pm_string_destroy(char *string)
 {
@@ -33,94 +31,35 @@ void pm_string_destroy(char *string)
     free(string);
 }
 
-/* Appends a piece of fewer than 64 bytes. */
-__attribute__((format(printf, 2, 3))) static void put(writer *out, const char *format, ...)
-{
-    enum { LONGEST_PIECE = 64 };
-    if (out->length + LONGEST_PIECE > out->capacity && !out->failed) {
-        out->capacity = 2 * out->capacity + 1024;
-        char *larger = malloc(out->capacity);
-        if (larger && out->text)
-            memcpy(larger, out->text, out->length + 1);
-        pm_string_destroy(out->text);
-        out->text = larger;
-    }
-    out->failed |= !out->text;
-    if (out->failed)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    out->length += (size_t)vsnprintf(out->text + out->length, LONGEST_PIECE, format, arguments);
-    va_end(arguments);
-}
-
-/* The comma that a member or an item needs unless it is the first. */
-static void put_comma(writer *out)
-{
-    if (!out->failed && !strchr("{[", out->text[out->length - 1]))
-        put(out, ", ");
-}
-
-/* The reader has refused control characters in values, but a folder's name may hold some. */
-static void put_string(writer *out, const char *text)
-{
-    if (!text) {
-        put(out, "null");
-        return;
-    }
-    put(out, "\"");
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < 0x20 || *c == 0x7F)
-            put(out, "\\u%04x", *c);
-        else
-            put(out, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
-    }
-    put(out, "\"");
-}
-
-/* The fewest digits that read back as the same number. */
-static void put_real(writer *out, double value, bool single)
-{
-    char text[32];
-    for (int digits = single ? 6 : 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        const double parsed = strtod(text, NULL);
-        if ((single ? (float)parsed : parsed) == value)
-            break;
-    }
-    put(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
-}
-
-static void put_contents(writer *out, const char *path)
+/* A file that is not named, or cannot be read, is the empty string. */
+static void put_digest(pm_json_writer *json, const char *name, const char *path)
 {
     uint8_t digest[PM_DIGEST_SIZE];
+    char digits[2 * PM_DIGEST_SIZE + 1] = "";
     const int cause = path ? pm_digest_file(path, digest) : ENOENT;
-    out->failed |= cause == ENOMEM;
-    put(out, "\"");
-    for (size_t i = 0; !cause && i < sizeof digest; i++)
-        put(out, "%02x", digest[i]);
-    put(out, "\"");
+    json->out->failed |= cause == ENOMEM;
+    if (!cause)
+        pm_hex(digits, digest, sizeof digest);
+    pm_json_put_string(json, name, digits);
 }
 
-static void put_ids(writer *out, const pm_id_set *set)
+static void put_ids(pm_json_writer *json, const char *name, const pm_id_set *set)
 {
-    put(out, "[");
+    pm_json_open(json, name, '[');
     for (size_t i = 0; i < set->count; i++)
-        put(out, "%s%d", i ? ", " : "", set->ids[i]);
-    put(out, "]");
+        pm_json_put_integer(json, NULL, (uint64_t)set->ids[i]);
+    pm_json_close(json, ']');
 }
 
-static void put_members(writer *out, const pm_setting *table, const pm_config *config,
+static void put_members(rendering *out, const char *name, const pm_setting *table,
                         const pm_profile *profile, bool ring_wide);
 
-static void put_profiles(writer *out, const pm_config *config)
+static void put_profiles(rendering *out, const char *name)
 {
-    put(out, "[");
-    for (size_t i = 0; i < config->n_profiles; i++) {
-        put_comma(out);
-        put_members(out, pm_config_table(), config, &config->profiles[i], false);
-    }
-    put(out, "]");
+    pm_json_open(&out->json, name, '[');
+    for (size_t i = 0; i < out->config->n_profiles; i++)
+        put_members(out, NULL, pm_config_table(), &out->config->profiles[i], false);
+    pm_json_close(&out->json, ']');
 }
 
 static const void *field_of(const pm_profile *profile, const pm_setting *setting)
@@ -128,37 +67,40 @@ static const void *field_of(const pm_profile *profile, const pm_setting *setting
     return (const char *)profile + setting->offset;
 }
 
-static void put_value(writer *out, const pm_setting *setting, const pm_config *config,
-                      const pm_profile *profile)
+static void put_setting(rendering *out, const pm_setting *setting, const pm_profile *profile)
 {
+    pm_json_writer *json = &out->json;
+    const char *name = setting->name;
     const void *field = field_of(profile, setting);
     switch (setting->type) {
     case PM_TYPE_KEY:
         if (out->purpose == DESCRIPTION)
-            put_string(out, "(hidden)");
+            pm_json_put_string(json, name, "(hidden)");
         else
-            put(out, "%" PRIu64, profile->key);
+            pm_json_put_integer(json, name, profile->key);
         break;
-    case PM_TYPE_TEXT: put_string(out, *(const char *const *)field); break;
+    case PM_TYPE_TEXT: pm_json_put_string(json, name, *(const char *const *)field); break;
     case PM_TYPE_PATH:
         if (out->purpose == FINGERPRINT)
-            put_contents(out, *(const char *const *)field);
+            put_digest(json, name, *(const char *const *)field);
         else
-            put_string(out, *(const char *const *)field);
+            pm_json_put_string(json, name, *(const char *const *)field);
         break;
-    case PM_TYPE_CHOICE: put_string(out, setting->choices[*(const int32_t *)field]); break;
+    case PM_TYPE_CHOICE:
+        pm_json_put_string(json, name, setting->choices[*(const int32_t *)field]);
+        break;
     case PM_TYPE_INTEGER:
         if (setting->flags & PM_NULLABLE && *(const int32_t *)field == PM_UNLIMITED)
-            put(out, "null");
+            pm_json_put_string(json, name, NULL);
         else
-            put(out, "%d", *(const int32_t *)field);
+            pm_json_put_integer(json, name, (uint64_t) * (const int32_t *)field);
         break;
-    case PM_TYPE_REAL: put_real(out, *(const double *)field, false); break;
-    case PM_TYPE_FLOAT: put_real(out, *(const float *)field, true); break;
-    case PM_TYPE_FLAG: put(out, "%s", *(const bool *)field ? "true" : "false"); break;
-    case PM_TYPE_IDS: put_ids(out, field); break;
-    case PM_TYPE_SAMPLING: put_members(out, pm_sampling_table(), config, profile, false); break;
-    case PM_TYPE_PROFILES: put_profiles(out, config); break;
+    case PM_TYPE_REAL: pm_json_put_real(json, name, *(const double *)field); break;
+    case PM_TYPE_FLOAT: pm_json_put_float(json, name, *(const float *)field); break;
+    case PM_TYPE_FLAG: pm_json_put_flag(json, name, *(const bool *)field); break;
+    case PM_TYPE_IDS: put_ids(json, name, field); break;
+    case PM_TYPE_SAMPLING: put_members(out, name, pm_sampling_table(), profile, false); break;
+    case PM_TYPE_PROFILES: put_profiles(out, name); break;
     }
 }
 
@@ -179,19 +121,15 @@ static bool is_written(json_purpose purpose, const pm_setting *setting, const pm
 }
 
 /* An object of either the ring's settings or the profile's own. */
-static void put_members(writer *out, const pm_setting *table, const pm_config *config,
+static void put_members(rendering *out, const char *name, const pm_setting *table,
                         const pm_profile *profile, bool ring_wide)
 {
-    put(out, "{");
-    for (const pm_setting *setting = table; setting->name; setting++) {
-        if (ring_wide != !!(setting->flags & PM_RING_WIDE) ||
-            !is_written(out->purpose, setting, profile))
-            continue;
-        put_comma(out);
-        put(out, "\"%s\": ", setting->name);
-        put_value(out, setting, config, profile);
-    }
-    put(out, "}");
+    pm_json_open(&out->json, name, '{');
+    for (const pm_setting *setting = table; setting->name; setting++)
+        if (ring_wide == !!(setting->flags & PM_RING_WIDE) &&
+            is_written(out->purpose, setting, profile))
+            put_setting(out, setting, profile);
+    pm_json_close(&out->json, '}');
 }
 
 static pm_status render(const pm_config *config, json_purpose purpose, char **json, pm_error *error)
@@ -200,20 +138,21 @@ static pm_status render(const pm_config *config, json_purpose purpose, char **js
         *json = NULL;
     if (!config || !json)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config or json is NULL");
-    writer out = {.purpose = purpose};
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (plain) {
-        const locale_t callers = uselocale(plain);
-        put_members(&out, pm_config_table(), config, &config->profiles[config->active],
-                    purpose != VLLM);
-        uselocale(callers);
-        freelocale(plain);
+    if (!plain)
+        return pm_fail_memory(error);
+    pm_buffer text = {.is_secret = true};
+    rendering out = {{.out = &text, .style = PM_JSON_SPACED}, purpose, config};
+    const locale_t callers = uselocale(plain);
+    put_members(&out, NULL, pm_config_table(), &config->profiles[config->active], purpose != VLLM);
+    uselocale(callers);
+    freelocale(plain);
+    pm_buffer_append(&text, "", 1);
+    if (text.failed) {
+        pm_buffer_free(&text);
+        return pm_fail_memory(error);
     }
-    if (!plain || out.failed) {
-        pm_string_destroy(out.text);
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a config's JSON");
-    }
-    *json = out.text;
+    *json = text.data;
     return PM_OK;
 }
 
@@ -241,7 +180,6 @@ pm_status pm_config_fingerprint(const pm_config *config, char fingerprint[PM_FIN
     pm_string_destroy(json);
     if (!done)
         return PM_FAIL(error, PM_ERR_MEMORY, "OpenSSL's PBKDF2 failed");
-    for (size_t i = 0; i < sizeof hash; i++)
-        snprintf(fingerprint + 2 * i, 3, "%02x", hash[i]);
+    pm_hex(fingerprint, hash, sizeof hash);
     return PM_OK;
 }

@@ -72,7 +72,7 @@ static pm_status prepare(pm_calibrator *self, const pm_calibrator_options *optio
         return PM_FAIL(error, PM_ERR_IO, "OpenSSL gave no random bytes for the salt");
     if (!pm_tally_init(&self->tally,
                        options->max_memory ? options->max_memory : DEFAULT_MAX_MEMORY))
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a calibrator");
+        return pm_fail_memory(error);
     return open_spool(&self->spool, error);
 }
 
@@ -87,7 +87,7 @@ pm_status pm_calibrator_create(const pm_config *config, const pm_calibrator_opti
                        "needs a config, a calibrator, and options from PM_CALIBRATOR_OPTIONS_INIT");
     pm_calibrator *self = calloc(1, sizeof *self);
     if (!self)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a calibrator");
+        return pm_fail_memory(error);
     self->config = pm_config_retain(config);
     const pm_status status = prepare(self, options ? options : &defaults, error);
     if (status == PM_OK)
@@ -103,7 +103,7 @@ void pm_calibrator_destroy(pm_calibrator *calibrator)
         return;
     if (calibrator->spool)
         fclose(calibrator->spool);
-    free(calibrator->replayed.at);
+    free(calibrator->replayed.items);
     free(calibrator->tally.slots);
     pm_scan_release(&calibrator->scan);
     pm_config_destroy(calibrator->config);
@@ -128,14 +128,14 @@ static pm_status record_text(pm_calibrator *self, pm_error *error)
 {
     const pm_scan *scan = &self->scan;
     const uint32_t count = (uint32_t)scan->n_tokens;
-    const int32_t *tokens = scan->padded.at + self->profile->context_width;
+    const int32_t *tokens = scan->padded.items + self->profile->context_width;
     if (fwrite(&count, sizeof count, 1, self->spool) != 1 ||
         fwrite(tokens, sizeof *tokens, count, self->spool) != count)
         return spool_failed(error);
     for (size_t i = 0; i < count; i++) {
         pm_tally_prefetch(&self->tally, pm_scan_pair(scan, PM_MIN(i + 16, count - 1)));
         if (!pm_tally_add(&self->tally, pm_scan_pair(scan, i), (uint32_t)self->n_texts))
-            return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for counting pairs");
+            return pm_fail_memory(error);
     }
     self->n_texts++;
     self->n_tokens += count;
@@ -170,13 +170,13 @@ static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_err
     uint32_t count;
     if (fread(&count, sizeof count, 1, self->spool) != 1)
         return spool_failed(error);
-    if (!PM_RESERVE(self->replayed, count))
-        return pm_fail_no_room(error, count);
-    if (fread(self->replayed.at, sizeof *self->replayed.at, count, self->spool) != count)
+    if (!PM_GROW(self->replayed, count))
+        return pm_fail_memory(error);
+    if (fread(self->replayed.items, sizeof *self->replayed.items, count, self->spool) != count)
         return spool_failed(error);
 
     pm_scan *scan = &self->scan;
-    PM_TRY(pm_scan_load(scan, self->profile, self->replayed.at, count, error));
+    PM_TRY(pm_scan_load(scan, self->profile, self->replayed.items, count, error));
     PM_TRY(pm_scan_select(scan, error));
     report->before.flagged += p_value(scan) <= self->profile->p_value_threshold;
     PM_TRY(pm_scan_hash_pairs(scan, self->header.salt, error));

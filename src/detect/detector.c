@@ -69,7 +69,7 @@ static pm_status join_ring(ring *shared, pm_detector **detector, pm_error *error
 {
     *detector = calloc(1, sizeof **detector);
     if (!*detector)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a detector");
+        return pm_fail_memory(error);
     atomic_fetch_add(&shared->users, 1);
     (*detector)->ring = shared;
     return PM_OK;
@@ -83,7 +83,7 @@ pm_status pm_detector_create(const pm_config *config, pm_detector **detector, pm
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config or detector is NULL");
     ring *shared = calloc(1, sizeof *shared + config->n_profiles * sizeof *shared->entries);
     if (!shared)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for a detector");
+        return pm_fail_memory(error);
     atomic_init(&shared->users, 1);
     shared->config = pm_config_retain(config);
 
@@ -113,7 +113,7 @@ void pm_detector_destroy(pm_detector *detector)
         pm_scan_release(&detector->trials[i].scan);
         pm_search_release(&detector->trials[i].search);
     }
-    free(detector->spans.spans);
+    free(detector->spans.items);
     release_ring(detector->ring);
     free(detector);
 }
@@ -192,7 +192,7 @@ static pm_status give_verdict(pm_detector *detector, const trial *best, bool wit
         .num_tokens = best->scan.n_tokens,
         .profile = best->profile,
         .profile_name = profile->name,
-        .spans = detector->spans.count ? detector->spans.spans : NULL,
+        .spans = detector->spans.count ? detector->spans.items : NULL,
         .n_spans = detector->spans.count,
         .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
         .is_watermarked = flagged,
@@ -250,6 +250,6 @@ pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const 
     for (size_t i = 0; i < n_tokens; i++)
         scores[i] = NAN;
     for (size_t i = 0; n_tokens && i < scan->n_scored; i++)
-        scores[scan->n_stripped + scan->positions.at[i]] = scan->scores.at[i];
+        scores[scan->n_stripped + scan->positions.items[i]] = scan->scores.items[i];
     return PM_OK;
 }

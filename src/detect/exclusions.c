@@ -70,30 +70,6 @@ static bool may_replace(const char *path)
     return length >= 0 && memcmp(start, MAGIC, (size_t)length) == 0;
 }
 
-/* Readers see the old file or the new one, never a part. Returns 0 or an errno value. */
-static int replace_file(const char *path, const uint8_t *bytes, size_t size)
-{
-    const size_t length = strlen(path) + sizeof ".XXXXXX";
-    char *draft = malloc(length);
-    if (!draft)
-        return ENOMEM;
-    snprintf(draft, length, "%s.XXXXXX", path);
-    const int descriptor = mkstemp(draft); /* with mode 0600 */
-    int cause = descriptor < 0 ? errno : pm_write_all(descriptor, bytes, size);
-    if (descriptor >= 0) {
-        if (!cause && fsync(descriptor) != 0)
-            cause = errno;
-        if (close(descriptor) != 0 && !cause)
-            cause = errno;
-        if (!cause && rename(draft, path) != 0)
-            cause = errno;
-        if (cause)
-            unlink(draft);
-    }
-    free(draft);
-    return cause;
-}
-
 static int compare_pairs(const void *a, const void *b)
 {
     const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
@@ -120,7 +96,7 @@ pm_status pm_exclusions_write(const char *path, const pm_exclusions_header *head
         for (size_t i = 0; i < count; i++)
             put(file + AT_PAIRS + 8 * i, 8, pairs[i]);
         if (checksum(file, size, file + size - PM_DIGEST_SIZE))
-            cause = replace_file(path, file, size);
+            cause = pm_replace_file(path, file, size);
     }
     free(file);
     return cause ? pm_fail_io(error, cause, "write the exclusions", path) : PM_OK;

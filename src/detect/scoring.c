@@ -14,15 +14,15 @@
 
 void pm_scan_release(pm_scan *scan)
 {
-    free(scan->padded.at);
-    free(scan->hashes.at);
-    free(scan->words[0].at);
-    free(scan->words[1].at);
-    free(scan->salted_words.at);
-    free(scan->positions.at);
-    free(scan->weights.at);
-    free(scan->scores.at);
-    free(scan->table.at);
+    free(scan->padded.items);
+    free(scan->hashes.items);
+    free(scan->words[0].items);
+    free(scan->words[1].items);
+    free(scan->salted_words.items);
+    free(scan->positions.items);
+    free(scan->weights.items);
+    free(scan->scores.items);
+    free(scan->table.items);
 }
 
 static bool contains(const pm_id_set *set, int32_t id)
@@ -72,14 +72,14 @@ pm_status pm_scan_load(pm_scan *scan, const pm_profile *profile, const int32_t *
     scan->weighted = false;
     scan->heaviest = 1;
 
-    if (!PM_RESERVE(scan->padded, width + count + PM_WORDS_SLACK) ||
-        !PM_RESERVE(scan->hashes, count + PM_WORDS_SLACK))
-        return pm_fail_no_room(error, count);
+    if (!PM_GROW(scan->padded, width + count + PM_WORDS_SLACK) ||
+        !PM_GROW(scan->hashes, count + PM_WORDS_SLACK))
+        return pm_fail_memory(error);
     for (size_t i = 0; i < width; i++)
-        scan->padded.at[i] = PM_NO_TOKEN;
+        scan->padded.items[i] = PM_NO_TOKEN;
     if (count)
-        memcpy(scan->padded.at + width, tokens + start, count * sizeof *tokens);
-    memset(scan->padded.at + width + count, 0, PM_WORDS_SLACK * sizeof *tokens);
+        memcpy(scan->padded.items + width, tokens + start, count * sizeof *tokens);
+    memset(scan->padded.items + width + count, 0, PM_WORDS_SLACK * sizeof *tokens);
     return PM_OK;
 }
 
@@ -96,12 +96,12 @@ static size_t table_size(size_t n_tokens)
 /* The hashes are keyed, so no text can be made to collide on purpose. */
 static size_t select_distinct(pm_scan *scan, size_t size)
 {
-    const int32_t *contexts = scan->padded.at;
-    const uint32_t *hashes = scan->hashes.at;
+    const int32_t *contexts = scan->padded.items;
+    const uint32_t *hashes = scan->hashes.items;
     const size_t context_bytes = (size_t)scan->profile->context_width * sizeof *contexts;
     const size_t mask = size - 1, n_tokens = scan->n_tokens;
-    uint32_t *table = memset(scan->table.at, 0, size * sizeof *table);
-    uint32_t *positions = scan->positions.at;
+    uint32_t *table = memset(scan->table.items, 0, size * sizeof *table);
+    uint32_t *positions = scan->positions.items;
     size_t count = 0;
     for (uint32_t position = 0; position < n_tokens; position++) {
         __builtin_prefetch(&table[hashes[PM_MIN(position + 16, n_tokens - 1)] & mask]);
@@ -129,21 +129,21 @@ pm_status pm_scan_select(pm_scan *scan, pm_error *error)
 {
     const pm_scheme *scheme = &scan->profile->scheme;
     const size_t count = scan->n_tokens, size = table_size(count);
-    if (!PM_RESERVE(scan->positions, count) || !PM_RESERVE(scan->table, size))
-        return pm_fail_no_room(error, count);
+    if (!PM_GROW(scan->positions, count) || !PM_GROW(scan->table, size))
+        return pm_fail_memory(error);
     for (int key = 0; key < 2; key++) {
         if (share_of_key(scan, key) == 0)
             continue;
-        if (!PM_RESERVE(scan->words[key], count + PM_WORDS_SLACK))
-            return pm_fail_no_room(error, count);
-        pm_keyed_words(scheme->keys[key], scan->padded.at, scheme->context_width, count,
-                       scan->hashes.at, scan->words[key].at);
+        if (!PM_GROW(scan->words[key], count + PM_WORDS_SLACK))
+            return pm_fail_memory(error);
+        pm_keyed_words(scheme->keys[key], scan->padded.items, scheme->context_width, count,
+                       scan->hashes.items, scan->words[key].items);
     }
     if (scan->profile->deduplicate_scores) {
         scan->n_scored = select_distinct(scan, size);
     } else {
         for (uint32_t position = 0; position < count; position++)
-            scan->positions.at[position] = position;
+            scan->positions.items[position] = position;
         scan->n_scored = count;
     }
     return PM_OK;
@@ -151,10 +151,10 @@ pm_status pm_scan_select(pm_scan *scan, pm_error *error)
 
 pm_status pm_scan_hash_pairs(pm_scan *scan, uint64_t salt, pm_error *error)
 {
-    if (!PM_RESERVE(scan->salted_words, scan->n_tokens + PM_WORDS_SLACK))
-        return pm_fail_no_room(error, scan->n_tokens);
-    pm_keyed_words(salt, scan->padded.at, scan->profile->context_width, scan->n_tokens,
-                   scan->hashes.at, scan->salted_words.at);
+    if (!PM_GROW(scan->salted_words, scan->n_tokens + PM_WORDS_SLACK))
+        return pm_fail_memory(error);
+    pm_keyed_words(salt, scan->padded.items, scan->profile->context_width, scan->n_tokens,
+                   scan->hashes.items, scan->salted_words.items);
     return PM_OK;
 }
 
@@ -165,23 +165,23 @@ pm_status pm_scan_weigh(pm_scan *scan, const double *weights, size_t n_weights, 
             return PM_FAIL(error, PM_ERR_ARGUMENT,
                            "the weight at index %zu is %g, but must be from 0 to %g", i, weights[i],
                            PM_MAX_WEIGHT);
-    if (!PM_RESERVE(scan->weights, scan->n_scored))
-        return pm_fail_no_room(error, scan->n_tokens);
+    if (!PM_GROW(scan->weights, scan->n_scored))
+        return pm_fail_memory(error);
     size_t kept = 0;
     double heaviest = 0;
     for (size_t i = 0; i < scan->n_scored; i++) {
-        const uint32_t position = scan->positions.at[i];
+        const uint32_t position = scan->positions.items[i];
         const double weight = weights[scan->n_stripped + position];
         if (weight == 0)
             continue;
-        scan->positions.at[kept] = position;
-        scan->weights.at[kept++] = weight;
+        scan->positions.items[kept] = position;
+        scan->weights.items[kept++] = weight;
         heaviest = PM_MAX(heaviest, weight);
     }
     bool unequal = false;
     for (size_t i = 0; i < kept; i++) {
-        unequal |= scan->weights.at[i] != heaviest;
-        scan->weights.at[i] = PM_MAX(scan->weights.at[i] / heaviest, LIGHTEST_WEIGHT);
+        unequal |= scan->weights.items[i] != heaviest;
+        scan->weights.items[i] = PM_MAX(scan->weights.items[i] / heaviest, LIGHTEST_WEIGHT);
     }
     scan->n_scored = kept;
     scan->weighted = unequal;
@@ -198,18 +198,18 @@ static double complement(uint32_t word)
 pm_status pm_scan_itemize(pm_scan *scan, pm_error *error)
 {
     const size_t count = scan->n_scored;
-    if (!PM_RESERVE(scan->scores, count))
-        return pm_fail_no_room(error, scan->n_tokens);
-    double *scores = memset(scan->scores.at, 0, count * sizeof *scores);
-    const uint32_t *positions = scan->positions.at;
+    if (!PM_GROW(scan->scores, count))
+        return pm_fail_memory(error);
+    double *scores = memset(scan->scores.items, 0, count * sizeof *scores);
+    const uint32_t *positions = scan->positions.items;
     for (int key = 0; key < 2; key++) {
         const double share = share_of_key(scan, key);
-        const uint32_t *words = scan->words[key].at;
+        const uint32_t *words = scan->words[key].items;
         for (size_t i = 0; share > 0 && i < count; i++)
             scores[i] -= share * log(complement(words[positions[i]]));
     }
     for (size_t i = 0; scan->weighted && i < count; i++)
-        scores[i] *= scan->weights.at[i];
+        scores[i] *= scan->weights.items[i];
     return PM_OK;
 }
 
@@ -220,7 +220,7 @@ static double total_of_key(const pm_scan *scan, const uint32_t *words)
     for (size_t start = 0; start < scan->n_scored; start += FACTORS_PER_LOG) {
         double product = 1;
         for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, scan->n_scored); i++)
-            product *= complement(words[scan->positions.at[i]]);
+            product *= complement(words[scan->positions.items[i]]);
         total -= log(product);
     }
     return total;
@@ -231,12 +231,12 @@ double pm_scan_total(const pm_scan *scan)
     double total = 0;
     if (scan->weighted) {
         for (size_t i = 0; i < scan->n_scored; i++)
-            total += scan->scores.at[i];
+            total += scan->scores.items[i];
         return total;
     }
     for (int key = 0; key < 2; key++)
         if (share_of_key(scan, key) > 0)
-            total += share_of_key(scan, key) * total_of_key(scan, scan->words[key].at);
+            total += share_of_key(scan, key) * total_of_key(scan, scan->words[key].items);
     return total;
 }
 

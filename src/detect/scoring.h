@@ -6,7 +6,8 @@
 #define PM_DETECT_SCORING_H
 
 #include "config/config.h"
-#include "detect/array.h"
+#include "base/array.h"
+#include "base/error.h"
 
 #define PM_MAX_TEXT_TOKENS ((size_t)1 << 30)
 #define PM_MAX_WEIGHT 1e100
@@ -49,7 +50,7 @@ pm_status pm_scan_hash_pairs(pm_scan *scan, uint64_t salt, pm_error *error);
 /* The salted hash of a position's context and token. Exclusions files hold these. */
 static inline uint64_t pm_scan_pair(const pm_scan *scan, size_t position)
 {
-    return (uint64_t)scan->salted_words.at[position] << 32 | scan->hashes.at[position];
+    return (uint64_t)scan->salted_words.items[position] << 32 | scan->hashes.items[position];
 }
 
 /* Drops the selected positions whose pair `set` holds. */
@@ -58,8 +59,8 @@ static inline void pm_scan_exclude(pm_scan *scan, bool (*holds)(const void *set,
 {
     size_t kept = 0;
     for (size_t i = 0; i < scan->n_scored; i++) {
-        const uint32_t position = scan->positions.at[i];
-        scan->positions.at[kept] = position;
+        const uint32_t position = scan->positions.items[i];
+        scan->positions.items[kept] = position;
         kept += !holds(set, pm_scan_pair(scan, position));
     }
     scan->n_scored = kept;
@@ -71,7 +72,7 @@ pm_status pm_scan_weigh(pm_scan *scan, const double *weights, size_t n_weights, 
 /* The scored tokens' weights, or NULL if all are 1. */
 static inline const double *pm_scan_weights(const pm_scan *scan)
 {
-    return scan->weighted ? scan->weights.at : NULL;
+    return scan->weighted ? scan->weights.items : NULL;
 }
 
 /* Fills `scores`, weights included. */

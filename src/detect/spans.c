@@ -22,9 +22,9 @@
 
 void pm_search_release(pm_search *search)
 {
-    free(search->scores.at);
-    free(search->weights.at);
-    free(search->squares.at);
+    free(search->scores.items);
+    free(search->weights.items);
+    free(search->squares.items);
 }
 
 static size_t next_length(size_t length)
@@ -43,7 +43,7 @@ static size_t count_windows(size_t n_scored)
 /* What a window's score would be on average without a mark. */
 static double mean_of(const pm_search *search, size_t start, size_t end)
 {
-    const double *weights = search->weights.at;
+    const double *weights = search->weights.items;
     return search->scan->weighted ? weights[end] - weights[start] : (double)(end - start);
 }
 
@@ -51,12 +51,12 @@ static pm_window test_window(const pm_search *search, size_t start, size_t end)
 {
     const pm_scan *scan = search->scan;
     const double *weights = NULL;
-    double score = search->scores.at[end] - search->scores.at[start];
+    double score = search->scores.items[end] - search->scores.items[start];
     if (scan->weighted) { /* running sums lose light weights that follow heavy ones */
-        weights = scan->weights.at + start;
+        weights = scan->weights.items + start;
         score = 0;
         for (size_t i = start; i < end; i++)
-            score += scan->scores.at[i];
+            score += scan->scores.items[i];
     }
     const double log_p = pm_log_tail(end - start, weights, scan->profile->scheme.alpha, score);
     return (pm_window){start, end, log_p};
@@ -65,7 +65,7 @@ static pm_window test_window(const pm_search *search, size_t start, size_t end)
 /* Among the windows of one length, the start of that with the highest score. */
 static size_t highest_start(const pm_search *search, size_t first, size_t last, size_t length)
 {
-    const double *scores = search->scores.at;
+    const double *scores = search->scores.items;
     size_t best = first;
     double highest = 0;
     for (size_t start = first; start <= last; start += length / STARTS_PER_LENGTH) {
@@ -79,7 +79,7 @@ static size_t highest_start(const pm_search *search, size_t first, size_t last, 
 /* The same for a weighted scan, where each window's score has a mean and a variance of its own. */
 static size_t most_deviant_start(const pm_search *search, size_t first, size_t last, size_t length)
 {
-    const double *scores = search->scores.at, *squares = search->squares.at;
+    const double *scores = search->scores.items, *squares = search->squares.items;
     size_t best = first;
     double highest = 0;
     for (size_t start = first; start <= last; start += length / STARTS_PER_LENGTH) {
@@ -104,9 +104,10 @@ static pm_window nominate(const pm_search *search, size_t from, size_t to, size_
                                   : highest_start(search, first, to - length, length);
     const size_t end = start + length;
     const double alpha = search->scan->profile->scheme.alpha;
-    const double score = search->scores.at[end] - search->scores.at[start];
+    const double score = search->scores.items[end] - search->scores.items[start];
     const double mean = mean_of(search, start, end);
-    const double squares = weighted ? search->squares.at[end] - search->squares.at[start] : mean;
+    const double squares =
+        weighted ? search->squares.items[end] - search->squares.items[start] : mean;
     const double variance = squares * (1 - 2 * alpha * (1 - alpha));
     if (!(score > mean && mean > 0 && variance > 0))
         return (pm_window){0};
@@ -149,14 +150,14 @@ static void accumulate(const double *values, size_t count, bool squared, double 
 pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *error)
 {
     const size_t count = scan->n_scored;
-    if (!PM_RESERVE(search->scores, count + 1))
-        return pm_fail_no_room(error, scan->n_tokens);
-    accumulate(scan->scores.at, count, false, search->scores.at);
+    if (!PM_GROW(search->scores, count + 1))
+        return pm_fail_memory(error);
+    accumulate(scan->scores.items, count, false, search->scores.items);
     if (scan->weighted) {
-        if (!PM_RESERVE(search->weights, count + 1) || !PM_RESERVE(search->squares, count + 1))
-            return pm_fail_no_room(error, scan->n_tokens);
-        accumulate(scan->weights.at, count, false, search->weights.at);
-        accumulate(scan->weights.at, count, true, search->squares.at);
+        if (!PM_GROW(search->weights, count + 1) || !PM_GROW(search->squares, count + 1))
+            return pm_fail_memory(error);
+        accumulate(scan->weights.items, count, false, search->weights.items);
+        accumulate(scan->weights.items, count, true, search->squares.items);
     }
     search->scan = scan;
     search->n_windows = count_windows(count);
@@ -167,7 +168,7 @@ pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *er
 /* A window's score as a multiple of what no mark would give. */
 static double strength_of(const pm_search *search, pm_window window)
 {
-    return (search->scores.at[window.end] - search->scores.at[window.start]) /
+    return (search->scores.items[window.end] - search->scores.items[window.start]) /
            mean_of(search, window.start, window.end);
 }
 
@@ -178,7 +179,7 @@ static double strength_of(const pm_search *search, pm_window window)
 static pm_window likeliest_run(const pm_search *search, pm_window window, double strength,
                                size_t from, size_t to)
 {
-    const double *scores = search->scan->scores.at, *weights = pm_scan_weights(search->scan);
+    const double *scores = search->scan->scores.items, *weights = pm_scan_weights(search->scan);
     const size_t length = window.end - window.start;
     /* Between exponentials of mean `strength` and 1, s has log-likelihood slope * (s - par). */
     const double slope = 1 - 1 / strength, par = log(strength) / slope;
@@ -238,22 +239,13 @@ typedef struct listing {
 
 static bool append(const listing *job, size_t start, size_t end, double log_p)
 {
-    pm_span_list *list = job->list;
-    if (list->count == list->capacity) {
-        const size_t capacity = 2 * list->capacity + 8;
-        pm_span *spans = realloc(list->spans, capacity * sizeof *spans);
-        if (!spans)
-            return false;
-        list->spans = spans;
-        list->capacity = capacity;
-    }
     const pm_scan *scan = job->search->scan;
-    list->spans[list->count++] = (pm_span){
-        .token_start = scan->n_stripped + scan->positions.at[start],
-        .token_end = scan->n_stripped + scan->positions.at[end - 1] + 1,
+    const pm_span span = {
+        .token_start = scan->n_stripped + scan->positions.items[start],
+        .token_end = scan->n_stripped + scan->positions.items[end - 1] + 1,
         .log10_p = log_p / M_LN10,
     };
-    return true;
+    return PM_PUSH(*job->list, span);
 }
 
 static bool list_range(const listing *job, size_t from, size_t to, int depth);
@@ -292,5 +284,5 @@ pm_status pm_search_spans(const pm_search *search, double log_correction, double
     if (list_around(&job, search->best, 0, count, 0) &&
         (list->count || append(&job, 0, count, log_p)))
         return PM_OK;
-    return pm_fail_no_room(error, search->scan->n_tokens);
+    return pm_fail_memory(error);
 }

@@ -27,10 +27,7 @@ typedef struct pm_search {
     PM_ARRAY(double) scores, weights, squares;
 } pm_search;
 
-typedef struct pm_span_list {
-    pm_span *spans;
-    size_t count, capacity;
-} pm_span_list;
+typedef PM_ARRAY(pm_span) pm_span_list;
 
 void pm_search_release(pm_search *search);
 

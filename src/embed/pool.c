@@ -62,7 +62,7 @@ pm_status pm_pool_create(int32_t threads, pm_pool **pool, pm_error *error)
 {
     pm_pool *made = malloc(sizeof *made + (size_t)(threads - 1) * sizeof *made->workers);
     if (!made)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler's threads");
+        return pm_fail_memory(error);
     *made = (pm_pool){.process = getpid(),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .work_came = PTHREAD_COND_INITIALIZER,

@@ -66,7 +66,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
 
     pm_sampler *made = calloc(1, bytes_for(&complete));
     if (!made)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler");
+        return pm_fail_memory(error);
     const pm_scheme *scheme = pm_config_scheme(config);
     const pm_engine_ops *ops = engine_for(complete.backend);
     const pm_status status = ops->create(&complete, scheme, &made->engine, error);
@@ -116,7 +116,7 @@ pm_status pm_sampler_clone(const pm_sampler *sampler, int keep_seeds, pm_sampler
 
     pm_sampler *made = malloc(bytes_for(&sampler->options));
     if (!made)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the sampler");
+        return pm_fail_memory(error);
     memcpy(made, sampler, bytes_for(&sampler->options));
     pm_status status = pm_cpu_engine_clone(sampler->engine, &made->engine, error);
     if (status != PM_OK) {

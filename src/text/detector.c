@@ -1,5 +1,7 @@
 /* Detection on text: a pm_detector, and an encoder for each distinct tokenizer of its ring. */
-#include "text/unicode/memory.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 #include <philomark/text.h>
 
@@ -15,7 +17,7 @@ typedef struct member {
 /* What a detector shares with its clones. Only `owners` ever changes. */
 typedef struct ring {
     atomic_size_t owners;
-    PM_VECTOR(pm_tokenizer *) tokenizers;
+    PM_ARRAY(pm_tokenizer *) tokenizers;
     size_t n_profiles;
     member profiles[];
 } ring;
@@ -31,7 +33,7 @@ struct pm_text_detector {
     pm_detector *base;
     lane *lanes;            /* By tokenizer. */
     pm_sequence *sequences; /* By profile. */
-    PM_VECTOR(pm_byte_range) span_bytes;
+    PM_ARRAY(pm_byte_range) span_bytes;
 };
 
 static void leave_ring(ring *shared)

@@ -120,7 +120,7 @@ static pm_byte_range tidy_offsets(pm_slice text, pm_byte_range bytes, pm_byte_ra
     bytes.end = PM_MAX(bytes.end, PM_MAX(bytes.start, previous.end));
     if (bytes.start < text.size)
         bytes.start = pm_utf8_start(text, bytes.start);
-    while (bytes.end < text.size && pm_utf8_is_continuation(text.data[bytes.end]))
+    while (bytes.end < text.size && pm_utf8_is_continuation(pm_bytes(text)[bytes.end]))
         bytes.end++;
     return bytes;
 }
@@ -131,8 +131,8 @@ pm_status pm_encoder_encode(pm_encoder *encoder, const char *text, size_t size,
 {
     if (!encoder || (!text && size > 0) || !tokens || !n_tokens)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_encoder_encode: a pointer is NULL");
-    const piece input = {{(const uint8_t *)text, size}, true};
-    const size_t valid_size = pm_utf8_valid_size(input.text);
+    const piece input = {{text, size}, true};
+    const size_t valid_size = pm_utf8_valid_prefix(input.text);
     if (valid_size < size)
         return PM_FAIL(error, PM_ERR_FORMAT, "the text is not valid UTF-8 at byte %zu", valid_size);
 

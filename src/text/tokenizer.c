@@ -8,8 +8,8 @@ void pm_tokenizer_destroy(pm_tokenizer *tokenizer)
     for (size_t i = 0; i < tokenizer->n_steps; i++) {
         pm_step *step = &tokenizer->steps[i];
         if (step->kind == PM_STEP_REWRITE) {
-            free(step->rewrite.target.items);
-            free(step->rewrite.content.items);
+            pm_buffer_free(&step->rewrite.target);
+            pm_buffer_free(&step->rewrite.content);
         } else if (step->kind == PM_STEP_SPLIT) {
             pm_pattern_destroy(step->split.pattern);
         }
@@ -81,8 +81,8 @@ static void put_token(decoder *out, const pm_model *model, int32_t id)
         for (size_t at = 0; at < spelling.size;) {
             const pm_slice rest = pm_slice_part(spelling, at, spelling.size);
             const bool is_space =
-                out->space_mark.size && pm_slice_starts_with(rest, out->space_mark);
-            put(out, is_space ? ' ' : rest.data[0]);
+                out->space_mark.size && pm_slice_has_prefix(rest, out->space_mark);
+            put(out, is_space ? ' ' : pm_bytes(rest)[0]);
             at += is_space ? out->space_mark.size : 1;
         }
     }

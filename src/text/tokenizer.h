@@ -27,7 +27,7 @@ struct pm_tokenizer {
     size_t n_steps;
     pm_added_set added, normalized_added;
     pm_model model;
-    pm_byte_pairs joints;
+    pm_byte_pairs merge_seams;
     uint8_t fingerprint[PM_TOKENIZER_FINGERPRINT_SIZE];
     pm_unicode unicode;
 };

@@ -20,7 +20,7 @@ static void check_offsets(const pm_byte_range *offsets, size_t count, pm_slice t
         REQUIRE(previous.start <= bytes.start && previous.end <= bytes.end);
         REQUIRE(bytes.start <= bytes.end && bytes.end <= text.size);
         const pm_slice covered = pm_slice_part(text, bytes.start, bytes.end);
-        REQUIRE(pm_utf8_valid_size(covered) == covered.size);
+        REQUIRE(pm_utf8_valid_prefix(covered) == covered.size);
     }
 }
 
@@ -33,7 +33,7 @@ static void check_encoding(const pm_tokenizer *tokenizer, pm_encoder *encoder, p
     size_t count, again, size;
     const pm_status status =
         pm_encoder_encode(encoder, bytes, text.size, &tokens, &count, &offsets, NULL);
-    REQUIRE((status == PM_ERR_FORMAT) == (pm_utf8_valid_size(text) < text.size));
+    REQUIRE((status == PM_ERR_FORMAT) == (pm_utf8_valid_prefix(text) < text.size));
     if (status != PM_OK)
         return;
     check_offsets(offsets, count, text);
@@ -51,10 +51,9 @@ static void check_encoding(const pm_tokenizer *tokenizer, pm_encoder *encoder, p
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const pm_slice input = {data, size}, divider = pm_slice_of("\n%\n");
+    const pm_slice input = {(const char *)data, size}, divider = pm_slice_of("\n%\n");
     size_t json_size = 0;
-    while (json_size < size &&
-           !pm_slice_starts_with(pm_slice_part(input, json_size, size), divider))
+    while (json_size < size && !pm_slice_has_prefix(pm_slice_part(input, json_size, size), divider))
         json_size++;
 
     pm_error error;
@@ -64,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(json);
     if (status != PM_OK) {
         const pm_slice message = pm_slice_of(error.message);
-        REQUIRE(!tokenizer && message.size > 0 && pm_utf8_valid_size(message) == message.size);
+        REQUIRE(!tokenizer && message.size > 0 && pm_utf8_valid_prefix(message) == message.size);
         REQUIRE(!strpbrk(error.message, "\n\r\x1B"));
         return 0;
     }

@@ -25,7 +25,7 @@ static const struct {
     {"version https://git-lfs", PM_ERR_FORMAT, "line 1, column 1: not valid JSON"},
     {"\x0A\x0E\x0A\xFF", PM_ERR_FORMAT, "line 3, column 1: not UTF-8"},
     {"{\n `\xC3\xA9`: [1,", PM_ERR_FORMAT, "line 2, column 10: the JSON is cut short"},
-    {"{`a`:1,}", PM_ERR_FORMAT, "column 8: not valid JSON: expected a quoted name"},
+    {"{`a`:1,}", PM_ERR_FORMAT, "column 8: not valid JSON: expected a name in double quotes"},
     {"{`a`:`\\ud800`}", PM_ERR_FORMAT, "a valid escape"},
     {"{" MODEL "}{}", PM_ERR_FORMAT, "the end of the file"},
     {"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", PM_ERR_LIMIT, "32 levels"},

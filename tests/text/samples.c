@@ -1,5 +1,6 @@
 #include "samples.h"
 
+#include "base/utf8.h"
 #include "text/models/vocabulary.h"
 
 char *requote(const char *json)
@@ -16,10 +17,9 @@ char *byte_tokenizer_json(const char *sections, int shift)
     char json[8192];
     int size = sprintf(json, "{%s`model`:{`vocab`:{", sections);
     for (int byte = 0; byte < 256; byte++) {
-        uint8_t spelled[2];
-        const unsigned code = pm_byte_level_spell((uint8_t)byte, spelled) == 1
-                                  ? spelled[0]
-                                  : (spelled[0] & 31u) << 6 | (spelled[1] & 63u);
+        char spelled[4];
+        pm_byte_level_spell((uint8_t)byte, spelled);
+        const unsigned code = pm_char_at(spelled).code;
         size += sprintf(json + size, "`\\u%04x`:%d,", code, byte + shift);
     }
     sprintf(json + size, "`aa`:%d,`aaaa`:%d},`merges`:[`a a`,`aa aa`]}}", 256 + shift, 257 + shift);

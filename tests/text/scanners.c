@@ -26,11 +26,10 @@ static pm_buffer random_text(dice *from)
     for (int32_t n = 1 + roll(from, one_in(from, 10) ? 900 : 90); n > 0; n--) {
         const char *any =
             one_in(from, rarity) ? ROLL_ONE_OF(from, others) : ROLL_ONE_OF(from, ascii);
-        if (!pm_buffer_append(&text,
-                              pm_slice_of(one_in(from, 2) ? any : ROLL_ONE_OF(from, common))))
+        if (!pm_buffer_put(&text, pm_slice_of(one_in(from, 2) ? any : ROLL_ONE_OF(from, common))))
             cr_assert_fail("out of memory");
     }
-    text.items = realloc(text.items, text.count); /* The sanitizer then sees reads past the end. */
+    text.data = realloc(text.data, text.size); /* The sanitizer then sees reads past the end. */
     return text;
 }
 
@@ -70,12 +69,11 @@ Test(scanners, split_as_their_patterns_do)
             pm_buffer text = random_text(&from);
             bool *found = word_ends(&fast, &unicode, pm_buffer_slice(&text));
             bool *expected = word_ends(&plain, &unicode, pm_buffer_slice(&text));
-            if (memcmp(found, expected, text.count) != 0)
-                cr_assert_fail("scanner %zu, trial %d: %.*s", i, trial, (int)text.count,
-                               text.items);
+            if (memcmp(found, expected, text.size) != 0)
+                cr_assert_fail("scanner %zu, trial %d: %.*s", i, trial, (int)text.size, text.data);
             free(found);
             free(expected);
-            free(text.items);
+            free(text.data);
         }
         pm_pattern_destroy(plain.pattern);
     }

@@ -18,9 +18,9 @@ static pm_status assign_id(pm_loader *loader, const pm_value *entry, int32_t *ne
     if (id == PM_NO_TOKEN) {
         id = (*next_id)++;
         if (pm_vocabulary_has(vocabulary, id))
-            return PM_REFUSE(loader, content, PM_ERR_FORMAT,
-                             "the added token %s would take the id %d, which is in use",
-                             pm_quote(spelling).text, id);
+            return PM_LOAD_FAIL(loader, content, PM_ERR_FORMAT,
+                                "the added token %s would take the id %d, which is in use",
+                                pm_quote(spelling).text, id);
         PM_TRY(pm_allocated(pm_vocabulary_add(vocabulary, spelling, id) != NULL, loader->error));
     }
     vocabulary->entries.items[id].is_added = true;
@@ -36,9 +36,9 @@ static bool normalize(const pm_tokenizer *tokenizer, pm_buffer *content)
          step++) {
         pm_slice text = pm_buffer_slice(content);
         done = pm_rewriter_apply(&rewriter, &step->rewrite, &tokenizer->unicode, true, &text);
-        if (done && text.data != content->items) {
-            content->count = 0;
-            done = pm_buffer_append(content, text);
+        if (done && text.data != content->data) {
+            content->size = 0;
+            done = pm_buffer_put(content, text);
         }
     }
     pm_rewriter_release(&rewriter);
@@ -66,17 +66,17 @@ static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id
      * would count what follows as the first piece. */
     if (is_normalized && has_rewrite(tokenizer, PM_REWRITE_NFC) &&
         has_rewrite(tokenizer, PM_REWRITE_PREFIX_FIRST))
-        return PM_REFUSE(loader, entry, PM_ERR_UNSUPPORTED,
-                         "a normalized added token is not supported with both NFC and "
-                         "prepend_scheme \"first\"");
+        return PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
+                            "a normalized added token is not supported with both NFC and "
+                            "prepend_scheme \"first\"");
 
     pm_added_set *set = is_normalized ? &tokenizer->normalized_added : &tokenizer->added;
     const pm_slice spelling = pm_vocabulary_spelling(&tokenizer->model.vocabulary, id);
-    const bool added = pm_buffer_append(&token.content, spelling) &&
+    const bool added = pm_buffer_put(&token.content, spelling) &&
                        (!is_normalized || normalize(tokenizer, &token.content)) &&
                        PM_PUSH(set->tokens, token);
     if (!added)
-        free(token.content.items);
+        pm_buffer_free(&token.content);
     return pm_allocated(added, loader->error);
 }
 
@@ -102,9 +102,9 @@ static pm_status fill_sets(pm_loader *loader, const pm_value *entries, uint32_t 
     pm_added_set_finish(&loader->tokenizer->added);
     const pm_added_token *twin = pm_added_set_finish(&loader->tokenizer->normalized_added);
     if (twin)
-        return PM_REFUSE(loader, entries, PM_ERR_UNSUPPORTED,
-                         "two added tokens that normalize to %s are not supported",
-                         pm_quote(pm_buffer_slice(&twin->content)).text);
+        return PM_LOAD_FAIL(loader, entries, PM_ERR_UNSUPPORTED,
+                            "two added tokens that normalize to %s are not supported",
+                            pm_quote(pm_buffer_slice(&twin->content)).text);
     return PM_OK;
 }
 

@@ -1,13 +1,13 @@
 /*
- * A JSON document, as one flat array of values that remember where they stood.
- *
- * json-c will not do for a tokenizer: it cuts a key at NUL, which vocabularies hold, and it
- * forgets the places that our messages name.
+ * An index of a JSON document: one flat array of values that remember where they stood. It lets a
+ * loader look at sections in any order, and name a line and column in its messages.
  */
 #ifndef PM_TEXT_FORMATS_DOCUMENT_H
 #define PM_TEXT_FORMATS_DOCUMENT_H
 
-#include "text/unicode/memory.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 typedef enum pm_value_type {
     PM_VALUE_NULL,
@@ -28,8 +28,8 @@ typedef struct pm_value {
 
 typedef struct pm_document {
     pm_slice source;
-    uint8_t *unescaped; /* Each string's bytes, at the offset where it starts in the source. */
-    PM_VECTOR(pm_value) values; /* The first is the root. */
+    pm_buffer unescaped; /* Each string's bytes, at the offset where it starts in the source. */
+    PM_ARRAY(pm_value) values; /* The first is the root. */
 } pm_document;
 
 /* `source` is under 4 GiB and outlives the document. Release it even after a failure. */

@@ -8,10 +8,12 @@ static pm_status read_id(const pm_loader *loader, const pm_value *value, int32_t
     *id = 0;
     for (size_t i = 0; i < digits.size; i++) {
         if (digits.data[i] < '0' || digits.data[i] > '9')
-            return PM_REFUSE(loader, value, PM_ERR_FORMAT, "an id must be a whole number from 0");
+            return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT,
+                                "an id must be a whole number from 0");
         *id = *id * 10 + digits.data[i] - '0';
         if (*id >= PM_MAX_TOKENS)
-            return PM_REFUSE(loader, value, PM_ERR_LIMIT, "an id passes the limit of 2^24 tokens");
+            return PM_LOAD_FAIL(loader, value, PM_ERR_LIMIT,
+                                "an id passes the limit of 2^24 tokens");
     }
     return PM_OK;
 }
@@ -23,10 +25,10 @@ static pm_status read_token(pm_loader *loader, const pm_value *key)
     int32_t id;
     PM_TRY(read_id(loader, key + 1, &id));
     if (pm_vocabulary_has(vocabulary, id))
-        return PM_REFUSE(loader, key, PM_ERR_FORMAT, "two tokens have the id %d", id);
+        return PM_LOAD_FAIL(loader, key, PM_ERR_FORMAT, "two tokens have the id %d", id);
     if (pm_vocabulary_find(vocabulary, spelling) != PM_NO_TOKEN)
-        return PM_REFUSE(loader, key, PM_ERR_FORMAT, "the token %s is listed twice",
-                         pm_quote(spelling).text);
+        return PM_LOAD_FAIL(loader, key, PM_ERR_FORMAT, "the token %s is listed twice",
+                            pm_quote(spelling).text);
     pm_vocabulary_entry *entry = pm_vocabulary_add(vocabulary, spelling, id);
     PM_TRY(pm_allocated(entry != NULL, loader->error));
     entry->in_model = true;
@@ -39,8 +41,8 @@ static pm_status find_token(const pm_loader *loader, const pm_value *place, cons
     *id = pm_vocabulary_find(&loader->tokenizer->model.vocabulary, spelling);
     if (*id != PM_NO_TOKEN)
         return PM_OK;
-    return PM_REFUSE(loader, place, PM_ERR_FORMAT, "%s %s is not in the vocabulary", what,
-                     pm_quote(spelling).text);
+    return PM_LOAD_FAIL(loader, place, PM_ERR_FORMAT, "%s %s is not in the vocabulary", what,
+                        pm_quote(spelling).text);
 }
 
 /* A merge is written "a b" or ["a", "b"]. */
@@ -56,7 +58,7 @@ static bool take_apart(const pm_loader *loader, const pm_value *merge, pm_slice 
         if (merge->type != PM_VALUE_STRING)
             return false;
         const pm_slice text = pm_load_text(loader, merge);
-        const uint8_t *space = memchr(text.data, ' ', text.size);
+        const char *space = memchr(text.data, ' ', text.size);
         if (!space)
             return false;
         parts[0] = pm_slice_part(text, 0, (size_t)(space - text.data));
@@ -70,13 +72,13 @@ static bool take_apart(const pm_loader *loader, const pm_value *merge, pm_slice 
 static pm_status read_merge(pm_loader *loader, const pm_value *value, pm_buffer *joined)
 {
     if (value->type == PM_VALUE_STRING &&
-        pm_slice_starts_with(pm_load_text(loader, value), pm_slice_of("#version")))
+        pm_slice_has_prefix(pm_load_text(loader, value), pm_slice_of("#version")))
         return PM_OK; /* The heading of merges.txt. */
     pm_slice parts[2];
     if (!take_apart(loader, value, parts))
-        return PM_REFUSE(loader, value, PM_ERR_FORMAT, "a merge must name two tokens");
-    joined->count = 0;
-    PM_TRY(pm_allocated(pm_buffer_append(joined, parts[0]) && pm_buffer_append(joined, parts[1]),
+        return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT, "a merge must name two tokens");
+    joined->size = 0;
+    PM_TRY(pm_allocated(pm_buffer_put(joined, parts[0]) && pm_buffer_put(joined, parts[1]),
                         loader->error));
     pm_merge merge = {.rank = (uint32_t)loader->merges.count};
     PM_TRY(find_token(loader, value, "the merge's part", parts[0], &merge.left));
@@ -90,13 +92,13 @@ static pm_status read_merges(pm_loader *loader, const pm_value *section)
     const pm_value *merges;
     PM_TRY(pm_load_required(loader, section, "merges", PM_VALUE_ARRAY, &merges));
     if (merges->size >= PM_NO_RANK)
-        return PM_REFUSE(loader, merges, PM_ERR_LIMIT, "the merges pass the limit of 2^24");
+        return PM_LOAD_FAIL(loader, merges, PM_ERR_LIMIT, "the merges pass the limit of 2^24");
     pm_buffer joined = {0};
     pm_status status = PM_OK;
     PM_EACH_ELEMENT (merge, merges)
         if (status == PM_OK)
             status = read_merge(loader, merge, &joined);
-    free(joined.items);
+    pm_buffer_free(&joined);
     PM_TRY(status);
     return pm_pairs_build(&loader->tokenizer->model.pairs, loader->merges.items,
                           loader->merges.count, loader->error);
@@ -109,7 +111,7 @@ static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const 
     PM_TRY(pm_load_optional(loader, root, "added_tokens", PM_VALUE_ARRAY, &added));
     const size_t count = (size_t)tokens->size + (added ? added->size : 0);
     if (count > PM_MAX_TOKENS)
-        return PM_REFUSE(loader, tokens, PM_ERR_LIMIT, "the tokens pass the limit of 2^24");
+        return PM_LOAD_FAIL(loader, tokens, PM_ERR_LIMIT, "the tokens pass the limit of 2^24");
     PM_TRY(pm_allocated(pm_vocabulary_init(&loader->tokenizer->model.vocabulary, count),
                         loader->error));
     PM_EACH_KEY (key, tokens)
@@ -134,8 +136,8 @@ static pm_status refuse_other_models(const pm_loader *loader, const pm_value *se
 {
     const pm_slice type = model_type(loader, section);
     if (!pm_slice_is(type, "BPE"))
-        return PM_REFUSE(loader, section, PM_ERR_UNSUPPORTED,
-                         "the model %s is not supported; only BPE is", pm_quote(type).text);
+        return PM_LOAD_FAIL(loader, section, PM_ERR_UNSUPPORTED,
+                            "the model %s is not supported; only BPE is", pm_quote(type).text);
 
     static const char *const options[] = {"dropout", "continuing_subword_prefix",
                                           "end_of_word_suffix"};
@@ -145,8 +147,8 @@ static pm_status refuse_other_models(const pm_loader *loader, const pm_value *se
                              (pm_slice_is(pm_load_text(loader, value), "0") ||
                               pm_slice_is(pm_load_text(loader, value), "0.0"));
         if (value && value->size > 0 && !is_zero)
-            return PM_REFUSE(loader, value, PM_ERR_UNSUPPORTED, "BPE with %s is not supported",
-                             options[i]);
+            return PM_LOAD_FAIL(loader, value, PM_ERR_UNSUPPORTED, "BPE with %s is not supported",
+                                options[i]);
     }
     return PM_OK;
 }

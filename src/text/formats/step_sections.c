@@ -14,8 +14,8 @@ static pm_status add_step(pm_loader *loader, const pm_value *place, pm_step_kind
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
     if (tokenizer->n_steps == PM_MAX_STEPS)
-        return PM_REFUSE(loader, place, PM_ERR_LIMIT, "the tokenizer passes the limit of %d steps",
-                         PM_MAX_STEPS);
+        return PM_LOAD_FAIL(loader, place, PM_ERR_LIMIT,
+                            "the tokenizer passes the limit of %d steps", PM_MAX_STEPS);
     *step = &tokenizer->steps[tokenizer->n_steps++];
     (*step)->kind = kind;
     return PM_OK;
@@ -27,7 +27,7 @@ static size_t growth(const pm_tokenizer *tokenizer)
     for (size_t i = 0; i < tokenizer->n_steps; i++) {
         const pm_step *step = &tokenizer->steps[i];
         if (step->kind == PM_STEP_REWRITE)
-            factor *= PM_MAX(step->rewrite.content.count, 1);
+            factor *= PM_MAX(step->rewrite.content.size, 1);
     }
     return factor;
 }
@@ -38,13 +38,13 @@ static pm_status add_rewrite(pm_loader *loader, const pm_value *place, pm_rewrit
     pm_step *step;
     PM_TRY(add_step(loader, place, PM_STEP_REWRITE, &step));
     step->rewrite.kind = kind;
-    PM_TRY(pm_allocated(pm_buffer_append(&step->rewrite.target, target) &&
-                            pm_buffer_append(&step->rewrite.content, content),
+    PM_TRY(pm_allocated(pm_buffer_put(&step->rewrite.target, target) &&
+                            pm_buffer_put(&step->rewrite.content, content),
                         loader->error));
     if (growth(loader->tokenizer) > MAX_GROWTH)
-        return PM_REFUSE(loader, place, PM_ERR_LIMIT,
-                         "the tokenizer could enlarge a text past the limit of %d times",
-                         MAX_GROWTH);
+        return PM_LOAD_FAIL(loader, place, PM_ERR_LIMIT,
+                            "the tokenizer could enlarge a text past the limit of %d times",
+                            MAX_GROWTH);
     return PM_OK;
 }
 
@@ -67,8 +67,8 @@ static pm_status read_choice(pm_loader *loader, const pm_value *object, const ch
     for (*choice = 0; *choice < count; ++*choice)
         if (pm_slice_is(pm_load_text(loader, value), names[*choice]))
             return PM_OK;
-    return PM_REFUSE(loader, value, PM_ERR_UNSUPPORTED, "the %s %s is not supported", key,
-                     pm_quote(pm_load_text(loader, value)).text);
+    return PM_LOAD_FAIL(loader, value, PM_ERR_UNSUPPORTED, "the %s %s is not supported", key,
+                        pm_quote(pm_load_text(loader, value)).text);
 }
 
 /* Reads {"pattern": {"String": ...}} or {"pattern": {"Regex": ...}}. */
@@ -104,8 +104,8 @@ static pm_status read_replace(pm_loader *loader, const pm_value *object)
     PM_TRY(read_pattern(loader, object, &target, &is_literal));
     PM_TRY(pm_load_required(loader, object, "content", PM_VALUE_STRING, &content));
     if (!is_literal || target->size == 0 || content->size == 0)
-        return PM_REFUSE(loader, object, PM_ERR_UNSUPPORTED, "Replace with %s is not supported",
-                         is_literal ? "an empty string" : "a Regex");
+        return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED, "Replace with %s is not supported",
+                            is_literal ? "an empty string" : "a Regex");
     return add_rewrite(loader, object, PM_REWRITE_REPLACE, pm_load_text(loader, target),
                        pm_load_text(loader, content));
 }
@@ -184,12 +184,13 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
 
     const pm_slice mark = pm_load_text(loader, replacement);
     if (!is_one_character(mark))
-        return PM_REFUSE(loader, replacement, PM_ERR_FORMAT, "replacement must be one character");
+        return PM_LOAD_FAIL(loader, replacement, PM_ERR_FORMAT,
+                            "replacement must be one character");
     const char *obstacle = scheme == FIRST ? what_blurs_the_start(loader->tokenizer) : NULL;
     if (obstacle)
-        return PM_REFUSE(loader, object, PM_ERR_UNSUPPORTED,
-                         "Metaspace with prepend_scheme \"first\" is not supported after %s",
-                         obstacle);
+        return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED,
+                            "Metaspace with prepend_scheme \"first\" is not supported after %s",
+                            obstacle);
 
     PM_TRY(add_rewrite(loader, object, PM_REWRITE_REPLACE, pm_slice_of(" "), mark));
     if (scheme != NEVER)
@@ -242,8 +243,8 @@ static pm_status read_component(pm_loader *loader, const section *part, const pm
     for (const component *known = part->components; known->type && !is_too_late; known++)
         if (pm_slice_is(name, known->type))
             return known->read(loader, object);
-    return PM_REFUSE(loader, type, PM_ERR_UNSUPPORTED, "the %s %s is not supported%s", part->name,
-                     pm_quote(name).text, is_too_late ? " after ByteLevel" : "");
+    return PM_LOAD_FAIL(loader, type, PM_ERR_UNSUPPORTED, "the %s %s is not supported%s",
+                        part->name, pm_quote(name).text, is_too_late ? " after ByteLevel" : "");
 }
 
 /* Each section comes after a search for added tokens. */
@@ -262,9 +263,9 @@ static pm_status read_section(pm_loader *loader, const pm_value *root, const pm_
 static void add_harmless_cuts(pm_tokenizer *tokenizer)
 {
     if (tokenizer->n_steps < PM_MAX_STEPS &&
-        pm_model_find_joints(&tokenizer->model, &tokenizer->joints))
+        pm_model_find_merge_seams(&tokenizer->model, &tokenizer->merge_seams))
         tokenizer->steps[tokenizer->n_steps++] =
-            (pm_step){.kind = PM_STEP_SPLIT, .split.joints = &tokenizer->joints};
+            (pm_step){.kind = PM_STEP_SPLIT, .split.merge_seams = &tokenizer->merge_seams};
 }
 
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
@@ -274,8 +275,8 @@ pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
     PM_TRY(read_section(loader, root, &tokenizer->normalized_added, &pre_tokenizer));
     pm_model_finish(&tokenizer->model);
     if (tokenizer->model.lacks_unknown && !pm_model_covers_everything(&tokenizer->model))
-        return PM_REFUSE(loader, pm_value_find(loader->document, root, "model"), PM_ERR_FORMAT,
-                         "the model's unk_token is not in its vocabulary");
+        return PM_LOAD_FAIL(loader, pm_value_find(loader->document, root, "model"), PM_ERR_FORMAT,
+                            "the model's unk_token is not in its vocabulary");
     add_harmless_cuts(tokenizer);
     return PM_OK;
 }

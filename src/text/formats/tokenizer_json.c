@@ -1,11 +1,9 @@
 #include "text/formats/tokenizer_json.h"
 
+#include "base/files.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <openssl/evp.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_FILE_SIZE = 256 << 20 };
 
@@ -16,14 +14,13 @@ pm_status pm_load_check_type(const pm_loader *loader, const pm_value *value, pm_
                                         "a string", "an array",      "an object"};
     if (value->type == type)
         return PM_OK;
-    return PM_REFUSE(loader, value, PM_ERR_FORMAT, "%s must be %s, not %s", what, names[type],
-                     names[value->type]);
+    return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT, "%s must be %s, not %s", what, names[type],
+                        names[value->type]);
 }
 
 static bool record(pm_buffer *rules, pm_slice bytes)
 {
-    return pm_buffer_append(rules, (pm_slice){(const uint8_t *)&bytes.size, sizeof bytes.size}) &&
-           pm_buffer_append(rules, bytes);
+    return pm_buffer_append(rules, &bytes.size, sizeof bytes.size) && pm_buffer_put(rules, bytes);
 }
 
 static pm_status record_setting(pm_loader *loader, const char *key, pm_slice value)
@@ -47,7 +44,7 @@ pm_status pm_load_required(pm_loader *loader, const pm_value *object, const char
                            pm_value_type type, const pm_value **member)
 {
     PM_TRY(pm_load_optional(loader, object, key, type, member));
-    return *member ? PM_OK : PM_REFUSE(loader, object, PM_ERR_FORMAT, "\"%s\" is missing", key);
+    return *member ? PM_OK : PM_LOAD_FAIL(loader, object, PM_ERR_FORMAT, "\"%s\" is missing", key);
 }
 
 pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *key, bool *flag)
@@ -64,14 +61,14 @@ static bool take_fingerprint(pm_loader *loader)
     pm_tokenizer *tokenizer = loader->tokenizer;
     const pm_model *model = &tokenizer->model;
     pm_buffer *rules = &loader->rules;
-    const pm_slice merges = {(const uint8_t *)loader->merges.items,
+    const pm_slice merges = {(const char *)loader->merges.items,
                              loader->merges.count * sizeof(pm_merge)};
     bool recorded = record(rules, merges);
     for (int32_t id = 0; recorded && id < pm_tokenizer_vocab_size(tokenizer); id++)
-        recorded = PM_PUSH(*rules, model->vocabulary.entries.items[id].in_model) &&
+        recorded = pm_buffer_append(rules, &model->vocabulary.entries.items[id].in_model, 1) &&
                    record(rules, pm_vocabulary_spelling(&model->vocabulary, id));
     return recorded &&
-           EVP_Digest(rules->items, rules->count, tokenizer->fingerprint, NULL, EVP_sha256(), NULL);
+           EVP_Digest(rules->data, rules->size, tokenizer->fingerprint, NULL, EVP_sha256(), NULL);
 }
 
 static pm_status read_sections(pm_loader *loader)
@@ -79,8 +76,8 @@ static pm_status read_sections(pm_loader *loader)
     const pm_value *root = loader->document->values.items;
     if (root->type != PM_VALUE_OBJECT || !pm_value_find(loader->document, root, "model") ||
         pm_value_find(loader->document, root, "model")->type != PM_VALUE_OBJECT)
-        return PM_REFUSE(loader, root, PM_ERR_FORMAT,
-                         "this is not a tokenizer.json: it has no \"model\" section");
+        return PM_LOAD_FAIL(loader, root, PM_ERR_FORMAT,
+                            "this is not a tokenizer.json: it has no \"model\" section");
     pm_unicode_init(&loader->tokenizer->unicode);
     PM_TRY(pm_load_model(loader, root));
     PM_TRY(pm_load_steps(loader, root));
@@ -108,12 +105,12 @@ pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **token
     pm_document document;
     pm_loader loader = {calloc(1, sizeof(pm_tokenizer)), &document, .error = error};
     PM_TRY(pm_allocated(loader.tokenizer != NULL, error));
-    pm_status status = pm_document_parse(&document, (pm_slice){(const uint8_t *)json, size}, error);
+    pm_status status = pm_document_parse(&document, (pm_slice){json, size}, error);
     if (status == PM_OK)
         status = read_sections(&loader);
     pm_document_release(&document);
     free(loader.merges.items);
-    free(loader.rules.items);
+    pm_buffer_free(&loader.rules);
     if (status == PM_OK)
         *tokenizer = loader.tokenizer;
     else
@@ -121,44 +118,16 @@ pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **token
     return status;
 }
 
-static pm_status unreadable(pm_error *error)
-{
-    char reason[128] = "";
-    strerror_r(errno, reason, sizeof reason);
-    return PM_FAIL(error, PM_ERR_IO, "cannot read the tokenizer: %s", reason);
-}
-
-/* The file may be a pipe, whose size is not known. */
-static pm_status read_all(int file, pm_buffer *contents, pm_error *error)
-{
-    struct stat about;
-    if (fstat(file, &about) != 0)
-        return unreadable(error);
-    for (size_t size = (size_t)about.st_size; size <= MAX_FILE_SIZE;) {
-        PM_TRY(pm_allocated(PM_GROW(*contents, size + 1), error));
-        const ssize_t got =
-            read(file, contents->items + contents->count, contents->capacity - contents->count);
-        if (got == 0)
-            return PM_OK;
-        if (got < 0 && errno != EINTR)
-            return unreadable(error);
-        contents->count += (size_t)PM_MAX(got, 0);
-        size = contents->count;
-    }
-    return too_large(error);
-}
-
 static pm_status load_file(const char *path, pm_tokenizer **tokenizer, pm_error *error)
 {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return unreadable(error);
-    pm_buffer contents = {0};
-    pm_status status = read_all(file, &contents, error);
-    close(file);
-    if (status == PM_OK)
-        status = pm_tokenizer_parse((const char *)contents.items, contents.count, tokenizer, error);
-    free(contents.items);
+    char *json;
+    size_t size;
+    const int cause = pm_read_file(path, MAX_FILE_SIZE, &json, &size);
+    if (cause)
+        return cause == EFBIG ? too_large(error)
+                              : pm_fail_io(error, cause, "read", "the tokenizer");
+    const pm_status status = pm_tokenizer_parse(json, size, tokenizer, error);
+    free(json);
     return status;
 }
 
@@ -168,13 +137,8 @@ pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, pm_error
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_tokenizer_load: a pointer is NULL");
     *tokenizer = NULL;
 
-    char inside[PATH_MAX + sizeof "/tokenizer.json"];
-    struct stat about;
-    if (stat(path, &about) == 0 && S_ISDIR(about.st_mode)) {
-        const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-        snprintf(inside, sizeof inside, "%s%stokenizer.json", path, slash);
-        path = inside;
-    }
+    char room[PATH_MAX];
+    path = pm_tokenizer_path(path, room);
     pm_error cause;
     const pm_status status = load_file(path, tokenizer, &cause);
     if (status == PM_OK)

@@ -8,13 +8,13 @@
 typedef struct pm_loader {
     pm_tokenizer *tokenizer;
     const pm_document *document;
-    PM_VECTOR(pm_merge) merges; /* By rank. */
-    pm_buffer rules;            /* Every setting that was read, for the fingerprint. */
+    PM_ARRAY(pm_merge) merges; /* By rank. */
+    pm_buffer rules;           /* Every setting that was read, for the fingerprint. */
     pm_error *error;
 } pm_loader;
 
 /* Fails with a message that begins with the place of `value`. */
-#define PM_REFUSE(loader, value, status, ...)                                                      \
+#define PM_LOAD_FAIL(loader, value, status, ...)                                                   \
     PM_FAIL_AT((loader)->document, value, (loader)->error, status, __VA_ARGS__)
 
 static inline pm_slice pm_load_text(const pm_loader *loader, const pm_value *value)

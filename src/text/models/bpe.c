@@ -7,7 +7,7 @@ enum { MAX_WORD_SIZE = 1 << 30 };
 void pm_model_finish(pm_model *model)
 {
     for (int byte = 0; byte < 256; byte++) {
-        uint8_t spelled[2] = {(uint8_t)byte};
+        char spelled[2] = {(char)byte};
         const size_t size = model->byte_level ? pm_byte_level_spell((uint8_t)byte, spelled) : 1;
         model->byte_tokens[byte] =
             pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){spelled, size});
@@ -40,7 +40,7 @@ bool pm_model_covers_everything(const pm_model *model)
     return true;
 }
 
-bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints)
+bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams)
 {
     if (model->byte_level || model->ignore_merges || !pm_model_covers_everything(model))
         return false;
@@ -53,15 +53,15 @@ bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints)
             return false;
         const pm_slice left = pm_vocabulary_spelling(&model->vocabulary, merge.left);
         const pm_slice right = pm_vocabulary_spelling(&model->vocabulary, merge.right);
-        pm_byte_pairs_add(joints, left.data[left.size - 1],
-                          right.data[pm_char_at(right.data).size - 1]);
+        pm_byte_pairs_add(merge_seams, pm_bytes(left)[left.size - 1],
+                          pm_bytes(right)[pm_char_at(right.data).size - 1]);
     }
     return true;
 }
 
 void pm_model_scratch_release(pm_model_scratch *scratch)
 {
-    free(scratch->spelling.items);
+    pm_buffer_free(&scratch->spelling);
     free(scratch->symbols.ids.items);
     free(scratch->symbols.offsets.items);
     pm_merger_release(&scratch->merger);
@@ -74,11 +74,12 @@ static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice
     if (word.size > model->vocabulary.longest)
         return true;
     if (model->byte_level) {
-        if (!PM_GROW(*spelling, 2 * word.size))
+        spelling->size = 0;
+        if (!pm_buffer_reserve(spelling, 2 * word.size))
             return false;
-        spelling->count = 0;
         for (size_t i = 0; i < word.size; i++)
-            spelling->count += pm_byte_level_spell(word.data[i], spelling->items + spelling->count);
+            spelling->size +=
+                pm_byte_level_spell(pm_bytes(word)[i], spelling->data + spelling->size);
         word = pm_buffer_slice(spelling);
     }
     *id = pm_vocabulary_find_in_model(&model->vocabulary, word);
@@ -88,7 +89,7 @@ static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice
 static bool has_fallback(const pm_model *model, pm_slice character)
 {
     for (size_t i = 0; i < character.size; i++)
-        if (model->fallback_tokens[character.data[i]] == PM_NO_TOKEN)
+        if (model->fallback_tokens[pm_bytes(character)[i]] == PM_NO_TOKEN)
             return false;
     return true;
 }
@@ -107,14 +108,14 @@ static bool flush_unknown(const pm_model *model, pm_byte_range *waiting, pm_toke
 static bool push_missing(const pm_model *model, pm_slice text, pm_byte_range bytes,
                          pm_byte_range *waiting, pm_tokens *symbols)
 {
-    uint8_t spelled[2];
+    char spelled[2];
     const pm_slice character =
         model->byte_level
-            ? (pm_slice){spelled, pm_byte_level_spell(text.data[bytes.start], spelled)}
+            ? (pm_slice){spelled, pm_byte_level_spell(pm_bytes(text)[bytes.start], spelled)}
             : pm_slice_part(text, bytes.start, bytes.end);
     if (has_fallback(model, character)) {
         for (size_t i = 0; i < character.size; i++)
-            if (!pm_tokens_push(symbols, model->fallback_tokens[character.data[i]], bytes))
+            if (!pm_tokens_push(symbols, model->fallback_tokens[pm_bytes(character)[i]], bytes))
                 return false;
         return true;
     }
@@ -134,11 +135,11 @@ static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range wor
 {
     pm_byte_range waiting = {0};
     for (pm_byte_range bytes = {word.start, word.start}; bytes.end < word.end;) {
-        const uint8_t *first = text.data + bytes.end;
+        const char *first = text.data + bytes.end;
         const size_t size = model->byte_level ? 1 : pm_char_at(first).size;
         bytes = (pm_byte_range){bytes.end, bytes.end + size};
         const int32_t id =
-            size == 1 ? model->byte_tokens[*first]
+            size == 1 ? model->byte_tokens[(uint8_t)*first]
                       : pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){first, size});
         if (id == PM_NO_TOKEN) {
             if (!push_missing(model, text, bytes, &waiting, symbols))

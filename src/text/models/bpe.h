@@ -4,6 +4,7 @@
 
 #include "text/models/merge.h"
 #include "text/models/vocabulary.h"
+#include "text/unicode/byte_pairs.h"
 
 #include <philomark/text.h>
 
@@ -33,14 +34,14 @@ bool pm_model_covers_everything(const pm_model *model);
 
 /*
  * Whether a word gives the same tokens when it is cut between any two characters, except those
- * whose last bytes are a pair that this adds to `joints`.
+ * whose last bytes are a pair that this adds to `merge_seams`.
  */
-bool pm_model_find_joints(const pm_model *model, pm_byte_pairs *joints);
+bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams);
 
 /* The output of encoding. */
 typedef struct pm_tokens {
-    PM_VECTOR(int32_t) ids;
-    PM_VECTOR(pm_byte_range) offsets; /* Empty unless `with_offsets`. */
+    PM_ARRAY(int32_t) ids;
+    PM_ARRAY(pm_byte_range) offsets; /* Empty unless `with_offsets`. */
     bool with_offsets;
 } pm_tokens;
 

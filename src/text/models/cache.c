@@ -1,4 +1,5 @@
 #include "text/models/cache.h"
+#include "base/hash.h"
 
 enum {
     SET_BITS = 16,
@@ -47,10 +48,10 @@ static inline key key_of(pm_slice text, pm_byte_range word)
     static const uint8_t masks[32] = {255, 255, 255, 255, 255, 255, 255, 255,
                                       255, 255, 255, 255, 255, 255, 255, 255};
     const uint64_t size = word.end - word.start;
-    const uint8_t *bytes = text.data + word.start;
+    const char *bytes = text.data + word.start;
     if (size > SHORT_WORD)
         return (key){pm_slice_hash((pm_slice){bytes, size}), PM_MIN(size, LONGEST_WORD) << 56};
-    uint8_t padded[16];
+    char padded[16];
     if (word.start + sizeof padded > text.size) {
         memset(padded, 0, sizeof padded);
         bytes = memcpy(padded, bytes, size);

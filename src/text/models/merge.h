@@ -9,11 +9,11 @@
 
 /* Working memory, which starts zeroed, and the result of the latest pm_merge_symbols. */
 typedef struct pm_merger {
-    PM_VECTOR(int32_t) tokens;
-    PM_VECTOR(uint32_t) ends; /* For each token, the index just past its last symbol. */
-    PM_VECTOR(struct pm_merge_node) nodes;
-    PM_VECTOR(int32_t) keys;
-    PM_VECTOR(uint64_t) heap;
+    PM_ARRAY(int32_t) tokens;
+    PM_ARRAY(uint32_t) ends; /* For each token, the index just past its last symbol. */
+    PM_ARRAY(struct pm_merge_node) nodes;
+    PM_ARRAY(int32_t) keys;
+    PM_ARRAY(uint64_t) heap;
 } pm_merger;
 
 void pm_merger_release(pm_merger *merger);

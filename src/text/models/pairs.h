@@ -6,7 +6,10 @@
 #ifndef PM_TEXT_MODELS_PAIRS_H
 #define PM_TEXT_MODELS_PAIRS_H
 
-#include "text/unicode/memory.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/hash.h"
 
 /* The rank of a pair that does not merge. Real ranks are lower. */
 enum { PM_NO_RANK = (1 << 24) - 1 };

@@ -1,18 +1,18 @@
 #include "text/models/vocabulary.h"
-
-#include <utf8proc.h>
+#include "base/hash.h"
+#include "base/utf8.h"
 
 bool pm_vocabulary_init(pm_vocabulary *vocabulary, size_t count)
 {
     vocabulary->slot_bits = pm_table_bits(count);
     vocabulary->slots = calloc((size_t)1 << vocabulary->slot_bits, sizeof *vocabulary->slots);
     return vocabulary->slots && PM_GROW(vocabulary->entries, count) &&
-           PM_GROW(vocabulary->spellings, 1);
+           pm_buffer_reserve(&vocabulary->spellings, 1);
 }
 
 void pm_vocabulary_release(pm_vocabulary *vocabulary)
 {
-    free(vocabulary->spellings.items);
+    pm_buffer_free(&vocabulary->spellings);
     free(vocabulary->entries.items);
     free(vocabulary->slots);
 }
@@ -49,9 +49,9 @@ pm_vocabulary_entry *pm_vocabulary_add(pm_vocabulary *vocabulary, pm_slice spell
         if (!PM_PUSH(vocabulary->entries, (pm_vocabulary_entry){0}))
             return NULL;
     pm_vocabulary_entry *entry = &vocabulary->entries.items[id];
-    entry->offset = (uint32_t)vocabulary->spellings.count;
+    entry->offset = (uint32_t)vocabulary->spellings.size;
     entry->size = (uint32_t)spelling.size;
-    if (!pm_buffer_append(&vocabulary->spellings, spelling))
+    if (!pm_buffer_put(&vocabulary->spellings, spelling))
         return NULL;
     const uint64_t hash = pm_slice_hash(spelling);
     *slot_for(vocabulary, spelling, hash) = tag_of(hash) | (uint32_t)(id + 1);
@@ -73,24 +73,24 @@ int32_t pm_vocabulary_find_in_model(const pm_vocabulary *vocabulary, pm_slice sp
 /* Printable bytes stand for themselves. The other three runs take U+0100 and up, in order. */
 enum { FOR_00_TO_20 = 0x100, FOR_7F_TO_A0 = 0x121, FOR_AD = 0x143 };
 
-static int32_t byte_level_code(uint8_t byte)
+static uint32_t byte_level_code(uint8_t byte)
 {
     if (byte <= 0x20)
-        return FOR_00_TO_20 + byte;
+        return FOR_00_TO_20 + (uint32_t)byte;
     if (byte >= 0x7F && byte <= 0xA0)
-        return FOR_7F_TO_A0 + byte - 0x7F;
+        return FOR_7F_TO_A0 + byte - 0x7Fu;
     return byte == 0xAD ? FOR_AD : byte;
 }
 
-size_t pm_byte_level_spell(uint8_t byte, uint8_t *out)
+size_t pm_byte_level_spell(uint8_t byte, char *out)
 {
-    return (size_t)utf8proc_encode_char(byte_level_code(byte), out);
+    return pm_utf8_write(out, byte_level_code(byte));
 }
 
 int pm_byte_level_byte(uint32_t code)
 {
     if (code < FOR_00_TO_20)
-        return byte_level_code((uint8_t)code) == (int32_t)code ? (int)code : -1;
+        return byte_level_code((uint8_t)code) == code ? (int)code : -1;
     if (code < FOR_7F_TO_A0)
         return (int)code - FOR_00_TO_20;
     if (code < FOR_AD)

@@ -2,7 +2,9 @@
 #ifndef PM_TEXT_MODELS_VOCABULARY_H
 #define PM_TEXT_MODELS_VOCABULARY_H
 
-#include "text/unicode/memory.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 enum { PM_MAX_TOKENS = 1 << 24, PM_NO_TOKEN = -1 };
 
@@ -13,8 +15,8 @@ typedef struct pm_vocabulary_entry {
 
 typedef struct pm_vocabulary {
     pm_buffer spellings;
-    PM_VECTOR(pm_vocabulary_entry) entries; /* By id. */
-    uint32_t *slots;                        /* A hash table by spelling. */
+    PM_ARRAY(pm_vocabulary_entry) entries; /* By id. */
+    uint32_t *slots;                       /* A hash table by spelling. */
     int slot_bits;
     size_t longest;
 } pm_vocabulary;
@@ -41,13 +43,13 @@ static inline bool pm_vocabulary_has(const pm_vocabulary *vocabulary, int32_t id
 static inline pm_slice pm_vocabulary_spelling(const pm_vocabulary *vocabulary, int32_t id)
 {
     const pm_vocabulary_entry *entry = &vocabulary->entries.items[id];
-    return (pm_slice){vocabulary->spellings.items + entry->offset, entry->size};
+    return (pm_slice){vocabulary->spellings.data + entry->offset, entry->size};
 }
 
 /* Byte-level vocabularies spell each byte as one printable character. */
 
 /* Writes the character for `byte` as UTF-8, and returns its size: 1 or 2. */
-size_t pm_byte_level_spell(uint8_t byte, uint8_t *out);
+size_t pm_byte_level_spell(uint8_t byte, char *out);
 
 /* The byte that a character stands for, or -1. */
 int pm_byte_level_byte(uint32_t code);

@@ -1,11 +1,16 @@
 #include "text/steps/added.h"
 
+static const uint8_t *content_of(const pm_added_token *token)
+{
+    return (const uint8_t *)token->content.data;
+}
+
 static int compare_contents(const void *a, const void *b)
 {
     const pm_buffer *x = &((const pm_added_token *)a)->content;
     const pm_buffer *y = &((const pm_added_token *)b)->content;
-    const int order = memcmp(x->items, y->items, PM_MIN(x->count, y->count));
-    return order ? order : (x->count > y->count) - (x->count < y->count);
+    const int order = memcmp(x->data, y->data, PM_MIN(x->size, y->size));
+    return order ? order : (x->size > y->size) - (x->size < y->size);
 }
 
 const pm_added_token *pm_added_set_finish(pm_added_set *set)
@@ -16,8 +21,8 @@ const pm_added_token *pm_added_set_finish(pm_added_set *set)
     for (size_t i = 0; i < set->tokens.count; i++) {
         if (i > 0 && compare_contents(&tokens[i - 1], &tokens[i]) == 0)
             return &tokens[i];
-        const uint8_t *content = tokens[i].content.items;
-        if (tokens[i].content.count > 1)
+        const uint8_t *content = content_of(&tokens[i]);
+        if (tokens[i].content.size > 1)
             pm_byte_pairs_add(&set->openings, content[0], content[1]);
         else
             memset(set->openings.bits[content[0]], 0xFF, sizeof *set->openings.bits);
@@ -28,20 +33,20 @@ const pm_added_token *pm_added_set_finish(pm_added_set *set)
 void pm_added_set_release(pm_added_set *set)
 {
     for (size_t i = 0; i < set->tokens.count; i++)
-        free(set->tokens.items[i].content.items);
+        pm_buffer_free(&set->tokens.items[i].content);
     free(set->tokens.items);
 }
 
 /* The first offset from `at` on where a token might start, or the size. */
 static size_t next_opening(const pm_added_set *set, pm_slice text, size_t at)
 {
-    const uint8_t first = set->tokens.items[0].content.items[0];
-    if (first == set->tokens.items[set->tokens.count - 1].content.items[0]) {
-        const uint8_t *found = memchr(text.data + at, first, text.size - at);
+    const uint8_t first = content_of(&set->tokens.items[0])[0];
+    if (first == content_of(&set->tokens.items[set->tokens.count - 1])[0]) {
+        const char *found = memchr(text.data + at, first, text.size - at);
         return found ? (size_t)(found - text.data) : text.size;
     }
     while (at + 1 < text.size &&
-           !pm_byte_pairs_have(&set->openings, text.data[at], text.data[at + 1]))
+           !pm_byte_pairs_have(&set->openings, pm_bytes(text)[at], pm_bytes(text)[at + 1]))
         at++;
     return at;
 }
@@ -52,7 +57,7 @@ static size_t lower_bound(const pm_added_token *tokens, size_t low, size_t high,
 {
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        if (tokens[middle].content.items[depth] < byte)
+        if (content_of(&tokens[middle])[depth] < byte)
             low = middle + 1;
         else
             high = middle;
@@ -66,12 +71,12 @@ static const pm_added_token *longest_prefix(const pm_added_set *set, pm_slice te
     const pm_added_token *tokens = set->tokens.items, *longest = NULL;
     size_t low = 0, high = set->tokens.count;
     for (size_t depth = 0; depth < text.size && low < high; depth++) {
-        const uint8_t byte = text.data[depth];
-        if (tokens[low].content.items[depth] != byte)
+        const uint8_t byte = pm_bytes(text)[depth];
+        if (content_of(&tokens[low])[depth] != byte)
             low = lower_bound(tokens, low, high, depth, byte);
-        if (tokens[high - 1].content.items[depth] != byte)
+        if (content_of(&tokens[high - 1])[depth] != byte)
             high = lower_bound(tokens, low, high, depth, byte + 1);
-        if (low < high && tokens[low].content.count == depth + 1)
+        if (low < high && tokens[low].content.size == depth + 1)
             longest = &tokens[low++];
     }
     return longest;
@@ -113,7 +118,7 @@ const pm_added_token *pm_added_next(const pm_added_set *set, const pm_unicode *u
     while (set->tokens.count > 0 && search->at < text.size) {
         const size_t start = next_opening(set, text, search->at);
         const pm_added_token *token = longest_prefix(set, pm_slice_part(text, start, text.size));
-        search->at = start + (token ? token->content.count : 1);
+        search->at = start + (token ? token->content.size : 1);
         pm_byte_range bytes = {start, search->at};
         if (!token || (token->single_word && touches_word(unicode, text, bytes)))
             continue;

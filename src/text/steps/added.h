@@ -2,6 +2,8 @@
 #ifndef PM_TEXT_STEPS_ADDED_H
 #define PM_TEXT_STEPS_ADDED_H
 
+#include "base/array.h"
+#include "text/unicode/byte_pairs.h"
 #include "text/unicode/properties.h"
 
 #include <philomark/text.h>
@@ -15,7 +17,7 @@ typedef struct pm_added_token {
 
 /* It starts zeroed, and owns the tokens' contents. */
 typedef struct pm_added_set {
-    PM_VECTOR(pm_added_token) tokens;
+    PM_ARRAY(pm_added_token) tokens;
     pm_byte_pairs openings; /* What a match can start with. */
 } pm_added_set;
 

@@ -2,7 +2,9 @@
 #ifndef PM_TEXT_STEPS_ASCII_H
 #define PM_TEXT_STEPS_ASCII_H
 
-#include "text/unicode/memory.h"
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

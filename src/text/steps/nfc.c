@@ -79,7 +79,7 @@ bool pm_nfc_compose(pm_nfc *nfc, pm_slice run, pm_slice *composed)
         return false;
     const utf8proc_ssize_t size =
         utf8proc_reencode(nfc->codes.items, (utf8proc_ssize_t)nfc->codes.count, options);
-    *composed = (pm_slice){(const uint8_t *)nfc->codes.items, (size_t)size};
+    *composed = (pm_slice){(const char *)nfc->codes.items, (size_t)size};
     return true;
 }
 

@@ -6,6 +6,7 @@
 #ifndef PM_TEXT_STEPS_NFC_H
 #define PM_TEXT_STEPS_NFC_H
 
+#include "base/array.h"
 #include "text/unicode/properties.h"
 
 #include <philomark/text.h>
@@ -15,8 +16,8 @@ pm_byte_range pm_nfc_next_run(const pm_unicode *unicode, pm_slice text, size_t a
 
 /* Working memory for one thread. It starts zeroed. */
 typedef struct pm_nfc {
-    PM_VECTOR(int32_t) codes;
-    PM_VECTOR(int32_t) sorted;
+    PM_ARRAY(int32_t) codes;
+    PM_ARRAY(int32_t) sorted;
 } pm_nfc;
 
 /* Normalizes one run, to bytes that `nfc` owns until its next call. False if memory ran out. */

@@ -16,7 +16,7 @@ typedef struct interval {
 struct pm_pattern {
     pcre2_code *code;
     bool has_jit;
-    PM_VECTOR(interval) intervals; /* In order, from U+0080. */
+    PM_ARRAY(interval) intervals; /* In order, from U+0080. */
 };
 
 static bool set_has(const pm_syntax *syntax, const pm_char_set *set, uint32_t code,
@@ -84,7 +84,7 @@ static pm_status choose_alphabet(pm_pattern *pattern, const pm_syntax *syntax, p
     return PM_OK;
 }
 
-static bool write_class(const pm_pattern *pattern, const pm_syntax *syntax, const pm_char_set *set,
+static void write_class(const pm_pattern *pattern, const pm_syntax *syntax, const pm_char_set *set,
                         pm_buffer *out)
 {
     bool members[256] = {0};
@@ -96,32 +96,29 @@ static bool write_class(const pm_pattern *pattern, const pm_syntax *syntax, cons
             members[part->symbols[category]] = set_has(syntax, set, part->first, category);
     }
 
-    bool written = PM_PUSH(*out, '[');
-    for (unsigned byte = 0; byte < 256 && written; byte++) {
-        char escape[sizeof "\\xFF"];
-        snprintf(escape, sizeof escape, "\\x%02X", byte);
-        written = !members[byte] || pm_buffer_append(out, pm_slice_of(escape));
-    }
-    return written && PM_PUSH(*out, ']');
+    pm_buffer_puts(out, "[");
+    for (unsigned byte = 0; byte < 256; byte++)
+        if (members[byte])
+            pm_buffer_printf(out, "\\x%02X", byte);
+    pm_buffer_puts(out, "]");
 }
 
 static bool write_translation(const pm_pattern *pattern, const pm_syntax *syntax, pm_buffer *out)
 {
-    bool written = PM_GROW(*out, 1);
-    for (size_t i = 0, set = 0; i < syntax->skeleton.count && written; i++) {
-        const uint8_t byte = syntax->skeleton.items[i];
-        written = byte == PM_SET_MARK
-                      ? write_class(pattern, syntax, &syntax->sets.items[set++], out)
-                      : PM_PUSH(*out, byte);
+    for (size_t i = 0, set = 0; i < syntax->skeleton.size; i++) {
+        if (syntax->skeleton.data[i] == PM_SET_MARK)
+            write_class(pattern, syntax, &syntax->sets.items[set++], out);
+        else
+            pm_buffer_append(out, &syntax->skeleton.data[i], 1);
     }
-    return written;
+    return !out->failed;
 }
 
 static pm_status compile_translation(pm_pattern *pattern, pm_slice translation, pm_error *error)
 {
     int fault;
     PCRE2_SIZE offset;
-    pattern->code = pcre2_compile(translation.data, translation.size, PCRE2_ALLOW_EMPTY_CLASS,
+    pattern->code = pcre2_compile(pm_bytes(translation), translation.size, PCRE2_ALLOW_EMPTY_CLASS,
                                   &fault, &offset, NULL);
     if (!pattern->code) {
         PM_TRY(pm_allocated(fault != PCRE2_ERROR_HEAP_FAILED, error));
@@ -145,7 +142,7 @@ static pm_status build(pm_pattern *pattern, const pm_syntax *syntax, pm_error *e
     pm_status status = pm_allocated(write_translation(pattern, syntax, &translation), error);
     if (status == PM_OK)
         status = compile_translation(pattern, pm_buffer_slice(&translation), error);
-    free(translation.items);
+    pm_buffer_free(&translation);
     return status;
 }
 
@@ -178,16 +175,17 @@ void pm_pattern_destroy(pm_pattern *pattern)
 static bool write_symbols(const pm_pattern *pattern, const pm_unicode *unicode, pm_slice text,
                           pm_buffer *symbols)
 {
-    if (!PM_GROW(*symbols, text.size))
+    symbols->size = 0;
+    uint8_t *out = (uint8_t *)pm_buffer_reserve(symbols, text.size);
+    if (!out)
         return false;
-    uint8_t *out = symbols->items;
     for (size_t at = 0; at < text.size;) {
         const pm_char c = pm_char_at(text.data + at);
         const uint32_t category = pm_properties(unicode, c.code) & PM_CATEGORY_BITS;
         *out++ = c.size == 1 ? (uint8_t)c.code : interval_of(pattern, c.code)->symbols[category];
         at += c.size;
     }
-    symbols->count = (size_t)(out - symbols->items);
+    symbols->size = (size_t)((char *)out - symbols->data);
     return true;
 }
 
@@ -228,8 +226,8 @@ static size_t advance(pm_matcher *matcher, size_t subject_at)
 static int search(const pm_matcher *matcher)
 {
     return (matcher->pattern->has_jit ? pcre2_jit_match : pcre2_match)(
-        matcher->pattern->code, matcher->subject.data, matcher->subject.size, matcher->subject_at,
-        0, matcher->data, matcher->context);
+        matcher->pattern->code, pm_bytes(matcher->subject), matcher->subject.size,
+        matcher->subject_at, 0, matcher->data, matcher->context);
 }
 
 pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *error)
@@ -257,7 +255,7 @@ pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *e
 
 void pm_matcher_release(pm_matcher *matcher)
 {
-    free(matcher->symbols.items);
+    pm_buffer_free(&matcher->symbols);
     pcre2_match_data_free(matcher->data);
     pcre2_match_context_free(matcher->context);
     pcre2_jit_stack_free(matcher->stack);

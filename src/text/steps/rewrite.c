@@ -2,8 +2,8 @@
 
 static bool copy_up_to(pm_rewriter *rewriter, size_t end)
 {
-    return pm_buffer_append(&rewriter->output,
-                            pm_slice_part(rewriter->input, rewriter->consumed, end));
+    return pm_buffer_put(&rewriter->output,
+                         pm_slice_part(rewriter->input, rewriter->consumed, end));
 }
 
 /* Edits come in order, and each writes something. */
@@ -12,8 +12,8 @@ static bool edit(pm_rewriter *rewriter, pm_byte_range before, pm_slice content)
     if (!copy_up_to(rewriter, before.start))
         return false;
     rewriter->consumed = before.end;
-    const pm_byte_range after = {rewriter->output.count, rewriter->output.count + content.size};
-    return pm_buffer_append(&rewriter->output, content) &&
+    const pm_byte_range after = {rewriter->output.size, rewriter->output.size + content.size};
+    return pm_buffer_put(&rewriter->output, content) &&
            (!rewriter->keeps_edits || PM_PUSH(rewriter->edits, (pm_edit){before, after}));
 }
 
@@ -49,12 +49,12 @@ static bool replace(pm_rewriter *rewriter, pm_slice target, pm_slice content)
 {
     const pm_slice text = rewriter->input;
     for (size_t at = 0; at < text.size;) {
-        const uint8_t *found = memchr(text.data + at, target.data[0], text.size - at);
+        const char *found = memchr(text.data + at, target.data[0], text.size - at);
         if (!found)
             break;
         at = (size_t)(found - text.data);
         const bool matches =
-            target.size == 1 || pm_slice_starts_with(pm_slice_part(text, at, text.size), target);
+            target.size == 1 || pm_slice_has_prefix(pm_slice_part(text, at, text.size), target);
         if (matches && !edit(rewriter, (pm_byte_range){at, at + target.size}, content))
             return false;
         at += matches ? target.size : 1;
@@ -72,7 +72,7 @@ static bool make_edits(pm_rewriter *rewriter, const pm_rewrite *rewrite, const p
         return replace(rewriter, pm_buffer_slice(&rewrite->target), content);
     if (rewrite->kind == PM_REWRITE_PREFIX_FIRST && !starts_input)
         return true;
-    if (rewrite->kind != PM_REWRITE_PREPEND && pm_slice_starts_with(rewriter->input, content))
+    if (rewrite->kind != PM_REWRITE_PREPEND && pm_slice_has_prefix(rewriter->input, content))
         return true;
     return edit(rewriter, (pm_byte_range){0, 0}, content);
 }
@@ -81,10 +81,10 @@ bool pm_rewriter_apply(pm_rewriter *rewriter, const pm_rewrite *rewrite, const p
                        bool starts_input, pm_slice *text)
 {
     rewriter->input = *text;
-    rewriter->consumed = rewriter->output.count = rewriter->edits.count = 0;
+    rewriter->consumed = rewriter->output.size = rewriter->edits.count = 0;
     if (!make_edits(rewriter, rewrite, unicode, starts_input))
         return false;
-    if (rewriter->output.count == 0)
+    if (rewriter->output.size == 0)
         return true;
     if (!copy_up_to(rewriter, text->size))
         return false;
@@ -116,6 +116,6 @@ pm_byte_range pm_rewriter_trace(const pm_rewriter *rewriter, pm_byte_range bytes
 void pm_rewriter_release(pm_rewriter *rewriter)
 {
     free(rewriter->edits.items);
-    free(rewriter->output.items);
+    pm_buffer_free(&rewriter->output);
     pm_nfc_release(&rewriter->nfc);
 }

@@ -26,7 +26,7 @@ typedef struct pm_edit {
 /* Working memory for one thread. It starts zeroed. */
 typedef struct pm_rewriter {
     bool keeps_edits;
-    PM_VECTOR(pm_edit) edits;
+    PM_ARRAY(pm_edit) edits;
     pm_slice input;
     size_t consumed;
     pm_buffer output;

@@ -92,7 +92,7 @@ HOT size_t end_of_spaces(input in, size_t at)
     const size_t end = skip(in, at, PM_SPACES);
     if (end == in.size)
         return end;
-    const size_t last = pm_utf8_start((pm_slice){in.bytes, in.size}, end - 1);
+    const size_t last = pm_utf8_start((pm_slice){(const char *)in.bytes, in.size}, end - 1);
     return last > at ? last : end;
 }
 
@@ -212,7 +212,7 @@ HOT uint64_t gpt2_starts(input in, size_t at)
 
 static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)
 {
-    const input in = {unicode, text.data, text.size};
+    const input in = {unicode, pm_bytes(text), text.size};
     size_t count = 0;
     while (count + PM_ASCII_BLOCK <= PM_WORD_BATCH && at < text.size) {
         const size_t block = at, block_end = block + PM_ASCII_BLOCK;
@@ -230,7 +230,7 @@ static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_
 #define SCANNER(name, end_of_word)                                                                 \
     size_t name(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)         \
     {                                                                                              \
-        const input in = {unicode, text.data, text.size};                                          \
+        const input in = {unicode, pm_bytes(text), text.size};                                     \
         size_t count = 0;                                                                          \
         for (; count < PM_WORD_BATCH && at < text.size; count++) {                                 \
             words[count].start = at;                                                               \

@@ -1,4 +1,5 @@
 #include "text/steps/split.h"
+#include "base/error.h"
 
 pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error)
 {
@@ -24,17 +25,17 @@ pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const 
 }
 
 /* Goes a byte at a time and writes at each, since no branch here could be predicted. */
-static size_t cut_outside_joints(const pm_byte_pairs *joints, pm_slice text, size_t at,
-                                 pm_byte_range *words)
+static size_t cut_outside_merge_seams(const pm_byte_pairs *merge_seams, pm_slice text, size_t at,
+                                      pm_byte_range *words)
 {
     /* By a byte's high half: how far off its character's last byte is, if it is the first. */
     static const uint8_t to_last[16] = {[0xC] = 1, [0xD] = 1, [0xE] = 2, [0xF] = 3};
     size_t count = 0;
     for (size_t end = at + 1; end < text.size && count < PM_WORD_BATCH; end++) {
-        const uint8_t *byte = text.data + end;
+        const uint8_t *byte = pm_bytes(text) + end;
         words[count].end = end;
         const bool starts_character = !pm_utf8_is_continuation(*byte);
-        const bool is_free = !pm_byte_pairs_have(joints, byte[-1], byte[to_last[*byte >> 4]]);
+        const bool is_free = !pm_byte_pairs_have(merge_seams, byte[-1], byte[to_last[*byte >> 4]]);
         count += starts_character & is_free;
     }
     if (count < PM_WORD_BATCH)
@@ -94,8 +95,9 @@ pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BA
     const pm_split *split = splitter->split;
     if (split->pattern)
         return cut_by_pattern(splitter, words, count, error);
-    *count = split->scan ? split->scan(splitter->unicode, splitter->text, splitter->at, words)
-                         : cut_outside_joints(split->joints, splitter->text, splitter->at, words);
+    *count = split->scan
+                 ? split->scan(splitter->unicode, splitter->text, splitter->at, words)
+                 : cut_outside_merge_seams(split->merge_seams, splitter->text, splitter->at, words);
     splitter->at = words[*count - 1].end;
     return PM_OK;
 }

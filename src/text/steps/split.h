@@ -4,6 +4,7 @@
 
 #include "text/steps/pattern.h"
 #include "text/steps/scanners.h"
+#include "text/unicode/byte_pairs.h"
 
 /* What becomes of a pattern's matches. */
 typedef enum pm_behavior {
@@ -22,7 +23,7 @@ typedef struct pm_split {
     pm_behavior behavior;
     bool invert; /* The text between matches counts as the matches. */
 
-    const pm_byte_pairs *joints; /* Cuts between characters whose last bytes are not listed. */
+    const pm_byte_pairs *merge_seams; /* Cuts between characters whose last bytes are not listed. */
 } pm_split;
 
 /* Sets the scanner that does the work of `source`, or else the pattern. `behavior` is set. */

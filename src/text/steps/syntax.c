@@ -15,12 +15,12 @@ typedef struct reader {
 
 static int peek(const reader *r)
 {
-    return r->at < r->source.size ? r->source.data[r->at] : END;
+    return r->at < r->source.size ? pm_bytes(r->source)[r->at] : END;
 }
 
 static bool take(reader *r, const char *text)
 {
-    if (!pm_slice_starts_with(pm_slice_part(r->source, r->at, r->source.size), pm_slice_of(text)))
+    if (!pm_slice_has_prefix(pm_slice_part(r->source, r->at, r->source.size), pm_slice_of(text)))
         return false;
     r->at += strlen(text);
     return true;
@@ -49,7 +49,7 @@ static pm_status refuse(const reader *r)
 
 static pm_status emit(reader *r, pm_slice text)
 {
-    return pm_allocated(pm_buffer_append(&r->syntax->skeleton, text), r->error);
+    return pm_allocated(pm_buffer_put(&r->syntax->skeleton, text), r->error);
 }
 
 static pm_status push_range(reader *r, uint32_t first, uint32_t last)
@@ -110,7 +110,7 @@ static pm_status take_class_escape(reader *r, uint32_t *categories)
         return PM_OK;
     if (*categories == 0 || r->caseless_depth)
         return refuse(r);
-    if (r->source.data[start + 1] < 'a')
+    if (pm_bytes(r->source)[start + 1] < 'a')
         *categories ^= PM_ANY_CATEGORY;
     return PM_OK;
 }
@@ -222,7 +222,8 @@ static pm_status read_set(reader *r, bool is_literal)
     pm_char_set set = {.first_range = syntax->ranges.count};
     PM_TRY(read_members(r, &set, is_literal));
     set.end_range = syntax->ranges.count;
-    return pm_allocated(PM_PUSH(syntax->sets, set) && PM_PUSH(syntax->skeleton, PM_SET_MARK),
+    return pm_allocated(PM_PUSH(syntax->sets, set) &&
+                            pm_buffer_append(&syntax->skeleton, &(char){PM_SET_MARK}, 1),
                         r->error);
 }
 
@@ -291,7 +292,7 @@ pm_status pm_syntax_parse(pm_syntax *syntax, pm_slice source, bool is_literal, p
 
 void pm_syntax_release(pm_syntax *syntax)
 {
-    free(syntax->skeleton.items);
+    pm_buffer_free(&syntax->skeleton);
     free(syntax->sets.items);
     free(syntax->ranges.items);
 }

@@ -2,6 +2,8 @@
 #ifndef PM_TEXT_STEPS_SYNTAX_H
 #define PM_TEXT_STEPS_SYNTAX_H
 
+#include "base/array.h"
+#include "base/error.h"
 #include "text/unicode/properties.h"
 
 typedef struct pm_code_range {
@@ -21,8 +23,8 @@ enum { PM_SET_MARK = '@' };
 /* A pattern taken apart. It starts zeroed. */
 typedef struct pm_syntax {
     pm_buffer skeleton; /* Groups, choices and repeats, in PCRE2's notation. */
-    PM_VECTOR(pm_char_set) sets;
-    PM_VECTOR(pm_code_range) ranges;
+    PM_ARRAY(pm_char_set) sets;
+    PM_ARRAY(pm_code_range) ranges;
 } pm_syntax;
 
 /*

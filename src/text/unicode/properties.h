@@ -1,8 +1,8 @@
-/* UTF-8, and the properties of characters as the `tokenizers` package sees them. */
+/* The properties of characters as the `tokenizers` package sees them. */
 #ifndef PM_TEXT_UNICODE_PROPERTIES_H
 #define PM_TEXT_UNICODE_PROPERTIES_H
 
-#include "text/unicode/memory.h"
+#include "base/utf8.h"
 
 /* The general categories. The controls that are white space are split from Cc, so that \s is a
  * union of categories like any other class. */
@@ -42,37 +42,6 @@ void pm_unicode_init(pm_unicode *unicode);
 /* The properties of any character, by a search of the packed table. */
 uint32_t pm_unicode_search(uint32_t code);
 
-typedef struct pm_char {
-    uint32_t code;
-    uint32_t size; /* In bytes. */
-} pm_char;
-
-/* Decodes one character of valid UTF-8. */
-static inline pm_char pm_char_at(const uint8_t *at)
-{
-    if (at[0] < 0x80)
-        return (pm_char){at[0], 1};
-    if (at[0] < 0xE0)
-        return (pm_char){(at[0] & 31u) << 6 | (at[1] & 63u), 2};
-    if (at[0] < 0xF0)
-        return (pm_char){(at[0] & 15u) << 12 | (at[1] & 63u) << 6 | (at[2] & 63u), 3};
-    return (pm_char){(at[0] & 7u) << 18 | (at[1] & 63u) << 12 | (at[2] & 63u) << 6 | (at[3] & 63u),
-                     4};
-}
-
-static inline bool pm_utf8_is_continuation(uint8_t byte)
-{
-    return (byte & 0xC0) == 0x80;
-}
-
-/* Where the character that holds byte `at` starts. */
-static inline size_t pm_utf8_start(pm_slice text, size_t at)
-{
-    while (pm_utf8_is_continuation(text.data[at]))
-        at--;
-    return at;
-}
-
 static inline uint32_t pm_properties(const pm_unicode *unicode, uint32_t code)
 {
     return code < 0x10000 ? unicode->properties[code] : pm_unicode_search(code);
@@ -82,20 +51,6 @@ static inline bool pm_is_in(const pm_unicode *unicode, uint32_t code, uint32_t c
 {
     return categories >> (pm_properties(unicode, code) & PM_CATEGORY_BITS) & 1;
 }
-
-/* The value of a hexadecimal digit, or -1. */
-static inline int pm_hex_digit(int c)
-{
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    return (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : -1;
-}
-
-/* The first offset from `at` on that is not ASCII, or the size. */
-size_t pm_skip_ascii(pm_slice text, size_t at);
-
-/* The size of the longest prefix that is valid UTF-8. */
-size_t pm_utf8_valid_size(pm_slice text);
 
 typedef struct pm_quoted {
     char text[96];

@@ -273,7 +273,8 @@ static bool give_window(pm_cutter *cutter, size_t record_size, pm_buffer *out)
     }
     memmove(window->data + out->size, window->data + cutter->start - record_size, record_size);
     memcpy(window->data, pm_buffer_slice(out).data, out->size);
-    const pm_buffer joined = {window->data, out->size + record_size, window->capacity, false};
+    const pm_buffer joined = {window->data, out->size + record_size, window->capacity, false,
+                              false};
     pm_buffer_free(out);
     *out = joined;
     *window = rest;
