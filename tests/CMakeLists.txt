@@ -35,6 +35,28 @@ function(pm_add_tsan_test name)
   add_dependencies(tsan_tests test_${name})
 endfunction()
 
+# For each release, a test <name>_<version>: its C client, compiled with that release's headers
+# alone and linked to the libraries that follow, must print what it printed then.
+function(pm_add_released_clients name)
+  add_library(${name}_libraries INTERFACE)
+  foreach(library ${ARGN})
+    target_link_libraries(${name}_libraries INTERFACE $<LINK_ONLY:${library}>)
+  endforeach()
+  file(GLOB clients CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/released/*/client.c)
+  foreach(client ${clients})
+    cmake_path(GET client PARENT_PATH folder)
+    cmake_path(GET folder FILENAME version)
+    set(program test_${name}_${version})
+    add_executable(${program} ${client})
+    set_target_properties(${program} PROPERTIES INCLUDE_DIRECTORIES "")
+    target_include_directories(${program} SYSTEM PRIVATE ${folder}/include) # so not linted
+    target_link_libraries(${program} PRIVATE ${name}_libraries)
+    add_test(NAME ${name}_${version}
+             COMMAND bash -o pipefail -c [["$0" "$1" | diff "$1/expected/client.txt" -]]
+                     $<TARGET_FILE:${program}> ${folder})
+  endforeach()
+endfunction()
+
 # A test that cannot run here, and says so.
 function(pm_skip_test name reason)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")

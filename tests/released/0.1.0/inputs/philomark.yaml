@@ -1,0 +1,2 @@
+key: 42
+tokenizer: tokenizer.json

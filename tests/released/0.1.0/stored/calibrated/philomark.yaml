@@ -1,0 +1,3 @@
+key: 42
+tokenizer: ../../inputs
+exclusions: exclusions.bin
