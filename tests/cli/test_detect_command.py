@@ -1,6 +1,7 @@
 """`philomark detect`: results, exit status, failed writes and what a terminal shows."""
 
 import contextlib
+import gzip
 import json
 import os
 import pty
@@ -115,13 +116,33 @@ def test_any_number_of_threads_gives_the_same_bytes(philomark):
         assert philomark("detect", "--threads", threads, stdin=records).stdout == one.stdout
 
 
-def test_a_live_pipe_gets_each_result_at_once(bin_dir, tmp_path):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen([bin_dir / "philomark", "detect", "-q"], cwd=tmp_path, **pipes) as scan:
+LIVE = {
+    "objects": ([], b"", b'{"text": "words"}\n'),
+    "id arrays": ([], b"", b"[1, 2, 3]\n"),
+    "chats": ([], b"", b'[{"role": "assistant", "content": "words"}]\n'),
+    "long lines": ([], b"", b'{"text": "a", "n": "%s"}\n' % (b"x" * 500_000)),
+    "named pipe": (["/dev/stdin"], b"", b'{"text": "words"}\n'),
+    "gzip": ([], b"", gzip.compress(b'{"text": "words"}\n')),
+    "lines": (["--format", "lines"], b"", b"a\n"),
+    "strings": (["--format", "jsonl"], b"", b'"words"\n'),
+    "indented": (["--format", "json"], b"[\n", b'{\n"text": "words"\n},\n'),
+    "csv": (["--format", "csv"], b"id,text\n", b'1,"two\nlines"\n'),
+}
+
+
+@pytest.mark.parametrize("form", LIVE)
+def test_a_live_pipe_gets_each_result_at_once(bin_dir, tmp_path, form):
+    options, head, record = LIVE[form]
+    command = [bin_dir / "philomark", "detect", "-q", *options]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as scan:
+        scan.stdin.write(head)
         for number in (1, 2, 3):
-            scan.stdin.write(b'{"text": "words"}\n')
+            scan.stdin.write(record)
+            scan.stdin.flush()
             assert select.select([scan.stdout], [], [], 60)[0]
-            assert json.loads(scan.stdout.readline())["record"] == number
+            result = json.loads(scan.stdout.readline())
+            assert result["record"] == number and result["num_tokens"] > 0
 
 
 def test_a_failed_write_is_never_success(philomark):

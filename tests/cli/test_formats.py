@@ -82,7 +82,6 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
     "utf-32": lambda text: text.encode("utf-32"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
@@ -176,16 +175,51 @@ def test_prose_above_a_table_in_a_text_file_is_kept(texts):
     [
         "id,type,body\n1,text,Hello\n2,image,a.png\n",
         "who,type,body\nAda,text,Hello\nBo,text,Hi\n",
+        "user,type,response\nbob,text,A long answer\n",
+        "user,type,response\nbob,text,yes\n",
+        "user,type,response,notes\nbob,text,A long answer\n",
+        "user, type, response\nbob, text, A long answer\n",
+        "user,lang,type,response\nbob,id,text,Selamat pagi\n",
+        "user;response\nbob;Images, text, and sound\n",
+        "Export\nuser,type,response\nann,image,a.png\nbob,Text,A long answer\n",
         'n,body\n1,"Your table:\nid,text\n1,a"\n',
     ],
 )
 def test_a_cell_that_says_text_is_no_header(texts, data):
     (error,) = texts("a.csv", data, status=1)
-    assert "found no header" in error
+    assert "found no header" in error and "--text-field" in error
 
 
 def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
     assert texts("a.csv", "Export, 1 May\nwho,text\nAda,Hello\nwho,text\n") == ["Hello"]
+    assert texts("a.csv", "Our survey, May edition\nWho asked,text\nAda,Hello\n") == ["Hello"]
+    assert texts("a.csv", "Survey,May\nid,text\nAda,Hello\n") == ["Hello"]
+
+
+@pytest.mark.parametrize("key", ["2", "bob"])
+@pytest.mark.parametrize("text", ["Selamat pagi", "Halo", "ya!", "早上好", "42", ""])
+def test_a_row_that_says_id_and_text_is_no_new_header(read, key, text):
+    data = f"id,lang,type,text\n1,en,text,Hello\n{key},id,text,{text}\n3,fr,text,Bonjour\n"
+    assert read("a.csv", data) == [("1", "Hello"), (key, text), ("3", "Bonjour")]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "id,lang,text\n1,en,one\nid,text,source\n2,two,web\n",
+        "id,text\n1,one\nCreated At,ID,Text\ntoday,2,two\n",
+        "text,label\none,a\nLabel,Text\nb,two\n",
+        "Text\nwho,text\nAda,one\nBo,two\n",
+    ],
+)
+def test_a_joined_header_of_names_is_followed(texts, data):
+    assert texts("a.csv", data) == ["one", "two"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "-"])
+def test_in_a_table_of_one_column_the_row_is_the_text(texts, name):
+    rows = ["Well, yes", "Roses are red,", 'He said, "go', "Name, id, text", "a\tb;c"]
+    assert texts(name, "text\n" + "\n".join(rows) + '\n"x, ""y"""\n') == [*rows, 'x, "y"']
 
 
 JSONS = {
@@ -238,8 +272,33 @@ def test_a_text_file_is_one_record(texts):
     assert texts("-", "[laughs] Well.\n") == ["[laughs] Well.\n"]
 
 
-def test_records_are_found_under_a_text_name(read):
+@pytest.mark.parametrize("name", ["answer.txt", "answer.md"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"text": "Hi", "mood": "glad"}\n\nThat is the object.\n',
+        '{"text": "Hi"} is the object.\n',
+        '{"text": "Hi"}\n{"text": "Ho"}\nThose are the objects.',
+        '{\n  "text": "Hi"\n}\n',
+        '[{"text": "Hi"}, {"text": "Ho"}]\nThat is the list.\n',
+        "text,label\nGreat,good\nDull,bad\nThat is the table.\n",
+        "id,text\n1,Great\n2,Dull\n\nAs you see, it is short.\n",
+        "id\ttext\n1\tGreat\nThat is the table.\n",
+        "Here:\nid\ttext\n1\tGreat\n",
+        "id,text\n",
+    ],
+)
+def test_an_answer_that_opens_as_records_do_is_one_text(texts, name, answer):
+    assert texts(name, answer) == [answer]
+
+
+def test_records_are_found_under_a_text_name(read, texts):
     assert read("log.txt", lines()) == RECORDS
+    assert read("export.txt", table()) == RECORDS
+    assert read("export.txt", "sep=;\n" + table(";")) == RECORDS
+    assert read("titled.txt", "Export\t\t\n\t\t\n" + table("\t")) == RECORDS
+    *kept, error = texts("cut.txt", lines() + '{"te', status=1)
+    assert len(kept) == len(RECORDS) and "ends early" in error
     assert read("excel.txt", table("\t").encode("utf-16")) == RECORDS
 
 
@@ -269,6 +328,25 @@ def test_a_legacy_encoding_is_named_and_never_guessed(texts):
     assert texts("a.csv", data, "--encoding", "windows-1252") == ["café", "plain"]
 
 
+@pytest.mark.parametrize("encoding", ["UTF-16LE", "UTF-16BE"])
+@pytest.mark.parametrize("name", CLEAN)
+def test_utf_16_without_a_mark_is_named_and_never_guessed(read, texts, name, encoding):
+    data = CLEAN[name].encode(encoding)
+    (error,) = texts(name, data, status=1)
+    assert f"--encoding {encoding}" in error
+    assert read(name, data, "--encoding", encoding) == RECORDS
+
+
+def test_a_mark_outranks_the_option(read):
+    assert read("a.csv", table().encode("utf-16"), "--encoding", "windows-1252") == RECORDS
+
+
+def test_bytes_that_an_encoding_does_not_allow_end_the_file(texts):
+    data = b"text\nfirst\nbad \x81\nlast\n"
+    first, error = texts("a.csv", data, "--encoding", "windows-1252", status=1)
+    assert first == "first" and "line 3" in error and "not valid windows-1252" in error
+
+
 def test_tsv_without_quoting_keeps_its_quotes(texts):
     rows = ['"Hello," she said', 'a 5" disk', '"never closed']
     assert texts("a.tsv", "text\n" + "\n".join(rows)) == rows
@@ -279,6 +357,14 @@ def test_a_quotation_over_several_rows_of_tsv_loses_none(read):
     assert read("a.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, text in rows)) == rows
     for text in ["if a:\n\tb", "Costs:\nitem1\t5"]:
         assert read("a.tsv", f'id\ttext\n1\t"{text}"\n') == [("1", text)]
+
+
+@pytest.mark.parametrize("header", ["id\ttext", "who\ttext", "text\tlabel"])
+def test_the_rows_of_such_a_quotation_need_no_numbers(texts, header):
+    said = ['"Come in.', "Sit down.", 'Have some tea."', "Yes"]
+    rows = zip(["ann", "bob", "cy", "di"], said, strict=True)
+    order = -1 if header.startswith("text") else 1
+    assert texts("a.tsv", "\n".join([header, *("\t".join(row[::order]) for row in rows)])) == said
 
 
 def test_dotted_paths(read):
@@ -342,6 +428,63 @@ def test_piped_json_is_never_one_text(texts):
     assert len(errors) == len(OBJECTS) and "double quotes" in errors[0]
     dialogue = '"Come in."\n"Thanks," she said.\n'
     assert texts("-", dialogue) == [dialogue]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "log", "-"])
+@pytest.mark.parametrize("size", [10, 65_530, 300_000])
+@pytest.mark.parametrize(
+    "record",
+    [
+        pytest.param(lambda text: text, id="string"),
+        pytest.param(lambda text: {"text": text}, id="object"),
+        pytest.param(lambda text: [{"role": "assistant", "content": text}], id="chat"),
+        pytest.param(lambda text: [CHAT[1], {"role": "assistant", "content": text}], id="reply"),
+    ],
+)
+def test_a_long_first_record_is_read_as_a_short_one(texts, name, size, record):
+    said = ["x" * size, "second", "third"]
+    assert texts(name, lines(map(record, said))) == said
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "notes"),
+    [
+        ("a.jsonl", lines(), []),
+        ("a.json", json.dumps(OBJECTS[0]), []),
+        ("a.csv", table(";") * 2, []),
+        ("a.txt", "Some words.", []),
+        ("log", "", []),
+        ("log", lines() * 2000, ["read as jsonl"]),
+        ("log", table("\t"), ["read as tsv"]),
+        ("log", "Some words.", ["read as text"]),
+        ("a.txt", table(), ["read as csv"]),
+        ("a.txt", lines() + "Some words.", ["--format jsonl"]),
+        ("a.jsonl", json.dumps(OBJECTS), ["read as json,"]),
+        ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", ["header of another table"]),
+        ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', ["rows of their own"]),
+        ("a.tsv", 'text\n"a\nb"\n', ["as one cell"]),
+        (
+            "a.jsonl",
+            lines([{"messages": CHAT}, {"text": "a", "token_ids": [1]}] * 2000),
+            ['"messages"', '"token_ids"'],
+        ),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+@pytest.mark.usefixtures("config")
+def test_each_choice_of_the_contents_is_told_once(philomark, tmp_path, name, data, notes):
+    for path in (name, "also-" + name):
+        (tmp_path / path).write_text(data)
+    shown = philomark("detect", name, "also-" + name, "--threads", 3).stderr.split("Scored")[0]
+    for line, note in zip(shown.splitlines(), notes, strict=True):
+        assert line.startswith(f"philomark: {name}: ") and note in line
+    assert philomark("detect", name, "--format", "text").stderr.startswith("Scored")
+
+
+@pytest.mark.usefixtures("config")
+def test_every_command_that_reads_tells_of_a_choice(philomark, byte_tokenizer):
+    for command in (["tokenize", "--tokenizer", byte_tokenizer], ["calibrate", "-o", "out"]):
+        assert "standard input: read as jsonl" in philomark(*command, stdin=lines()).stderr
 
 
 def test_empty_ids_do_not_hide_a_text(texts):
@@ -454,6 +597,14 @@ def test_other_cuts_are_reported_too(texts):
     assert kept == "a" and "never closed" in error
     kept, error = texts("a.txt.gz", gzip.compress(b"all of it")[:-4], status=1)
     assert kept == "all of it" and "truncated" in error
+    whole = gzip.compress(lines([{"text": "a"}]).encode())
+    for data, cause in [
+        (whole[:-8] + b"CRC!" + whole[-4:], "damaged"),
+        (whole + b"?" + whole[1:], "damaged"),
+        (whole + whole[:5], "truncated"),
+    ]:
+        kept, error = texts("a.jsonl.gz", data, status=1)
+        assert kept == "a" and cause in error
     kept, error = texts("a.jsonl", lines([{"text": "a"}] * 2).encode("utf-16")[:-7], status=1)
     assert kept == "a" and "line 2" in error
 

@@ -148,6 +148,12 @@ def test_a_large_scan_keeps_the_strongest_and_stays_small(scan, generate, human,
     assert len(scan([long] * 3, "--spans")[0].source) < 20_000
 
 
+def test_any_number_of_threads_gives_the_same_page(scan, marked_ids):
+    records = ([{"token_ids": [1]}] * 400 + [{"token_ids": marked_ids}, {"bad": 1}]) * 60
+    one, many = (scan(records, "--threads", count, status=1)[0].source for count in (1, 6))
+    assert one == many
+
+
 def test_a_report_that_cannot_be_written_fails_the_scan(scan, marked_ids):
     records = [{"token_ids": marked_ids}]
     assert "absent/report.html" in scan(records, html="absent/report.html", status=2)

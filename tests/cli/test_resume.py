@@ -8,6 +8,7 @@ import resource
 import shutil
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def whole(philomark, config, tmp_path):
 
 def stop_after(philomark, size, *arguments, **options):
     """Runs a scan that dies when its output reaches `size` bytes, in the middle of a line."""
-    philomark(*arguments, limits={resource.RLIMIT_FSIZE: size}, status=2, **options)
+    return philomark(*arguments, limits={resource.RLIMIT_FSIZE: size}, status=2, **options)
 
 
 def counts(run):
@@ -109,7 +110,7 @@ CHANGES = {
     "edited output": (lambda at: replace(at / "out.jsonl", "error", "ERROR"), "file was changed"),
     "no state": (lambda at: (at / "out.jsonl.resume").unlink(), "No such file"),
     "cut state": (lambda at: os.truncate(at / "out.jsonl.resume", 99), "damaged"),
-    "later state": (lambda at: replace(at / "out.jsonl.resume", ": 1,", ": 2,"), "version"),
+    "later state": (lambda at: replace(at / "out.jsonl.resume", ": 2,", ": 3,"), "version"),
 }
 
 
@@ -150,3 +151,68 @@ def test_a_state_of_version_1_still_opens(philomark, tmp_path):
     assert "after 2 records" in run.stderr and "1 watermarked" in run.stderr
     rest = philomark("detect", stdin=records).stdout.splitlines()[2:]
     assert (tmp_path / "out.jsonl").read_text().splitlines() == kept + rest
+
+
+@pytest.mark.usefixtures("config")
+def test_a_checkpoint_does_not_depend_on_the_wording_of_errors(philomark, tmp_path):
+    records = ['{"text": "a"}', '{"text": oops}', '{"text": "%s"}' % ("x" * 99), '{"text": "b"}']
+    (tmp_path / "a.json").write_text("[" + ",".join(records))
+    philomark("detect", "a.json", "--max-record-size", 50, "-o", "out.jsonl", status=1)
+    state = json.loads((tmp_path / "out.jsonl.resume").read_text())
+    assert (state["version"], state["records"], state["error"]) == (2, 5, 3)
+    assert state["input_crc"] == zlib.crc32((records[0] + records[3]).encode())
+
+
+def as_version_1(folder, crc_change):
+    """Rewrites the checkpoint as version 1, whose CRC could cover other bytes."""
+    path = folder / "out.jsonl.resume"
+    state = json.loads(path.read_text())
+    del state["rescan"]
+    state |= {"version": 1, "input_crc": state["input_crc"] ^ crc_change}
+    path.write_text(json.dumps(state))
+
+
+def test_version_1_goes_on_if_its_checks_hold(philomark, whole, tmp_path):
+    stop_after(philomark, 700_000, *SCAN)
+    as_version_1(tmp_path, 0)
+    assert "resuming" in philomark(*SCAN, "--resume", status=1).stderr
+    assert (tmp_path / "out.jsonl").read_text() == whole.stdout
+    assert json.loads((tmp_path / "out.jsonl.resume").read_text())["version"] == 2
+
+
+@pytest.mark.parametrize("stops", [[], [1000], [700_000, 2_000_000]], ids=str)
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.usefixtures("config")
+def test_a_rescan_keeps_the_old_results_until_it_is_whole(philomark, tmp_path, stops, piped):
+    data = "broken\n" + '{"text": "words"}\n' * 20_000
+    (tmp_path / "a.jsonl").write_text(data)
+    scan = ("detect", "-" if piped else ".")
+    whole = philomark(*scan, stdin=data, status=1)
+    output = tmp_path / "out.jsonl"
+    stop_after(philomark, 900_000, *scan, "-o", output, stdin=data)
+    as_version_1(tmp_path, 1)
+    output.chmod(0o640)
+    old = output.read_bytes()
+
+    said = ""
+    for size in stops:
+        said += stop_after(philomark, size, *scan, "-o", output, "--resume", stdin=data).stderr
+        assert output.read_bytes() == old
+    (tmp_path / "out.jsonl.resume.a1B2c3").write_text("left by a kill")
+    run = philomark(*scan, "-o", output, "--resume", stdin=data, status=1)
+    assert (said + run.stderr).count("earlier release") == 1
+    assert output.read_text() == whole.stdout and counts(run) == counts(whole)
+    assert output.stat().st_mode & 0o777 == 0o640
+    assert not (tmp_path / "out.jsonl.resume.new").exists()
+    assert "resuming" in philomark(*scan, "-o", output, "--resume", stdin=data, status=1).stderr
+
+
+def test_a_rescan_outlives_the_loss_of_its_draft(philomark, whole, tmp_path):
+    (tmp_path / "out.jsonl").symlink_to("real.jsonl")
+    stop_after(philomark, 700_000, *SCAN)
+    as_version_1(tmp_path, 1)
+    stop_after(philomark, 900_000, *SCAN, "--resume")
+    (tmp_path / "real.jsonl.resume.new").unlink()
+    philomark(*SCAN, "--resume", status=1)
+    assert (tmp_path / "out.jsonl").is_symlink()
+    assert (tmp_path / "real.jsonl").read_text() == whole.stdout

@@ -120,10 +120,10 @@ static pm_buffer read_all(pm_slice prelude, pm_slice contents, const pm_corpus_o
 /* A padded record pushes the contents along, until the first read ends `edge` bytes into them. */
 static pm_buffer read_with_edge(pm_slice contents, size_t edge, const pm_corpus_options *options)
 {
-    const bool is_table = options->format >= PM_FORMAT_CSV;
-    const char *head = options->format == PM_FORMAT_CSV   ? "id,text,a.0.text,n\n,,,\""
-                       : options->format == PM_FORMAT_TSV ? "id\ttext\ta.0.text\tn\n\t\t\t\""
-                                                          : "{\"n\": \"";
+    const bool is_table = options->format->read_header;
+    const char *head = options->format == &pm_csv_format   ? "id,text,a.0.text,n\n,,,\""
+                       : options->format == &pm_tsv_format ? "id\ttext\ta.0.text\tn\n\t\t\t\""
+                                                           : "{\"n\": \"";
     const char *tail = is_table ? "\"\n" : "\"}\n";
     char prelude[FIRST_READ_BYTES + 1];
     const size_t size = FIRST_READ_BYTES - edge;
@@ -133,25 +133,42 @@ static pm_buffer read_with_edge(pm_slice contents, size_t edge, const pm_corpus_
     return read_all((pm_slice){prelude, size}, contents, options);
 }
 
+/* 0, or a number past the table, leaves the choice to the contents. */
+static const pm_format *choose_format(size_t number)
+{
+    for (size_t i = 0; pm_formats[i]; i++)
+        if (i + 1 == number)
+            return pm_formats[i];
+    return NULL;
+}
+
+static void judge_by_name(const char *name, pm_slice contents, const pm_corpus_options *options)
+{
+    const pm_file_start start = {contents, true, true, pm_format_named(name, options), options};
+    pm_reading_choices choices = {0};
+    REQUIRE(pm_format_choose(&start, &(pm_file_state){.choices = &choices}) != NULL);
+    free(choices.items);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 2)
         return 0;
     const pm_slice contents = {(const char *)data + 2, size - 2};
     pm_corpus_options options = PM_CORPUS_OPTIONS_INIT;
-    options.format = (data[0] & 7) % (PM_FORMAT_LINES + 1);
+    options.format = choose_format(data[0] & 7);
     options.text_field = data[0] & 8 ? "a.0.text" : "text";
     options.max_record_bytes = data[0] & 16 ? 24 : MAX_RECORD_BYTES;
     options.encoding = data[0] & 32 ? "UTF-16LE" : NULL;
 
     compare_with_json_c(contents);
-    pm_format_guess("a.json", contents, &options);
-    pm_format_guess("a.txt", contents, &options);
+    judge_by_name("a.json", contents, &options);
+    judge_by_name("a.txt", contents, &options);
     pm_buffer plain = read_all(pm_slice_of(""), contents, &options);
     pm_buffer_free(&plain);
 
-    const bool has_lines = options.format != PM_FORMAT_AUTO && options.format < PM_FORMAT_TEXT;
-    if (data[0] >> 4 == 4 && has_lines) {
+    const bool has_records = options.format && options.format->ends_record;
+    if (data[0] >> 4 == 4 && has_records) {
         pm_buffer whole = read_with_edge(contents, 0, &options);
         pm_buffer split = read_with_edge(contents, data[1], &options);
         REQUIRE(pm_slice_equal(pm_buffer_slice(&whole), pm_buffer_slice(&split)));

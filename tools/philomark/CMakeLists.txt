@@ -1,13 +1,11 @@
 add_subdirectory(input)
 add_subdirectory(serve)
 
-pm_require(utf8proc libutf8proc libutf8proc-dev)
-
 add_executable(philomark_cli
                calibrate.c detect.c init.c main.c serve.c tokenize.c
                cli/cli.c cli/config.c cli/options.c
-               output/checkpoint.c output/display.c output/excerpt.c output/html.c output/notes.c
+               output/checkpoint.c output/display.c output/excerpt.c output/html.c
                output/output.c output/page.c output/report.c output/result.c)
 set_target_properties(philomark_cli PROPERTIES OUTPUT_NAME philomark)
 target_link_libraries(philomark_cli PRIVATE philomark_input philomark_serve philomark_text_static
-                      OpenSSL::Crypto PkgConfig::utf8proc PkgConfig::zlib)
+                      OpenSSL::Crypto PkgConfig::zlib)

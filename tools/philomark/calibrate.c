@@ -3,6 +3,7 @@
 #include "commands.h"
 
 #include "base/error.h"
+#include "base/files.h"
 
 #include <philomark/detect.h>
 #include <philomark/text.h>
@@ -39,7 +40,7 @@ typedef struct session {
     uint64_t n_skipped;
 } session;
 
-/* Finds what faults it can before a long read. The library has the last word when it writes. */
+/* Finds the usual mistakes before a long read. The library checks again when it writes. */
 static pm_status check_output(const request *asked, pm_error *error)
 {
     if (!asked->output || !*asked->output || strcmp(asked->output, "-") == 0)
@@ -52,7 +53,7 @@ static pm_status check_output(const request *asked, pm_error *error)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", asked->output);
     if (access(dirname(path), W_OK | X_OK) != 0)
-        return PM_FAIL(error, PM_ERR_IO, "cannot write %s: %s", asked->output, strerror(errno));
+        return pm_fail_io(error, errno, "write", asked->output);
     return pm_cli_check_output(asked->output, asked->config, error);
 }
 
@@ -77,6 +78,7 @@ static pm_status open_corpus(session *s, const request *asked, pm_error *error)
     PM_TRY(pm_cli_config_files(s->config, asked->config, &s->reserved, error));
     pm_corpus_options input = asked->input;
     input.reserved = pm_buffer_slice(&s->reserved);
+    input.announce = pm_cli_announce;
     return pm_cli_open_corpus(asked->paths, &input, &s->corpus, error);
 }
 

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "input/pipeline.h"
 #include "output/display.h"
-#include "output/notes.h"
 #include "output/output.h"
+#include "output/report.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -35,13 +35,13 @@ typedef struct detection {
     pm_buffer config_files;
     pm_text_detector *detector; /* Each thread has a clone. */
     pm_corpus *corpus;
+    pm_report *report; /* It has a lock of its own. */
     uint32_t flags;
     bool as_table;
     pm_table_style style;
 
     /* For whichever thread delivers. */
     pm_output output;
-    html_report *report;
     pm_progress progress;
     bool has_heading;
 } detection;
@@ -79,20 +79,19 @@ static bool examine(pm_text_detector *detector, uint32_t flags, pm_result *resul
     return status == PM_OK;
 }
 
-/* The job's notes get its tally, and then whatever the report needs. */
 static void score_batch(const void *user, void *worker, pm_job *job)
 {
     const detection *run = user;
-    pm_tally tally = {0};
-    pm_buffer_append(&job->notes, &tally, sizeof tally);
+    pm_verdict_counts counts = {0};
+    uint64_t place = job->number << 32;
     for (const pm_record *record; (record = pm_batch_next(job->batch));) {
         pm_score score = PM_SCORE_INIT;
         pm_error problem;
-        pm_result result = {record, record->problem, &score, NULL, run->asked->spans};
+        pm_result result = {record, record->problem, &score, .with_spans = run->asked->spans};
         if (!result.problem && !examine(worker, run->flags, &result, &score, &problem))
             result.problem = problem.message;
 
-        tally.count[result.problem ? PM_TALLY_ERROR : score.verdict]++;
+        counts.of[result.problem ? PM_VERDICT_ERROR : score.verdict]++;
         if (run->as_table) {
             pm_write_table_row(&job->output, run->style, &result);
         } else {
@@ -100,10 +99,9 @@ static void score_batch(const void *user, void *worker, pm_job *job)
             pm_buffer_puts(&job->output, "\n");
         }
         if (run->report)
-            pm_notes_add(&job->notes, &result);
+            pm_report_add(run->report, &result, place++);
     }
-    if (!job->notes.failed)
-        memcpy(job->notes.data, &tally, sizeof tally);
+    pm_buffer_append(&job->counts, &counts, sizeof counts);
 }
 
 static pm_status write_heading(detection *run, pm_error *error)
@@ -120,15 +118,13 @@ static pm_status write_heading(detection *run, pm_error *error)
 static pm_status deliver_results(void *user, const pm_job *job, pm_error *error)
 {
     detection *run = user;
-    const pm_tally *tally = (const pm_tally *)job->notes.data;
+    const pm_verdict_counts *counts = (const pm_verdict_counts *)job->counts.data;
     if (run->progress.visible && isatty(run->output.descriptor))
         pm_progress_hide(&run->progress);
     if (run->as_table && !run->has_heading)
         PM_TRY(write_heading(run, error));
-    PM_TRY(pm_output_write(&run->output, job->batch, pm_buffer_slice(&job->output), tally, error));
-    PM_TRY(pm_notes_report(pm_slice_after(pm_buffer_slice(&job->notes), sizeof *tally), run->report,
-                           error));
-    pm_progress_update(&run->progress, pm_batch_progress(job->batch), &run->output.progress.tally);
+    PM_TRY(pm_output_write(&run->output, job->batch, pm_buffer_slice(&job->output), counts, error));
+    pm_progress_update(&run->progress, pm_batch_progress(job->batch), &run->output.progress.counts);
     return PM_OK;
 }
 
@@ -149,12 +145,20 @@ static pm_status check_request(const request *asked, pm_error *error)
     return PM_OK;
 }
 
+static void announce(void *progress, const char *source, const char *choice)
+{
+    pm_progress_hide(progress);
+    pm_cli_announce(NULL, source, choice);
+}
+
 /* The config's own files are kept out of the scan: by chance, a report might quote a key. */
 static pm_status open_corpus(detection *run, pm_error *error)
 {
     PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
     pm_corpus_options input = run->asked->input;
     input.reserved = pm_buffer_slice(&run->config_files);
+    input.announce = run->asked->quiet ? NULL : announce;
+    input.user = &run->progress;
     return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
 }
 
@@ -162,7 +166,7 @@ static pm_status open_corpus(detection *run, pm_error *error)
 static pm_status open_report(detection *run, pm_error *error)
 {
     const char *path = run->asked->outputs[REPORT];
-    PM_TRY(html_report_open(path, run->config, run->asked->token_scores, &run->report, error));
+    PM_TRY(pm_report_open(path, run->config, run->asked->token_scores, &run->report, error));
     if (pm_cli_same_file(path, run->asked->outputs[RESULTS]))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
     return PM_OK;
@@ -198,20 +202,20 @@ static pm_status detect(detection *run, pm_error *error)
 {
     const double started_at = pm_cli_seconds();
     PM_TRY(prepare(run, error));
-    const pm_scan scan = {pm_cli_threads(run->asked->threads),
-                          run,
-                          create_worker,
-                          destroy_worker,
-                          score_batch,
-                          deliver_results};
-    const pm_status status = pm_scan_run(&scan, run->corpus, error);
+    const pm_pipeline pipeline = {pm_cli_threads(run->asked->threads),
+                                  run,
+                                  create_worker,
+                                  destroy_worker,
+                                  score_batch,
+                                  deliver_results};
+    const pm_status status = pm_pipeline_run(&pipeline, run->corpus, error);
     pm_progress_hide(&run->progress);
     PM_TRY(status);
     PM_TRY(pm_output_finish(&run->output, error));
     if (run->report)
-        PM_TRY(html_report_finish(run->report, error));
+        PM_TRY(pm_report_finish(run->report, error));
     if (!run->asked->quiet)
-        pm_print_summary(&run->output.progress.tally, run->ring.p_value_threshold,
+        pm_print_summary(&run->output.progress.counts, run->ring.p_value_threshold,
                          pm_cli_seconds() - started_at);
     return PM_OK;
 }
@@ -229,7 +233,7 @@ static void parse(request *asked, int argc, char **argv)
         {"html-token-scores", 0, NULL, "shade each token in it; this helps a forger",
          .flag = &asked->token_scores},
         {"json", 0, NULL, "write JSON Lines even to a terminal", .flag = &asked->json},
-        {"quiet", 'q', NULL, "show no progress bar and no summary", .flag = &asked->quiet},
+        {"quiet", 'q', NULL, "show no progress bar, notes or summary", .flag = &asked->quiet},
         PM_OPTION_THREADS(&asked->threads),
         {0}};
     const pm_usage usage = {
@@ -256,7 +260,7 @@ int pm_command_detect(int argc, char **argv)
     pm_error error;
     const pm_status status = detect(&run, &error);
     pm_output_release(&run.output);
-    html_report_destroy(run.report);
+    pm_report_destroy(run.report);
     pm_text_detector_destroy(run.detector);
     pm_corpus_close(run.corpus);
     pm_buffer_free(&run.config_files);
@@ -264,5 +268,5 @@ int pm_command_detect(int argc, char **argv)
 
     if (status != PM_OK)
         return pm_cli_fail("%s", error.message);
-    return run.output.progress.tally.count[PM_TALLY_ERROR] > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
+    return run.output.progress.counts.of[PM_VERDICT_ERROR] > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
 }

@@ -22,7 +22,6 @@ static const struct command {
     {"info", pm_command_info, "show the version, the back ends and the resolved settings"},
     {"export-vllm", pm_command_export_vllm, "print the active profile, with its key, for vLLM"},
 };
-static const size_t n_commands = sizeof commands / sizeof *commands;
 
 static void print_help(FILE *out)
 {
@@ -30,14 +29,14 @@ static void print_help(FILE *out)
           "Detects the watermark in text from a language model, and manages its keys.\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < n_commands; i++)
+    for (size_t i = 0; i < PM_COUNT(commands); i++)
         fprintf(out, "  %-13s%s\n", commands[i].name, commands[i].summary);
     fputs("\nSee 'philomark COMMAND --help', or 'man philomark'.\n", out);
 }
 
 static int run_command(int argc, char **argv)
 {
-    for (size_t i = 0; i < n_commands; i++)
+    for (size_t i = 0; i < PM_COUNT(commands); i++)
         if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(argc, argv);
     /* Only a plain word is repeated: anything else might be a misplaced key. */

@@ -31,18 +31,17 @@ static void destroy_worker(void *worker)
 static void write_tokens(pm_buffer *out, const pm_record *record, const int32_t *tokens,
                          size_t count)
 {
-    pm_buffer_puts(out, "{");
-    pm_write_identity(out, record);
-    pm_buffer_puts(out, "\"token_ids\":[");
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            pm_buffer_puts(out, ",");
-        pm_buffer_integer(out, (uint64_t)tokens[i]);
-    }
-    pm_buffer_puts(out, "]}");
+    pm_json_writer json = {.out = out};
+    pm_json_open(&json, NULL, '{');
+    pm_write_identity(&json, record);
+    pm_json_open(&json, "token_ids", '[');
+    for (size_t i = 0; i < count; i++)
+        pm_json_put_integer(&json, NULL, (uint64_t)tokens[i]);
+    pm_json_close(&json, ']');
+    pm_json_close(&json, '}');
 }
 
-/* The job's notes get one byte for each record that has a problem. */
+/* The job's counts get one byte for each record that has a problem. */
 static void encode_batch(const void *user, void *worker, pm_job *job)
 {
     (void)user;
@@ -59,7 +58,7 @@ static void encode_batch(const void *user, void *worker, pm_job *job)
         }
         if (failure.problem) {
             pm_write_result(&job->output, &failure);
-            pm_buffer_puts(&job->notes, "!");
+            pm_buffer_puts(&job->counts, "!");
         } else {
             write_tokens(&job->output, record, tokens, count);
         }
@@ -70,7 +69,7 @@ static void encode_batch(const void *user, void *worker, pm_job *job)
 static pm_status deliver_tokens(void *user, const pm_job *job, pm_error *error)
 {
     tokenizing *run = user;
-    run->n_problems += job->notes.size;
+    run->n_problems += job->counts.size;
     return pm_cli_write(STDOUT_FILENO, pm_buffer_slice(&job->output), "standard output", error);
 }
 
@@ -80,6 +79,7 @@ int pm_command_tokenize(int argc, char **argv)
     uint64_t threads = 0;
     pm_corpus_options input = PM_CORPUS_OPTIONS_INIT;
     input.tokens_field = "";
+    input.announce = pm_cli_announce;
     const pm_option options[] = {PM_OPTION_TOKENIZER(&tokenizer), PM_OPTION_THREADS(&threads), {0}};
     const pm_usage usage = {
         .synopsis = "tokenize --tokenizer FILE [OPTION...] [INPUT...]",
@@ -95,15 +95,15 @@ int pm_command_tokenize(int argc, char **argv)
         return pm_cli_fail("tokenize needs --tokenizer, with a tokenizer.json or a model folder");
 
     tokenizing run = {0};
-    const pm_scan scan = {pm_cli_threads(threads), &run,         create_worker,
-                          destroy_worker,          encode_batch, deliver_tokens};
+    const pm_pipeline pipeline = {pm_cli_threads(threads), &run,         create_worker,
+                                  destroy_worker,          encode_batch, deliver_tokens};
     pm_corpus *corpus;
     pm_error error;
     pm_status status = pm_cli_open_corpus(paths, &input, &corpus, &error);
     if (status == PM_OK)
         status = pm_tokenizer_load(tokenizer, &run.tokenizer, &error);
     if (status == PM_OK)
-        status = pm_scan_run(&scan, corpus, &error);
+        status = pm_pipeline_run(&pipeline, corpus, &error);
     pm_tokenizer_destroy(run.tokenizer);
     pm_corpus_close(corpus);
 

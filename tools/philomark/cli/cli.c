@@ -2,10 +2,9 @@
 #include "cli/cli.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/utf8.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -49,16 +48,8 @@ int pm_cli_fail(const char *format, ...)
 
 pm_status pm_cli_write(int descriptor, pm_slice bytes, const char *name, pm_error *error)
 {
-    while (bytes.size > 0) {
-        const ssize_t written = write(descriptor, bytes.data, bytes.size);
-        if (written >= 0)
-            bytes = pm_slice_after(bytes, (size_t)written);
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return PM_FAIL(error, PM_ERR_IO, "cannot write to %s: %s", name, strerror(errno));
-    }
-    return PM_OK;
+    const int cause = pm_write_all(descriptor, bytes.data, bytes.size);
+    return cause ? pm_fail_io(error, cause, "write to", name) : PM_OK;
 }
 
 bool pm_cli_same_file(const char *a, const char *b)
@@ -75,6 +66,12 @@ pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options
     if (paths.count == 0 && isatty(STDIN_FILENO))
         pm_cli_note("reading from the terminal; end the text with Ctrl-D");
     return PM_OK;
+}
+
+void pm_cli_announce(void *unused, const char *source, const char *choice)
+{
+    (void)unused;
+    pm_cli_note("%s: %s", strcmp(source, "-") == 0 ? "standard input" : source, choice);
 }
 
 double pm_cli_seconds(void)

@@ -21,11 +21,10 @@ typedef struct pm_option {
     const char *help;
     bool *flag;
     const char **text;
-    uint64_t *number; /* From `min` to `max`. If `is_size`, it may end in K, M or G. */
-    int *choice;      /* An index into `choices`, which ends with NULL. */
+    uint64_t *number;         /* From `min` to `max`. If `is_size`, it may end in K, M or G. */
+    const pm_format **format; /* NULL for "auto". */
     uint64_t min, max;
     bool is_size;
-    const char *const *choices;
 } pm_option;
 
 typedef struct pm_usage {
@@ -85,6 +84,9 @@ bool pm_cli_same_file(const char *a, const char *b);
 /* pm_corpus_open, with a hint for a user whose terminal is about to be read. */
 pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options,
                              pm_corpus **corpus, pm_error *error);
+
+/* Tells the user of a choice that a file's contents made, as pm_corpus_options.announce. */
+void pm_cli_announce(void *unused, const char *source, const char *choice);
 
 /* A clock that never goes back. */
 double pm_cli_seconds(void);

@@ -1,6 +1,8 @@
 /* Parsing a command's arguments, and its --help, from one table. */
 #include "cli/cli.h"
 
+#include "input/format.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -18,6 +20,7 @@ typedef struct parser {
     const char *command;
     pm_option options[MAX_OPTIONS]; /* The command's own, and then those for reading records. */
     size_t n_own, count;
+    char format_names[200];
 
     /* The same, and --help, as getopt_long takes them. */
     struct option names[MAX_OPTIONS + 2];
@@ -38,9 +41,13 @@ static void add_options(parser *state, const pm_option *option)
 
 static void add_input_options(parser *state, pm_corpus_options *input)
 {
+    char *names = state->format_names;
+    snprintf(names, sizeof state->format_names, "auto (the default)");
+    for (const pm_format *const *format = pm_formats; *format; format++)
+        snprintf(strchr(names, '\0'), sizeof state->format_names - strlen(names), ", %s",
+                 (*format)->name);
     const pm_option options[] = {
-        {"format", 0, "NAME", "jsonl, json, csv, tsv, text or lines (default: auto)",
-         .choice = &input->format, .choices = pm_format_names},
+        {"format", 0, "NAME", state->format_names, .format = &input->format},
         {"text-field", 0, "PATH", "where a record has its text (default: text)",
          .text = &input->text_field},
         {"tokens-field", 0, "PATH", "where it has token ids, if any (default: token_ids)",
@@ -105,20 +112,15 @@ static bool set_number(const pm_option *option, const char *value)
     return false;
 }
 
-static bool set_choice(const pm_option *option, const char *value)
+static bool set_format(const pm_option *option, const char *value)
 {
-    for (int i = 0; option->choices[i]; i++) {
-        if (strcasecmp(value, option->choices[i]) == 0) {
-            *option->choice = i;
-            return true;
-        }
-    }
-    pm_buffer names = {0};
-    for (int i = 0; option->choices[i]; i++)
-        pm_buffer_printf(&names, "%s%s", i > 0 ? ", " : "", option->choices[i]);
-    pm_cli_fail("--%s takes one of %.*s", option->name, (int)names.size,
-                pm_buffer_slice(&names).data);
-    pm_buffer_free(&names);
+    const pm_format *const *format = pm_formats;
+    while (*format && strcasecmp(value, (*format)->name) != 0)
+        format++;
+    *option->format = *format;
+    if (*format || strcasecmp(value, "auto") == 0)
+        return true;
+    pm_cli_fail("--%s takes one of %s", option->name, option->help);
     return false;
 }
 
@@ -129,7 +131,7 @@ static bool set_option(const pm_option *option, const char *value)
     else if (option->text)
         *option->text = value;
     else
-        return option->number ? set_number(option, value) : set_choice(option, value);
+        return option->number ? set_number(option, value) : set_format(option, value);
     return true;
 }
 
@@ -139,7 +141,7 @@ static const pm_option *find_option(const parser *state, int code, const char *w
     const pm_slice spelled = {word + 2, strcspn(word + 2, "=")};
     for (size_t i = 0; i < state->count; i++)
         if (state->names[i].val == code &&
-            (word[1] != '-' || pm_slice_equal(spelled, pm_slice_of(state->names[i].name))))
+            (word[1] != '-' || pm_slice_is(spelled, state->names[i].name)))
             return &state->options[i];
     return NULL;
 }

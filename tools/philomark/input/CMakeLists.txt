@@ -2,7 +2,10 @@ pm_require(zlib zlib zlib1g-dev)
 pm_require(zstd libzstd libzstd-dev)
 
 add_library(philomark_input STATIC
-            batch.c chat.c corpus.c csv.c cutter.c format.c inputs.c pipeline.c record.c stream.c)
+            batch.c chat.c corpus.c decoder.c decompressor.c file_reader.c format.c inputs.c
+            pipeline.c read_ahead.c record.c
+            formats/csv.c formats/csv_cells.c formats/csv_header.c formats/json.c
+            formats/json_shape.c formats/jsonl.c formats/lines.c formats/text.c)
 target_include_directories(philomark_input PUBLIC ..)
 target_link_libraries(philomark_input
                       PUBLIC philomark_static Threads::Threads m

@@ -1,7 +1,7 @@
 #include "input/corpus.h"
 
 #include "base/error.h"
-#include "input/batch.h"
+#include "input/file_reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,9 +13,10 @@ struct pm_corpus {
     pm_corpus_options options;
     pm_inputs inputs;
     size_t next_input;
-    pm_cutter cutter;      /* Open if it has an input. */
-    uint64_t bytes_closed; /* The stored size of the inputs before it. */
-    pm_batch *batch;       /* For pm_corpus_next. */
+    pm_file_reader reader;
+    uint64_t bytes_closed; /* The stored size of the inputs before the reader's. */
+    pm_reading_choices announced;
+    pm_batch *batch; /* For pm_corpus_next. */
 };
 
 pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
@@ -29,7 +30,7 @@ pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corp
         opened->batch = pm_batch_create();
     const pm_status status = opened && opened->batch
                                  ? pm_inputs_list(paths, n_paths, options, &opened->inputs, error)
-                                 : PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+                                 : pm_fail_memory(error);
     if (status != PM_OK) {
         pm_corpus_close(opened);
         return status;
@@ -43,78 +44,93 @@ void pm_corpus_close(pm_corpus *corpus)
 {
     if (!corpus)
         return;
-    pm_cutter_close(&corpus->cutter);
+    pm_file_reader_close(&corpus->reader);
+    free(corpus->announced.items);
     pm_inputs_free(&corpus->inputs);
     pm_batch_destroy(corpus->batch);
     free(corpus);
 }
 
-static uint64_t bytes_read(const pm_cutter *cutter)
+/* False if the batch should go as it is. */
+static bool read_record(pm_corpus *corpus, pm_batch *batch, pm_raw_record *record)
 {
-    return cutter->stream ? pm_stream_position(cutter->stream) : 0;
-}
-
-/* Cuts one more record into the batch. False if the batch should go as it is. */
-static bool cut_record(pm_corpus *corpus, pm_batch *batch)
-{
-    pm_cutter *cutter = &corpus->cutter;
-    for (;;) {
-        if (!cutter->input && corpus->next_input == corpus->inputs.count)
-            return false;
-        if (!cutter->input)
-            pm_cutter_open(cutter, &corpus->inputs.items[corpus->next_input++], &corpus->options);
-        if (pm_batch_count(batch) > 0 && pm_cutter_may_block(cutter))
-            return false;
-        pm_piece piece;
-        if (pm_cutter_next(cutter, &piece, &batch->bytes)) {
-            pm_buffer_append(&batch->pieces, &piece, sizeof piece);
-            return true;
-        }
-        corpus->bytes_closed += cutter->input->is_stream ? bytes_read(cutter) : cutter->input->size;
-        pm_cutter_close(cutter);
+    pm_file_reader *reader = &corpus->reader;
+    while (reader->input || corpus->next_input < corpus->inputs.count) {
+        if (!reader->input)
+            pm_file_reader_open(reader, &corpus->inputs.items[corpus->next_input++],
+                                &corpus->options);
+        const bool has_record = pm_file_reader_next(reader, batch, record);
+        if (has_record || !reader->finished)
+            return has_record;
+        corpus->bytes_closed +=
+            reader->input->is_stream ? pm_file_reader_position(reader) : reader->input->size;
+        pm_file_reader_close(reader);
     }
+    return false;
 }
 
 pm_status pm_corpus_read(pm_corpus *corpus, pm_batch *batch, uint64_t max_records, pm_error *error)
 {
     pm_batch_clear(batch);
     batch->options = &corpus->options;
-    while (pm_batch_count(batch) < max_records && pm_batch_count(batch) < BATCH_RECORDS &&
-           batch->bytes.size < BATCH_BYTES && cut_record(corpus, batch)) {
-        if (batch->bytes.failed || batch->pieces.failed) {
+    pm_raw_record record;
+    while (batch->records.count < PM_MIN(max_records, BATCH_RECORDS) &&
+           batch->bytes.size < BATCH_BYTES && read_record(corpus, batch, &record)) {
+        if (batch->bytes.failed || batch->problems.failed || !PM_PUSH(batch->records, record)) {
             pm_batch_clear(batch);
-            return PM_FAIL(error, PM_ERR_MEMORY, "out of memory while reading %s",
-                           corpus->cutter.input->path);
+            return PM_FAIL(error, PM_ERR_MEMORY, "out of memory while reading %s", record.source);
         }
     }
     batch->progress = pm_corpus_progress(corpus);
     return PM_OK;
 }
 
+void pm_corpus_announce(pm_corpus *corpus, const pm_batch *batch)
+{
+    for (size_t i = 0; corpus->options.announce && i < batch->choices.count; i++) {
+        const pm_reading_choice *choice = &batch->choices.items[i];
+        if (pm_choices_add(&corpus->announced, choice->source, "%s", choice->words))
+            corpus->options.announce(corpus->options.user, choice->source, choice->words);
+    }
+}
+
 pm_status pm_corpus_next(pm_corpus *corpus, const pm_record **record, pm_error *error)
 {
     *record = pm_batch_next(corpus->batch);
     if (!*record) {
+        pm_corpus_announce(corpus, corpus->batch);
         PM_TRY(pm_corpus_read(corpus, corpus->batch, UINT64_MAX, error));
         *record = pm_batch_next(corpus->batch);
     }
     return PM_OK;
 }
 
+bool pm_corpus_can_rewind(const pm_corpus *corpus)
+{
+    for (size_t i = 0; i < corpus->inputs.count; i++)
+        if (corpus->inputs.items[i].is_stream)
+            return false;
+    return true;
+}
+
+void pm_corpus_rewind(pm_corpus *corpus)
+{
+    pm_file_reader_close(&corpus->reader);
+    corpus->next_input = 0;
+    corpus->bytes_closed = 0;
+}
+
 uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < corpus->inputs.count; i++) {
-        if (corpus->inputs.items[i].is_stream)
-            return 0;
+    for (size_t i = 0; i < corpus->inputs.count; i++)
         total += corpus->inputs.items[i].size;
-    }
-    return total;
+    return pm_corpus_can_rewind(corpus) ? total : 0;
 }
 
 uint64_t pm_corpus_progress(const pm_corpus *corpus)
 {
-    return corpus->bytes_closed + bytes_read(&corpus->cutter);
+    return corpus->bytes_closed + pm_file_reader_position(&corpus->reader);
 }
 
 void pm_corpus_describe(const pm_corpus *corpus, pm_buffer *out)

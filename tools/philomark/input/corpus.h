@@ -1,7 +1,7 @@
 /*
  * Reading records from files, folders and standard input, in any format, in bounded memory.
  *
- * A corpus cuts its inputs into batches, which is cheap and serial. A batch parses its records,
+ * A corpus splits its inputs into batches, which is cheap and serial. A batch parses its records,
  * which any thread may do. A bad record is no failure: it comes back with `problem` set.
  */
 #ifndef PM_INPUT_CORPUS_H
@@ -11,22 +11,11 @@
 
 #include <philomark/status.h>
 
-typedef enum pm_format {
-    PM_FORMAT_AUTO,
-    PM_FORMAT_JSONL,
-    PM_FORMAT_JSON, /* Arrays of records, or records that span lines. */
-    PM_FORMAT_CSV,
-    PM_FORMAT_TSV,
-    PM_FORMAT_TEXT, /* The file is one text. */
-    PM_FORMAT_LINES /* Each line is one text. */
-} pm_format;
-
-/* The names of the formats, in order, and then NULL. */
-extern const char *const pm_format_names[];
+typedef struct pm_format pm_format;
 
 /* The strings must outlive the corpus. Fields are dotted paths; "" matches nothing. */
 typedef struct pm_corpus_options {
-    int format; /* A pm_format. */
+    const pm_format *format; /* NULL to go by each file's name and contents. */
     bool keep_crlf;
     const char *encoding; /* A name that iconv knows, for files with no byte-order mark, or NULL. */
     const char *text_field;
@@ -36,6 +25,10 @@ typedef struct pm_corpus_options {
     const char *const *outputs; /* Never read, and nor are standard output and error. */
     size_t n_outputs;
     pm_slice reserved; /* Paths, each ended by a NUL, that may be neither input nor output. */
+
+    /* Optional. Hears, once each and in order, of the choices that files' contents made. */
+    void (*announce)(void *user, const char *source, const char *choice);
+    void *user;
 } pm_corpus_options;
 
 #define PM_CORPUS_OPTIONS_INIT                                                                     \
@@ -54,12 +47,19 @@ void pm_corpus_close(pm_corpus *corpus);
 
 /*
  * The simple way to read, on one thread. `*record` is valid until the next call, and NULL after the
- * last record. Fails only when memory runs out. For threads, see scan.h.
+ * last record. Fails only when memory runs out. For threads, see pipeline.h.
  */
 pm_status pm_corpus_next(pm_corpus *corpus, const pm_record **record, pm_error *error);
 
 /* Replaces the batch with the next records, at most `max_records`. It is empty at the end. */
 pm_status pm_corpus_read(pm_corpus *corpus, pm_batch *batch, uint64_t max_records, pm_error *error);
+
+/* Passes on the choices of a batch that has been parsed. It may run beside pm_corpus_read. */
+void pm_corpus_announce(pm_corpus *corpus, const pm_batch *batch);
+
+/* Whether all inputs are regular files, which pm_corpus_rewind lets us read again. */
+bool pm_corpus_can_rewind(const pm_corpus *corpus);
+void pm_corpus_rewind(pm_corpus *corpus);
 
 /* The size of all inputs as stored, or 0 if one is a stream of unknown length. */
 uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus);
@@ -76,13 +76,13 @@ void pm_batch_destroy(pm_batch *batch);
 /* Parses the next record, which is valid until the next call. NULL after the last. */
 const pm_record *pm_batch_next(pm_batch *batch);
 
-/* How many records the batch was cut into. A chat counts once. */
+/* How many records the batch holds. A chat counts once. */
 size_t pm_batch_count(const pm_batch *batch);
 
-/* The bytes of those records, end to end. */
+/* The bytes of those records, end to end. Of one that could not be split off, there are none. */
 pm_slice pm_batch_bytes(const pm_batch *batch);
 
-/* What pm_corpus_progress was once this batch had been cut. */
+/* What pm_corpus_progress was once this batch had been read. */
 uint64_t pm_batch_progress(const pm_batch *batch);
 
 /* Gives back the records' memory, if it is much. */

@@ -1,22 +1,108 @@
-/* Telling a file's format from its name and its first bytes. */
+/*
+ * What a format of input provides, and which one a file has. Each is defined in formats/ and listed
+ * in pm_formats. All see UTF-8 that is already unpacked.
+ */
 #ifndef PM_INPUT_FORMAT_H
 #define PM_INPUT_FORMAT_H
 
+#include "input/choices.h"
 #include "input/corpus.h"
+#include "input/formats/csv_cells.h"
 
-/* How much of a file is looked at. The answers never depend on more. */
-enum { PM_SNIFF_BYTES = 64 << 10 };
+/* How much of a file is looked at to tell its format, beyond a first record of JSON. */
+enum { PM_FILE_START_BYTES = 64 << 10 };
 
-/* If `start` begins something that we do not read, what it is and what to do; otherwise NULL. */
-const char *pm_format_foreign(pm_slice start);
+typedef struct pm_file_start {
+    pm_slice bytes;
+    bool is_final; /* Otherwise it has a whole line, and waiting for a pipe might bring more. */
+    bool is_all;   /* It is the whole file. */
+    const pm_format *named; /* By --format or by the file's suffix; or NULL. */
+    const pm_corpus_options *options;
+} pm_file_start;
 
-/* Whether the first line is a whole JSON object, which settles a stream's format at once. */
-bool pm_format_first_line_is_record(pm_slice start);
+typedef enum pm_likeness {
+    PM_UNLIKE,
+    PM_OPENS_ALIKE, /* Enough for a file whose name says nothing. */
+    PM_ALL_RECORDS  /* Enough even for a file that is named as a text. */
+} pm_likeness;
 
-/* Whether `start` opens an array of chat messages, which are not records by themselves. */
-bool pm_format_opens_chat(pm_slice start, const pm_corpus_options *options);
+/* What a format knows of the file that it splits. */
+typedef struct pm_file_state {
+    const pm_corpus_options *options;
+    const char *source;
+    uint64_t n_records;
+    uint64_t line;
+    char line_end; /* LF; CR in a file that has no other. */
+    bool ended;    /* No more input will come, */
+    bool sees_all; /* and that is the file's true end, not a cut in it. */
 
-/* Never PM_FORMAT_AUTO. */
-pm_format pm_format_guess(const char *path, pm_slice start, const pm_corpus_options *options);
+    /* The format sets these. */
+    pm_reading_choices *choices;
+    pm_error problem;     /* With PM_EXTENT_BROKEN. */
+    const char *unclosed; /* What is wrong if the file ends here, or NULL. */
+    bool arrays_are_chats;
+    pm_csv_layout layout; /* Each record keeps a copy, for `parse`. */
+    pm_buffer headings;
+} pm_file_state;
+
+/* What some input starts with, and how many bytes that takes. */
+typedef struct pm_extent {
+    enum { PM_EXTENT_UNKNOWN, PM_EXTENT_RECORD, PM_EXTENT_FILLER, PM_EXTENT_BROKEN } kind;
+    size_t size;
+} pm_extent;
+
+/* Where we are in a record that is passed over a byte at a time. */
+typedef struct pm_skip_state {
+    bool is_broken; /* Otherwise it is too long. */
+    char opener;    /* Its first byte. */
+    char last, second_last;
+    bool in_string, escaped;
+    uint64_t depth;
+} pm_skip_state;
+
+struct pm_format {
+    const char *name;
+    const char *suffixes[4];
+
+    /* Optional: judges a file by its start. */
+    pm_likeness (*recognize)(const pm_file_start *start);
+
+    /* Optional: a format that is often saved under this one's name. Both need `recognize`. */
+    const pm_format *sibling;
+
+    /* Optional: measures what comes before the records. Unknown only if `start` is not final. */
+    pm_extent (*read_header)(pm_file_state *file, const pm_file_start *start);
+
+    /* Measures what `input` starts with. While that is unknown, it is called again with more. */
+    pm_extent (*split)(pm_file_state *file, pm_slice input);
+
+    /*
+     * Whether `c` lies past the end of a record that cannot be held. Without it the file is one
+     * record, and only then does `split` see empty input.
+     */
+    bool (*ends_record)(const pm_file_state *file, pm_skip_state *skip, char c);
+
+    /* Reads one record. Unlike the rest, it runs on many threads at once. */
+    void (*parse)(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
+                  const pm_corpus_options *options);
+};
+
+extern const pm_format pm_jsonl_format, pm_json_format, pm_csv_format, pm_tsv_format,
+    pm_text_format, pm_lines_format;
+
+/* Ends with NULL. */
+extern const pm_format *const pm_formats[];
+
+/* The format that --format names, or else the suffix of `path`; or NULL. */
+const pm_format *pm_format_named(const char *path, const pm_corpus_options *options);
+
+/* How much of the start of a file decides its format. It may be more than `bytes` holds. */
+size_t pm_format_start_size(pm_slice bytes, const pm_corpus_options *options);
+
+/* NULL if that takes more of the file. A choice that the contents made goes to `file->choices`. */
+const pm_format *pm_format_choose(const pm_file_start *start, pm_file_state *file);
+
+/* If the file is something that we do not read, what it is and what to do; otherwise NULL. */
+const char *pm_format_refusal(const pm_file_start *start, const pm_format *format);
 
 #endif

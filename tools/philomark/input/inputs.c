@@ -1,6 +1,7 @@
 #include "input/inputs.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "config/keys.h"
 
 #include <dirent.h>
@@ -10,10 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+typedef PM_ARRAY(struct stat) file_set;
+
 typedef struct listing {
-    pm_buffer inputs;   /* Of pm_input. */
-    pm_buffer outputs;  /* Of struct stat, for the outputs that exist. */
-    pm_buffer reserved; /* Likewise. */
+    const pm_corpus_options *options;
+    pm_inputs inputs;
+    file_set outputs; /* Those that exist. */
+    file_set reserved;
     bool out_of_memory;
 } listing;
 
@@ -34,11 +38,10 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_among(const pm_buffer *files, const struct stat *status)
+static bool is_among(const file_set *files, const struct stat *status)
 {
-    const struct stat *known = (const struct stat *)files->data;
-    for (size_t i = 0; i < files->size / sizeof *known; i++)
-        if (same_file(&known[i], status))
+    for (size_t i = 0; i < files->count; i++)
+        if (same_file(&files->items[i], status))
             return true;
     return false;
 }
@@ -50,17 +53,18 @@ static pm_status add_output(listing *list, const char *name, const struct stat *
         return PM_FAIL(error, PM_ERR_ARGUMENT,
                        "%s belongs to the config, so it cannot be an output", name);
     if (S_ISREG(status->st_mode))
-        pm_buffer_append(&list->outputs, status, sizeof *status);
+        list->out_of_memory |= !PM_PUSH(list->outputs, *status);
     return PM_OK;
 }
 
-static pm_status find_exceptions(listing *list, const pm_corpus_options *options, pm_error *error)
+static pm_status find_files_to_spare(listing *list, pm_error *error)
 {
+    const pm_corpus_options *options = list->options;
     struct stat status;
     for (pm_slice rest = options->reserved; rest.size > 0;
          rest = pm_slice_after(rest, strlen(rest.data) + 1))
         if (stat(rest.data, &status) == 0 && S_ISREG(status.st_mode))
-            pm_buffer_append(&list->reserved, &status, sizeof status);
+            list->out_of_memory |= !PM_PUSH(list->reserved, status);
 
     if (fstat(STDOUT_FILENO, &status) == 0)
         PM_TRY(add_output(list, "standard output", &status, error));
@@ -69,7 +73,6 @@ static pm_status find_exceptions(listing *list, const pm_corpus_options *options
     for (size_t i = 0; i < options->n_outputs; i++)
         if (strcmp(options->outputs[i], "-") != 0 && stat(options->outputs[i], &status) == 0)
             PM_TRY(add_output(list, options->outputs[i], &status, error));
-    list->out_of_memory = list->outputs.failed || list->reserved.failed;
     return PM_OK;
 }
 
@@ -83,22 +86,31 @@ static void add_file(listing *list, const char *path, const struct stat *status,
     } else {
         input.is_stream = !failure;
     }
-    if (input.path && pm_buffer_reserve(&list->inputs, sizeof input)) {
-        pm_buffer_append(&list->inputs, &input, sizeof input);
-    } else {
+    if (!input.path || !PM_PUSH(list->inputs, input)) {
         free(input.path);
         list->out_of_memory = true;
     }
 }
 
-static int is_wanted(const struct dirent *entry)
+/* Whether `name` is OUTPUT.resume.*, as the files are that a killed scan can leave. */
+static bool is_leftover(pm_slice name, const char *output)
 {
-    static const char *const unwanted[] = {".secret",  ".resume",   ".resume.tmp",
+    const char *slash = strrchr(output, '/'), *stem = slash ? slash + 1 : output;
+    return pm_slice_starts(name, stem) &&
+           pm_slice_starts(pm_slice_after(name, strlen(stem)), ".resume.");
+}
+
+static bool is_wanted(const listing *list, pm_slice name)
+{
+    static const char *const unwanted[] = {".secret",  ".resume",   ".resume.tmp", ".resume.new",
                                            "__MACOSX", "Thumbs.db", "desktop.ini"};
-    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
-        if (pm_has_suffix(pm_slice_of(entry->d_name), unwanted[i]))
+    for (size_t i = 0; i < PM_COUNT(unwanted); i++)
+        if (pm_has_suffix(name, unwanted[i]))
             return false;
-    return entry->d_name[0] != '.';
+    for (size_t i = 0; i < list->options->n_outputs; i++)
+        if (is_leftover(name, list->options->outputs[i]))
+            return false;
+    return name.data[0] != '.';
 }
 
 static int by_name(const struct dirent **a, const struct dirent **b)
@@ -127,7 +139,7 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
             return;
 
     struct dirent **entries;
-    const int count = scandir(path, &entries, is_wanted, by_name);
+    const int count = scandir(path, &entries, NULL, by_name);
     if (count < 0) {
         add_file(list, path, NULL, errno);
         return;
@@ -138,7 +150,7 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
         pm_buffer_clear(&child);
         pm_buffer_printf(&child, "%s%s%s", path, separator, entries[i]->d_name);
         list->out_of_memory |= child.failed;
-        if (!list->out_of_memory)
+        if (!list->out_of_memory && is_wanted(list, pm_slice_of(entries[i]->d_name)))
             add_entry(list, child.data, self);
         free(entries[i]);
     }
@@ -150,8 +162,8 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
 static pm_status cannot_read(const char *name, int cause, pm_error *error)
 {
     const bool may_be_key = cause == ENOENT && !strpbrk(name, "./") && pm_resembles_key(name);
-    return PM_FAIL(error, PM_ERR_IO, "cannot read %s: %s",
-                   may_be_key ? "an input whose name looks like a key" : name, strerror(cause));
+    return pm_fail_io(error, cause, "read",
+                      may_be_key ? "an input whose name looks like a key" : name);
 }
 
 static pm_status add_named(listing *list, const char *path, pm_error *error)
@@ -176,19 +188,16 @@ static pm_status add_named(listing *list, const char *path, pm_error *error)
 pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
                          pm_inputs *inputs, pm_error *error)
 {
-    listing list = {0};
-    pm_status status = find_exceptions(&list, options, error);
+    listing list = {.options = options};
+    pm_status status = find_files_to_spare(&list, error);
     if (status == PM_OK && n_paths == 0)
         status = add_named(&list, "-", error);
     for (size_t i = 0; i < n_paths && status == PM_OK; i++)
         status = add_named(&list, paths[i], error);
-    pm_buffer_free(&list.outputs);
-    pm_buffer_free(&list.reserved);
-
-    *inputs = (pm_inputs){(pm_input *)list.inputs.data, list.inputs.size / sizeof(pm_input)};
-    if (status == PM_OK && list.out_of_memory)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory while listing the inputs");
-    return status;
+    free(list.outputs.items);
+    free(list.reserved.items);
+    *inputs = list.inputs;
+    return status == PM_OK ? pm_allocated(!list.out_of_memory, error) : status;
 }
 
 void pm_inputs_free(pm_inputs *inputs)

@@ -2,6 +2,7 @@
 #ifndef PM_INPUT_INPUTS_H
 #define PM_INPUT_INPUTS_H
 
+#include "base/array.h"
 #include "input/corpus.h"
 
 #include <time.h>
@@ -14,10 +15,7 @@ typedef struct pm_input {
     struct timespec modified;
 } pm_input;
 
-typedef struct pm_inputs {
-    pm_input *items;
-    size_t count;
-} pm_inputs;
+typedef PM_ARRAY(pm_input) pm_inputs;
 
 /*
  * Lists the paths in the order given, and the contents of each folder in the byte order of their

@@ -6,18 +6,25 @@
 
 #include <philomark/config.h>
 
+#include <stdbool.h>
+
+/* In version 1, `input_crc` also covered the wording of some errors. */
+enum { PM_CHECKPOINT_VERSION = 2 };
+
 typedef struct pm_checkpoint {
+    uint64_t version;
+    bool is_rescan; /* The results are in a draft, which replaces the output once it is whole. */
     char config[PM_FINGERPRINT_SIZE]; /* Digests, in hex, of what decides the results. */
     char options[PM_FINGERPRINT_SIZE];
     char inputs[PM_FINGERPRINT_SIZE];
-    uint64_t records;   /* As cut: a chat counts once. */
-    uint64_t input_crc; /* CRC-32 of those records. */
+    uint64_t records;   /* A chat counts once. */
+    uint64_t input_crc; /* CRC-32 of their bytes. */
     uint64_t output_bytes;
     uint64_t output_crc;
-    pm_tally tally;
+    pm_verdict_counts counts;
 } pm_checkpoint;
 
-/* Replaces the file in one step, by way of `path`.tmp. */
+/* Replaces the file in one step. */
 pm_status pm_checkpoint_save(const pm_checkpoint *checkpoint, const char *path, pm_error *error);
 
 /* PM_ERR_STATE if there is no such file. */

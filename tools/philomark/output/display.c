@@ -149,15 +149,15 @@ static void write_bar(pm_buffer *out, const pm_progress *progress, double bytes,
     pm_buffer_puts(out, " left");
 }
 
-void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_tally *tally)
+void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_verdict_counts *counts)
 {
     const double now = pm_cli_seconds();
     if (!progress->enabled || now < progress->next_draw_at)
         return;
     pm_buffer line = {0};
     write_bar(&line, progress, (double)bytes, now);
-    pm_buffer_printf(&line, "  %" PRIu64 " scored, %" PRIu64 " flagged", pm_tally_scored(tally),
-                     tally->count[PM_WATERMARKED]);
+    pm_buffer_printf(&line, "  %" PRIu64 " scored, %" PRIu64 " flagged", pm_count_scored(counts),
+                     counts->of[PM_WATERMARKED]);
     if (!line.failed)
         fprintf(stderr, "\r%.*s\033[K", usable_columns(), line.data);
     pm_buffer_free(&line);
@@ -174,20 +174,20 @@ void pm_progress_hide(pm_progress *progress)
     progress->next_draw_at = 0;
 }
 
-void pm_print_summary(const pm_tally *tally, double threshold, double seconds)
+void pm_print_summary(const pm_verdict_counts *counts, double threshold, double seconds)
 {
-    const uint64_t scored = pm_tally_scored(tally), errors = tally->count[PM_TALLY_ERROR];
+    const uint64_t scored = pm_count_scored(counts), errors = counts->of[PM_VERDICT_ERROR];
     const double expected = (double)scored * threshold;
     fprintf(stderr,
             "Scored %" PRIu64 " %s in %.1f s: %" PRIu64 " watermarked, %" PRIu64
             " not detected, %" PRIu64 " too short.\n",
-            scored, scored == 1 ? "text" : "texts", seconds, tally->count[PM_WATERMARKED],
-            tally->count[PM_NOT_DETECTED], tally->count[PM_TOO_SHORT]);
+            scored, scored == 1 ? "text" : "texts", seconds, counts->of[PM_WATERMARKED],
+            counts->of[PM_NOT_DETECTED], counts->of[PM_TOO_SHORT]);
     if (scored > 0)
         fprintf(stderr,
                 expected < 10 ? "Flagged %" PRIu64 "; %.2g expected by chance at p <= %g.\n"
                               : "Flagged %" PRIu64 "; %.0f expected by chance at p <= %g.\n",
-                tally->count[PM_WATERMARKED], expected, threshold);
+                counts->of[PM_WATERMARKED], expected, threshold);
     if (errors > 0)
         fprintf(stderr,
                 "%" PRIu64 " could not be scored; see the results with the verdict \"error\".\n",

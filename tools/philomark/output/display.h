@@ -2,6 +2,7 @@
 #ifndef PM_OUTPUT_DISPLAY_H
 #define PM_OUTPUT_DISPLAY_H
 
+#include "input/corpus.h"
 #include "output/result.h"
 #include "output/verdict_counts.h"
 
@@ -28,11 +29,11 @@ typedef struct pm_progress {
 
 /* Enables the bar if standard error is a terminal. `output` is where the results go. */
 void pm_progress_start(pm_progress *progress, const pm_corpus *corpus, int output);
-void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_tally *tally);
+void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_verdict_counts *counts);
 
 /* Clears the line for other output. The next update draws the bar again. */
 void pm_progress_hide(pm_progress *progress);
 
-void pm_print_summary(const pm_tally *tally, double threshold, double seconds);
+void pm_print_summary(const pm_verdict_counts *counts, double threshold, double seconds);
 
 #endif

@@ -1,5 +1,6 @@
 #include "output/excerpt.h"
 
+#include "base/utf8.h"
 #include "output/html.h"
 
 #include <math.h>
@@ -9,42 +10,37 @@ enum { SHOWN_WHOLE = 4000, MARKED_ALLOWANCE = 1600, PLAIN_ALLOWANCE = 500, MAX_P
 
 typedef struct cursor {
     FILE *out;
-    const char *text;
-    const shading *tokens;
+    pm_slice text;
+    const pm_shading *tokens;
     size_t token; /* The first that may reach what is still to be written. */
 } cursor;
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static void write_range(cursor *at, size_t start, size_t end)
 {
-    const shading *tokens = at->tokens;
+    const pm_shading *tokens = at->tokens;
     for (; at->token < tokens->count && start < end; at->token++) {
         const size_t token_end = tokens->offsets[at->token].end;
         if (token_end <= start)
             continue;
-        const size_t stop = smaller(token_end, end);
+        const size_t stop = PM_MIN(token_end, end);
         const double score = tokens->scores[at->token];
         if (isnan(score))
             fputs("<span class=\"unscored\">", at->out);
         else
             fprintf(at->out, "<span class=\"s%d\" title=\"%.2f\">", (int)fmin(score / 2, 3), score);
-        html_text(at->out, at->text + start, stop - start);
+        pm_html_text(at->out, pm_slice_part(at->text, start, stop));
         fputs("</span>", at->out);
         start = stop;
         if (stop < token_end)
             break;
     }
-    html_text(at->out, at->text + start, end - start);
+    pm_html_text(at->out, pm_slice_part(at->text, start, end));
 }
 
 static void write_omission(FILE *out, size_t size)
 {
     fputs("<small> [", out);
-    html_count(out, size);
+    pm_html_count(out, size);
     fputs(" bytes not shown] </small>", out);
 }
 
@@ -52,8 +48,8 @@ static void write_omission(FILE *out, size_t size)
 static void write_stretch(cursor *at, size_t start, size_t end, size_t allowance)
 {
     if (end - start > allowance + allowance / 4) {
-        const size_t head_end = character_start(at->text, start + allowance / 2);
-        const size_t tail_start = character_start(at->text, end - allowance / 2);
+        const size_t head_end = pm_utf8_start(at->text, start + allowance / 2);
+        const size_t tail_start = pm_utf8_start(at->text, end - allowance / 2);
         write_range(at, start, head_end);
         write_omission(at->out, tail_start - head_end);
         start = tail_start;
@@ -61,20 +57,19 @@ static void write_stretch(cursor *at, size_t start, size_t end, size_t allowance
     write_range(at, start, end);
 }
 
-static void write_text(FILE *out, const report_entry *entry, const shading *tokens)
+static void write_text(FILE *out, const pm_result *result, const pm_shading *tokens)
 {
-    const size_t size = entry->text_size;
-    const size_t count = entry->passages ? entry->score->n_spans : 0;
+    const size_t size = result->record->text.size;
+    const size_t count = result->span_bytes ? result->score->n_spans : 0;
     const bool whole = size <= SHOWN_WHOLE || count == 0;
     const size_t plain = whole ? SHOWN_WHOLE : PLAIN_ALLOWANCE;
-    cursor at = {.out = out, .text = entry->text, .tokens = tokens};
+    cursor at = {.out = out, .text = result->record->text, .tokens = tokens};
     size_t done = 0;
 
     fputs("<blockquote dir=\"auto\">", out);
-    for (size_t i = 0; i < smaller(count, MAX_PASSAGES); i++) {
-        const pm_byte_range passage = entry->passages[i];
-        const size_t start =
-            passage.start > done ? passage.start : done; /* One shared character. */
+    for (size_t i = 0; i < PM_MIN(count, MAX_PASSAGES); i++) {
+        const pm_byte_range passage = result->span_bytes[i];
+        const size_t start = PM_MAX(passage.start, done); /* Passages may share a character. */
         write_stretch(&at, done, start, plain);
         fputs("<mark>", out);
         write_stretch(&at, start, passage.end, whole ? SHOWN_WHOLE : MARKED_ALLOWANCE);
@@ -91,14 +86,14 @@ static void write_text(FILE *out, const report_entry *entry, const shading *toke
 static void write_passage_list(FILE *out, const pm_score *score)
 {
     fputs("<ul class=\"figures\">\n", out);
-    for (size_t i = 0; i < smaller(score->n_spans, MAX_PASSAGES); i++) {
+    for (size_t i = 0; i < PM_MIN(score->n_spans, MAX_PASSAGES); i++) {
         const pm_span *span = &score->spans[i];
         fputs("<li>Passage at tokens ", out);
-        html_count(out, span->token_start);
+        pm_html_count(out, span->token_start);
         fputs(" to ", out);
-        html_count(out, span->token_end);
+        pm_html_count(out, span->token_end);
         fputs(": p = ", out);
-        html_probability(out, span->log10_p);
+        pm_html_probability(out, span->log10_p);
         fputs("</li>\n", out);
     }
     if (score->n_spans > MAX_PASSAGES)
@@ -106,47 +101,47 @@ static void write_passage_list(FILE *out, const pm_score *score)
     fputs("</ul>\n", out);
 }
 
-static void write_name(FILE *out, const char *prefix, const char *name)
+static void write_name(FILE *out, const char *prefix, pm_slice name)
 {
-    if (!name)
-        return;
     fprintf(out, "%s<bdi>", prefix);
-    html_label(out, name);
+    pm_html_label(out, name);
     fputs("</bdi>", out);
 }
 
-static void write_place(FILE *out, const report_entry *entry)
+static void write_place(FILE *out, const pm_record *record)
 {
-    write_name(out, "", entry->source);
+    write_name(out, "", pm_slice_of(record->source));
     fputs(", record ", out);
-    html_count(out, entry->record);
-    write_name(out, ", ", entry->part);
-    write_name(out, ", id ", entry->id);
+    pm_html_count(out, record->number);
+    if (record->message)
+        write_name(out, ", ", pm_slice_of(record->message));
+    if (record->id.data)
+        write_name(out, ", id ", record->id);
 }
 
-void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *tokens)
+void pm_excerpt_flagged(FILE *out, const pm_result *result, const pm_shading *tokens)
 {
-    const pm_score *score = entry->score;
+    const pm_score *score = result->score;
     fputs("<h3>", out);
-    write_place(out, entry);
+    write_place(out, result->record);
     fputs("</h3>\n<p class=\"figures\">p = ", out);
-    html_probability(out, score->log10_p);
+    pm_html_probability(out, score->log10_p);
     fputs(", from ", out);
-    html_count(out, score->num_scored_tokens);
-    write_name(out, " scored tokens under the profile ", score->profile_name);
+    pm_html_count(out, score->num_scored_tokens);
+    write_name(out, " scored tokens under the profile ", pm_slice_of(score->profile_name));
     fputs("</p>\n", out);
     if (score->n_spans > 0)
         write_passage_list(out, score);
-    if (entry->text)
-        write_text(out, entry, tokens);
+    if (result->record->text.data)
+        write_text(out, result, tokens);
     else
         fputs("<p class=\"figures\">This record was scored from its token ids.</p>\n", out);
 }
 
-void excerpt_write_failed(FILE *out, const report_entry *entry)
+void pm_excerpt_failed(FILE *out, const pm_result *result)
 {
     fputs("<li>", out);
-    write_place(out, entry);
-    write_name(out, ": ", entry->error);
+    write_place(out, result->record);
+    write_name(out, ": ", pm_slice_of(result->problem));
     fputs("</li>\n", out);
 }

@@ -2,21 +2,21 @@
 #ifndef PM_OUTPUT_EXCERPT_H
 #define PM_OUTPUT_EXCERPT_H
 
-#include "output/report.h"
+#include "output/result.h"
 
 #include <stdio.h>
 
 /* The tokens of a text, with their scores. Empty unless the report was asked to show them. */
-typedef struct shading {
+typedef struct pm_shading {
     const pm_byte_range *offsets;
     double *scores; /* NaN for a token that was not scored. */
     size_t count;
-} shading;
+} pm_shading;
 
 /* A flagged record: its figures, and its text, abridged around the marked passages if long. */
-void excerpt_write_flagged(FILE *out, const report_entry *entry, const shading *tokens);
+void pm_excerpt_flagged(FILE *out, const pm_result *result, const pm_shading *tokens);
 
 /* A record that could not be scored, as a list item. */
-void excerpt_write_failed(FILE *out, const report_entry *entry);
+void pm_excerpt_failed(FILE *out, const pm_result *result);
 
 #endif

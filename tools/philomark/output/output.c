@@ -1,22 +1,27 @@
 #include "output/output.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "cli/cli.h"
+#include "input/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <openssl/sha.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#define DRAFT_SUFFIX ".resume.new"
+
 static const double seconds_between_checkpoints = 1;
 
 static pm_status io_failure(const pm_output *output, const char *verb, pm_error *error)
 {
-    return PM_FAIL(error, PM_ERR_IO, "cannot %s %s: %s", verb, output->name, strerror(errno));
+    return pm_fail_io(error, errno, verb, output->name);
 }
 
 static pm_status refuse(const pm_output *output, const char *why, pm_error *error)
@@ -37,8 +42,8 @@ static bool digest(pm_buffer *description, char hex[PM_FINGERPRINT_SIZE])
     const pm_slice bytes = pm_buffer_slice(description);
     const bool done =
         !description->failed && SHA256((const unsigned char *)bytes.data, bytes.size, hash);
-    for (size_t i = 0; done && i < PM_FINGERPRINT_SIZE / 2; i++)
-        snprintf(hex + 2 * i, 3, "%02x", hash[i]);
+    if (done)
+        pm_hex(hex, hash, PM_FINGERPRINT_SIZE / 2);
     pm_buffer_free(description);
     return done;
 }
@@ -47,18 +52,18 @@ static pm_status identify_scan(const pm_output_request *request, const pm_corpus
                                pm_checkpoint *checkpoint, pm_error *error)
 {
     const pm_corpus_options *input = request->input;
-    const char *const names[] = {pm_format_names[input->format], input->text_field,
+    const char *const names[] = {input->format ? input->format->name : "auto", input->text_field,
                                  input->tokens_field, input->id_field,
                                  input->encoding ? input->encoding : ""};
     pm_buffer options = {0}, inputs = {0};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    for (size_t i = 0; i < PM_COUNT(names); i++)
         pm_buffer_append(&options, names[i], strlen(names[i]) + 1);
     pm_buffer_printf(&options, "%d %" PRIu64 " %" PRIu32, input->keep_crlf, input->max_record_bytes,
                      request->flags);
     pm_corpus_describe(corpus, &inputs);
     const bool has_options = digest(&options, checkpoint->options);
-    if (!digest(&inputs, checkpoint->inputs) || !has_options)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    PM_TRY(pm_allocated(digest(&inputs, checkpoint->inputs) && has_options, error));
+    checkpoint->version = PM_CHECKPOINT_VERSION;
     return pm_config_fingerprint(request->config, checkpoint->config, error);
 }
 
@@ -97,45 +102,100 @@ static pm_status check_same_output(const pm_output *output, const pm_checkpoint 
     return crc == saved->output_crc ? PM_OK : refuse(output, "the file was changed", error);
 }
 
-/* Times can lie, and a pipe has none, so the records that we pass over are checked too. */
-static pm_status skip_records(const pm_output *output, const pm_checkpoint *saved,
-                              pm_corpus *corpus, pm_error *error)
+/* Reads up to the checkpoint. A file can change and keep its time, so the records are compared. */
+static pm_status skip_records(const pm_checkpoint *saved, pm_corpus *corpus, bool *are_same,
+                              pm_error *error)
 {
     pm_batch *batch = pm_batch_create();
-    if (!batch)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    PM_TRY(pm_allocated(batch, error));
     uint64_t crc = 0, left = saved->records;
     pm_status status;
     do {
         status = pm_corpus_read(corpus, batch, left, error);
+        pm_corpus_announce(corpus, batch);
         crc = extend_crc(crc, pm_batch_bytes(batch));
         left -= pm_batch_count(batch);
     } while (pm_batch_count(batch) > 0);
     pm_batch_destroy(batch);
-    if (status == PM_OK && (left > 0 || crc != saved->input_crc))
-        return refuse(output, "the inputs changed (their contents)", error);
+    *are_same = left == 0 && crc == saved->input_crc;
     return status;
 }
 
+/* Sends the results to the draft from now on. It gets the mode of the file that it will replace. */
+static pm_status open_draft(pm_output *output, pm_error *error)
+{
+    struct stat old;
+    const int draft = fstat(output->descriptor, &old) == 0
+                          ? open(output->draft_path.data, O_RDWR | O_CREAT | O_NOFOLLOW, 0600)
+                          : -1;
+    if (draft < 0)
+        return pm_fail_io(error, errno, "write to", output->draft_path.data);
+    (void)fchmod(draft, old.st_mode & 0777);
+    output->old_results = output->descriptor;
+    output->descriptor = draft;
+    output->progress.is_rescan = true;
+    return PM_OK;
+}
+
+static pm_status start_rescan(pm_output *output, pm_error *error)
+{
+    PM_TRY(open_draft(output, error));
+    pm_cli_warn(
+        "the checkpoint of %s is from an earlier release and cannot be checked, so the scan "
+        "starts over; the old results stay until the new ones are whole",
+        output->name);
+    return PM_OK;
+}
+
+/*
+ * Version 1 may fail its check of the records though they have not changed: an error's wording was
+ * part of it, and some files were split in other ways. A pipe cannot be read twice to find out.
+ */
+static pm_status resume_reading(pm_output *output, const pm_checkpoint *saved, pm_corpus *corpus,
+                                pm_error *error)
+{
+    const bool is_old = saved->version < PM_CHECKPOINT_VERSION;
+    if (is_old && saved->counts.of[PM_VERDICT_ERROR] > 0 && !pm_corpus_can_rewind(corpus))
+        return start_rescan(output, error);
+    bool are_same = false;
+    PM_TRY(skip_records(saved, corpus, &are_same, error));
+    if (are_same) {
+        output->progress = *saved;
+        output->progress.version = PM_CHECKPOINT_VERSION;
+        return PM_OK;
+    }
+    if (!is_old || !pm_corpus_can_rewind(corpus))
+        return refuse(output, "the inputs changed (their contents)", error);
+    pm_corpus_rewind(corpus);
+    return start_rescan(output, error);
+}
+
+static uint64_t file_size(int descriptor)
+{
+    struct stat file;
+    return fstat(descriptor, &file) == 0 ? (uint64_t)file.st_size : UINT64_MAX;
+}
+
 /* Moves `progress` up to the saved checkpoint, if there is one to go by. */
-static pm_status resume(pm_output *output, uint64_t file_size, pm_corpus *corpus, pm_error *error)
+static pm_status resume(pm_output *output, pm_corpus *corpus, pm_error *error)
 {
     pm_checkpoint saved;
     pm_error why;
     const pm_status status = pm_checkpoint_load(&saved, output->state_path.data, &why);
-    if (status == PM_ERR_STATE && file_size == 0)
+    if (status == PM_ERR_STATE && file_size(output->descriptor) == 0)
         return PM_OK;
     if (status != PM_OK)
         return refuse(output, why.message, error);
     PM_TRY(check_same_scan(output, &saved, error));
-    if (file_size < saved.output_bytes) {
-        pm_cli_warn("%s was cut short since the scan, which therefore starts over", output->name);
+    if (saved.is_rescan)
+        PM_TRY(open_draft(output, error));
+    if (file_size(output->descriptor) < saved.output_bytes) {
+        pm_cli_warn("%s was cut short since the scan, which therefore starts over",
+                    saved.is_rescan ? output->draft_path.data : output->name);
         return PM_OK;
     }
     PM_TRY(check_same_output(output, &saved, error));
-    PM_TRY(skip_records(output, &saved, corpus, error));
-    output->progress = saved;
-    return PM_OK;
+    return resume_reading(output, &saved, corpus, error);
 }
 
 static pm_status save_checkpoint(pm_output *output, pm_error *error)
@@ -147,22 +207,22 @@ static pm_status save_checkpoint(pm_output *output, pm_error *error)
     return PM_OK;
 }
 
-/* The checkpoint is written before the file is cut to it, so a kill between the two does no harm.
- */
+/* The checkpoint is written before the file is cut to it, so a kill between them does no harm. */
 static pm_status start_checkpoints(pm_output *output, const pm_output_request *request, bool is_new,
                                    pm_corpus *corpus, pm_error *error)
 {
-    struct stat file;
+    char target[PATH_MAX]; /* The draft lies beside the file itself, not beside a link to it. */
     if (flock(output->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return PM_FAIL(error, PM_ERR_STATE, "another scan is writing to %s", output->name);
-    if (fstat(output->descriptor, &file) != 0)
-        return io_failure(output, "examine", error);
     pm_buffer_printf(&output->state_path, "%s.resume", request->path);
-    if (output->state_path.failed)
-        return PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    pm_buffer_printf(&output->draft_path, "%s" DRAFT_SUFFIX,
+                     realpath(request->path, target) ? target : request->path);
+    PM_TRY(pm_allocated(!output->state_path.failed && !output->draft_path.failed, error));
     PM_TRY(identify_scan(request, corpus, &output->progress, error));
-    if (request->resume && !(is_new && file.st_size == 0))
-        PM_TRY(resume(output, (uint64_t)file.st_size, corpus, error));
+    if (request->resume && !(is_new && file_size(output->descriptor) == 0))
+        PM_TRY(resume(output, corpus, error));
+    if (!output->progress.is_rescan)
+        unlink(output->draft_path.data);
 
     pm_error why;
     if (pm_checkpoint_save(&output->progress, output->state_path.data, &why) != PM_OK) {
@@ -197,12 +257,12 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
 }
 
 pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice results,
-                          const pm_tally *tally, pm_error *error)
+                          const pm_verdict_counts *counts, pm_error *error)
 {
     pm_checkpoint *progress = &output->progress;
     PM_TRY(pm_cli_write(output->descriptor, results, output->name, error));
-    for (size_t i = 0; i < PM_TALLY_KINDS; i++)
-        progress->tally.count[i] += tally->count[i];
+    for (size_t i = 0; i < PM_VERDICT_KINDS; i++)
+        progress->counts.of[i] += counts->of[i];
     if (output->state_path.size == 0)
         return PM_OK;
 
@@ -214,8 +274,22 @@ pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice res
     return is_due ? save_checkpoint(output, error) : PM_OK;
 }
 
+static pm_status replace_old_results(pm_output *output, pm_error *error)
+{
+    char target[PATH_MAX];
+    snprintf(target, sizeof target, "%.*s", (int)(output->draft_path.size - strlen(DRAFT_SUFFIX)),
+             output->draft_path.data);
+    if (fsync(output->descriptor) != 0 || rename(output->draft_path.data, target) != 0)
+        return io_failure(output, "replace", error);
+    close(output->old_results);
+    output->progress.is_rescan = false;
+    return PM_OK;
+}
+
 pm_status pm_output_finish(pm_output *output, pm_error *error)
 {
+    if (output->progress.is_rescan)
+        PM_TRY(replace_old_results(output, error));
     if (output->state_path.size > 0)
         PM_TRY(save_checkpoint(output, error));
     const bool is_ours = output->is_ours;
@@ -228,5 +302,8 @@ void pm_output_release(pm_output *output)
 {
     if (output->is_ours)
         close(output->descriptor);
+    if (output->progress.is_rescan)
+        close(output->old_results);
     pm_buffer_free(&output->state_path);
+    pm_buffer_free(&output->draft_path);
 }

@@ -1,5 +1,5 @@
 /*
- * Where the results of a scan go. A regular file gets a checkpoint beside it, which never claims
+ * Where the results of a scan go. A regular file gets a checkpoint beside it, which never counts
  * more than the disk holds, so that a scan killed at any moment can be finished.
  */
 #ifndef PM_OUTPUT_OUTPUT_H
@@ -14,6 +14,8 @@ typedef struct pm_output {
     bool is_ours;         /* We opened it, and will close it. */
     pm_buffer state_path; /* Empty if no checkpoints are kept. */
     pm_checkpoint progress;
+    pm_buffer draft_path; /* In a rescan, `descriptor` is this file's, */
+    int old_results;      /* and this one holds the lock on the output. */
     double saved_at;
 } pm_output;
 
@@ -35,7 +37,7 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
 
 /* Writes the results of the next batch. */
 pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice results,
-                          const pm_tally *tally, pm_error *error);
+                          const pm_verdict_counts *counts, pm_error *error);
 
 /* Makes sure that all was written. */
 pm_status pm_output_finish(pm_output *output, pm_error *error);

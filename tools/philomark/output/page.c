@@ -32,36 +32,35 @@ static const char head[] =
     "footer{margin-top:3rem}\n"
     "</style>\n</head>\n<body>\n<h1>Watermark scan</h1>\n";
 
-static uint64_t num_scored(const findings *scan)
+static uint64_t num_scored(const pm_findings *scan)
 {
-    return scan->verdicts[PM_WATERMARKED] + scan->verdicts[PM_NOT_DETECTED] +
-           scan->verdicts[PM_TOO_SHORT];
+    return pm_count_scored(&scan->counts);
 }
 
-static void write_tally(FILE *out, uint64_t count, const char *label)
+static void write_count(FILE *out, uint64_t count, const char *label)
 {
     fputs("<li><b>", out);
-    html_count(out, count);
+    pm_html_count(out, count);
     fprintf(out, "</b> %s</li>\n", label);
 }
 
-static void write_summary(FILE *out, const findings *scan)
+static void write_summary(FILE *out, const pm_findings *scan)
 {
     fputs("<ul class=\"tally\">\n", out);
-    write_tally(out, num_scored(scan) + scan->failed, "in all");
-    write_tally(out, scan->verdicts[PM_WATERMARKED], "watermarked");
-    write_tally(out, scan->verdicts[PM_NOT_DETECTED], "not detected");
-    write_tally(out, scan->verdicts[PM_TOO_SHORT], "too short");
-    write_tally(out, scan->failed, "not scored");
+    write_count(out, num_scored(scan) + scan->counts.of[PM_VERDICT_ERROR], "in all");
+    write_count(out, scan->counts.of[PM_WATERMARKED], "watermarked");
+    write_count(out, scan->counts.of[PM_NOT_DETECTED], "not detected");
+    write_count(out, scan->counts.of[PM_TOO_SHORT], "too short");
+    write_count(out, scan->counts.of[PM_VERDICT_ERROR], "not scored");
     fprintf(out,
             "</ul>\n<p>A text is flagged as watermarked when its p-value is %g or less. "
             "This scan flagged <b>",
             scan->threshold);
-    html_count(out, scan->verdicts[PM_WATERMARKED]);
+    pm_html_count(out, scan->counts.of[PM_WATERMARKED]);
     fputs("</b> of ", out);
-    html_count(out, num_scored(scan));
+    pm_html_count(out, num_scored(scan));
     fputs(". If none had the mark, the number flagged by chance would average <b>", out);
-    html_expected(out, scan->threshold * (double)num_scored(scan));
+    pm_html_expected(out, scan->threshold * (double)num_scored(scan));
     fputs("</b>.", out);
     if (scan->num_profiles > 1)
         fprintf(out, " The p-values allow for the %zu profiles that were tried.",
@@ -69,7 +68,7 @@ static void write_summary(FILE *out, const findings *scan)
     fputs("</p>\n", out);
 }
 
-static void write_meanings(FILE *out, const findings *scan)
+static void write_meanings(FILE *out, const pm_findings *scan)
 {
     fprintf(out,
             "<h2>What a verdict means</h2>\n<dl>\n"
@@ -90,9 +89,9 @@ static void write_meanings(FILE *out, const findings *scan)
 /* The plot, in the units of its view box. */
 enum { PLOT_WIDTH = 820, BASELINE = 240, TALLEST_BAR = 190, BAR_WIDTH = 30 };
 
-static double chance_in_decade(const findings *scan, int decade)
+static double chance_in_decade(const pm_findings *scan, int decade)
 {
-    return (double)num_scored(scan) * pow(10, -decade) * (decade == NUM_DECADES - 1 ? 1 : 0.9);
+    return (double)num_scored(scan) * pow(10, -decade) * (decade == PM_DECADES - 1 ? 1 : 0.9);
 }
 
 static void write_bar(FILE *out, const char *class, int x, double count, double total)
@@ -116,7 +115,7 @@ static void write_axis_label(FILE *out, int x, int decade)
 {
     fprintf(out, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><text x=\"%d\" y=\"%d\">", x, x,
             BASELINE, BASELINE + 6, x, BASELINE + 22);
-    if (decade == NUM_DECADES)
+    if (decade == PM_DECADES)
         fputs("0", out);
     else if (decade <= 3)
         fprintf(out, "%g", pow(10, -decade));
@@ -125,9 +124,9 @@ static void write_axis_label(FILE *out, int x, int decade)
     fputs("</text>\n", out);
 }
 
-static void write_plot(FILE *out, const findings *scan)
+static void write_plot(FILE *out, const pm_findings *scan)
 {
-    const int margin = 10, step = (PLOT_WIDTH - 2 * margin) / NUM_DECADES;
+    const int margin = 10, step = (PLOT_WIDTH - 2 * margin) / PM_DECADES;
     const double total = (double)num_scored(scan);
     fprintf(out,
             "<h2>The p-values against chance</h2>\n<figure>\n"
@@ -139,12 +138,12 @@ static void write_plot(FILE *out, const findings *scan)
             "<text x=\"410\" y=\"284\">p-value (stronger evidence to the right)</text>\n"
             "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>\n",
             PLOT_WIDTH, margin, PLOT_WIDTH - margin, BASELINE, BASELINE);
-    for (int decade = 0; decade < NUM_DECADES; decade++) {
+    for (int decade = 0; decade < PM_DECADES; decade++) {
         const int middle = margin + decade * step + step / 2;
         write_bar(out, "seen", middle - BAR_WIDTH - 4, (double)scan->decades[decade], total);
         write_bar(out, "chance", middle + 4, chance_in_decade(scan, decade), total);
     }
-    for (int decade = 0; decade <= NUM_DECADES; decade++)
+    for (int decade = 0; decade <= PM_DECADES; decade++)
         write_axis_label(out, margin + decade * step, decade);
     fputs("</svg>\n<figcaption>The number of texts in each range, on a logarithmic scale. "
           "Unmarked texts follow the grey bars, or lie further left if several profiles or "
@@ -157,12 +156,12 @@ static void write_shortfall(FILE *out, const char *which, size_t shown, uint64_t
     if (shown == total)
         return;
     fprintf(out, "<p>These are the %s %zu of ", which, shown);
-    html_count(out, total);
+    pm_html_count(out, total);
     fputs(". The results of the scan list them all.</p>\n", out);
 }
 
-/* Says so if a text is flagged, but a scan this large could well have found its like by chance. */
-static void write_caution(FILE *out, const findings *scan, double log10_p)
+/* Warns when a scan this large could well have found such a score by chance. */
+static void write_caution(FILE *out, const pm_findings *scan, double log10_p)
 {
     const double by_chance = (double)num_scored(scan) * pow(10, log10_p);
     if (by_chance <= scan->threshold)
@@ -170,46 +169,45 @@ static void write_caution(FILE *out, const findings *scan, double log10_p)
     fputs("<p><b>This may be chance.</b> In a scan of this size, the number of unmarked texts "
           "that score as well would average ",
           out);
-    html_expected(out, by_chance);
+    pm_html_expected(out, by_chance);
     fputs(".</p>\n", out);
 }
 
-static void write_flagged(FILE *out, const findings *scan)
+static void write_flagged(FILE *out, const pm_findings *scan)
 {
     fputs("<h2>Flagged texts</h2>\n", out);
-    write_shortfall(out, "strongest", scan->num_flagged_shown, scan->verdicts[PM_WATERMARKED]);
+    write_shortfall(out, "strongest", scan->flagged.count, scan->counts.of[PM_WATERMARKED]);
     if (scan->token_scores)
         fputs("<p>The deeper its blue, the higher a token scored; faint tokens were not scored. "
               "These scores help a forger, so keep this page private.</p>\n",
               out);
-    for (size_t i = 0; i < scan->num_flagged_shown; i++) {
-        fprintf(out, "<article>\n%s", scan->flagged[i].html);
-        write_caution(out, scan, scan->flagged[i].log10_p);
+    for (size_t i = 0; i < scan->flagged.count; i++) {
+        fprintf(out, "<article>\n%s", scan->flagged.items[i].html);
+        write_caution(out, scan, scan->flagged.items[i].log10_p);
         fputs("</article>\n", out);
     }
 }
 
-static void write_failures(FILE *out, const findings *scan)
+static void write_failures(FILE *out, const pm_findings *scan)
 {
-    const size_t shown = scan->failed < MAX_FAILED_SHOWN ? (size_t)scan->failed : MAX_FAILED_SHOWN;
     fputs("<h2>Records that could not be scored</h2>\n", out);
-    write_shortfall(out, "first", shown, scan->failed);
+    write_shortfall(out, "first", scan->failed.count, scan->counts.of[PM_VERDICT_ERROR]);
     fputs("<ul>\n", out);
-    for (size_t i = 0; i < shown; i++)
-        fputs(scan->failures[i], out);
+    for (size_t i = 0; i < scan->failed.count; i++)
+        fputs(scan->failed.items[i].html, out);
     fputs("</ul>\n", out);
 }
 
-void page_write(FILE *out, const findings *scan)
+void pm_page_write(FILE *out, const pm_findings *scan)
 {
     fputs(head, out);
     write_summary(out, scan);
     if (num_scored(scan) > 0)
         write_plot(out, scan);
     write_meanings(out, scan);
-    if (scan->num_flagged_shown > 0)
+    if (scan->flagged.count > 0)
         write_flagged(out, scan);
-    if (scan->failed > 0)
+    if (scan->counts.of[PM_VERDICT_ERROR] > 0)
         write_failures(out, scan);
     fprintf(out, "<footer>philomark %s</footer>\n</body>\n</html>\n", pm_version());
 }

@@ -2,32 +2,35 @@
 #ifndef PM_OUTPUT_PAGE_H
 #define PM_OUTPUT_PAGE_H
 
-#include <philomark/detect.h>
+#include "output/verdict_counts.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 
-enum { NUM_DECADES = 10, MAX_FLAGGED_SHOWN = 50, MAX_FAILED_SHOWN = 20 };
+enum { PM_DECADES = 10, PM_MAX_FLAGGED_SHOWN = 50, PM_MAX_FAILED_SHOWN = 20 };
 
-typedef struct findings {
+/* The records that the page shows: the smallest p first, and then in the order of the input. */
+typedef struct pm_shortlist {
+    size_t count;
+    struct pm_shown_record {
+        double log10_p;
+        uint64_t place;
+        char *html;
+    } items[PM_MAX_FLAGGED_SHOWN];
+} pm_shortlist;
+
+typedef struct pm_findings {
     double threshold;
     size_t min_scored_tokens;
     size_t num_profiles;
     bool token_scores;
 
-    uint64_t verdicts[PM_TOO_SHORT + 1];
-    uint64_t failed;
-    uint64_t decades[NUM_DECADES]; /* Entry d counts 10^-(d+1) < p <= 10^-d; the last, all below. */
-
-    size_t num_flagged_shown;
-    struct {
-        double log10_p;
-        char *html;
-    } flagged[MAX_FLAGGED_SHOWN]; /* The smallest p first, and then in the order of the input. */
-    char *failures[MAX_FAILED_SHOWN];
-} findings;
+    pm_verdict_counts counts;
+    uint64_t decades[PM_DECADES]; /* Entry d counts 10^-(d+1) < p <= 10^-d; the last, all below. */
+    pm_shortlist flagged, failed;
+} pm_findings;
 
 /* Errors are left on the stream. */
-void page_write(FILE *out, const findings *scan);
+void pm_page_write(FILE *out, const pm_findings *scan);
 
 #endif

@@ -1,59 +1,54 @@
 #include "output/report.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "output/excerpt.h"
 #include "output/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct html_report {
-    findings scan;
+struct pm_report {
+    pthread_mutex_t lock;
+    pm_findings scan;
     pm_text_detector *detector; /* NULL unless token scores were asked for. */
-    FILE *file;                 /* NULL once finished. */
+    pm_status status;           /* Of the first record that could not be added. */
+    pm_error error;
+    FILE *file; /* NULL once finished. */
     bool created;
     char path[];
 };
 
-static pm_status out_of_memory(pm_error *error)
-{
-    return PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the report");
-}
-
-static pm_status cannot_write(const html_report *report, pm_error *error)
-{
-    return PM_FAIL(error, PM_ERR_IO, "cannot write %s: %s", report->path, strerror(errno));
-}
-
-static pm_status open_without_truncating(html_report *report, pm_error *error)
+static pm_status open_without_truncating(pm_report *report, pm_error *error)
 {
     int descriptor = open(report->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     report->created = descriptor >= 0;
     if (descriptor < 0 && errno == EEXIST)
         descriptor = open(report->path, O_WRONLY);
     if (descriptor < 0)
-        return cannot_write(report, error);
+        return pm_fail_io(error, errno, "write", report->path);
     if (!(report->file = fdopen(descriptor, "w"))) {
         close(descriptor);
-        return out_of_memory(error);
+        return pm_fail_memory(error);
     }
     return PM_OK;
 }
 
-pm_status html_report_open(const char *path, const pm_config *config, bool token_scores,
-                           html_report **opened, pm_error *error)
+pm_status pm_report_open(const char *path, const pm_config *config, bool token_scores,
+                         pm_report **opened, pm_error *error)
 {
     pm_config_info info = PM_CONFIG_INFO_INIT;
     PM_TRY(pm_config_get_info(config, &info, error));
-    html_report *report = calloc(1, sizeof *report + strlen(path) + 1);
+    pm_report *report = calloc(1, sizeof *report + strlen(path) + 1);
     if (!report)
-        return out_of_memory(error);
+        return pm_fail_memory(error);
     memcpy(report->path, path, strlen(path) + 1);
+    report->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     report->scan.threshold = info.p_value_threshold;
     report->scan.min_scored_tokens = info.min_scored_tokens;
     report->scan.num_profiles = info.n_profiles;
@@ -66,109 +61,108 @@ pm_status html_report_open(const char *path, const pm_config *config, bool token
     if (status == PM_OK)
         *opened = report;
     else
-        html_report_destroy(report);
+        pm_report_destroy(report);
     return status;
 }
 
-/* An entry is rendered as it comes, so that no more of its text is kept than the page shows. */
-static pm_status render(const report_entry *entry, const shading *tokens, char **html,
+/* A record is rendered as it comes, so that no more of its text is kept than the page shows. */
+static pm_status render(const pm_result *result, const pm_shading *tokens, char **html,
                         pm_error *error)
 {
     size_t size;
     FILE *out = open_memstream(html, &size);
     if (!out)
-        return out_of_memory(error);
-    if (entry->score)
-        excerpt_write_flagged(out, entry, tokens);
+        return pm_fail_memory(error);
+    if (result->problem)
+        pm_excerpt_failed(out, result);
     else
-        excerpt_write_failed(out, entry);
+        pm_excerpt_flagged(out, result, tokens);
     const bool broken = ferror(out);
     if (fclose(out) == 0 && !broken && *html)
         return PM_OK;
     free(*html);
     *html = NULL;
-    return out_of_memory(error);
+    return pm_fail_memory(error);
 }
 
 /* The caller frees `tokens->scores`, even after a failure. */
-static pm_status shade(pm_text_detector *detector, const report_entry *entry, shading *tokens,
+static pm_status shade(pm_text_detector *detector, const pm_result *result, pm_shading *tokens,
                        pm_error *error)
 {
-    const size_t profile = entry->score->profile;
+    const size_t profile = result->score->profile;
+    const pm_slice text = result->record->text;
     const int32_t *ids;
-    PM_TRY(pm_text_detector_encode(detector, profile, entry->text, entry->text_size, &ids,
-                                   &tokens->count, &tokens->offsets, error));
+    PM_TRY(pm_text_detector_encode(detector, profile, text.data, text.size, &ids, &tokens->count,
+                                   &tokens->offsets, error));
     if (!(tokens->scores = calloc(tokens->count + 1, sizeof *tokens->scores)))
-        return out_of_memory(error);
+        return pm_fail_memory(error);
     return pm_detector_token_scores(pm_text_detector_base(detector), profile, ids, tokens->count,
                                     tokens->scores, error);
 }
 
-static pm_status render_flagged(html_report *report, const report_entry *entry, char **html,
-                                pm_error *error)
+static bool precedes(const struct pm_shown_record *a, const struct pm_shown_record *b)
 {
-    shading tokens = {0};
-    pm_status status = PM_OK;
-    if (report->detector && entry->text)
-        status = shade(report->detector, entry, &tokens, error);
-    if (status == PM_OK)
-        status = render(entry, &tokens, html, error);
-    free(tokens.scores);
-    return status;
+    return a->log10_p != b->log10_p ? a->log10_p < b->log10_p : a->place < b->place;
 }
 
-static pm_status keep_if_among_strongest(html_report *report, const report_entry *entry,
-                                         pm_error *error)
+static pm_status add_to_shortlist(pm_report *report, const pm_result *result, uint64_t place)
 {
-    findings *scan = &report->scan;
-    size_t rank = scan->num_flagged_shown;
-    while (rank > 0 && entry->score->log10_p < scan->flagged[rank - 1].log10_p)
+    pm_shortlist *list = result->problem ? &report->scan.failed : &report->scan.flagged;
+    const size_t limit = result->problem ? PM_MAX_FAILED_SHOWN : PM_MAX_FLAGGED_SHOWN;
+    struct pm_shown_record item = {result->problem ? 0 : result->score->log10_p, place, NULL};
+    size_t rank = list->count;
+    while (rank > 0 && precedes(&item, &list->items[rank - 1]))
         rank--;
-    if (rank == MAX_FLAGGED_SHOWN)
+    if (rank == limit)
         return PM_OK;
 
-    char *html = NULL;
-    PM_TRY(render_flagged(report, entry, &html, error));
-    if (scan->num_flagged_shown == MAX_FLAGGED_SHOWN)
-        free(scan->flagged[--scan->num_flagged_shown].html);
-    memmove(&scan->flagged[rank + 1], &scan->flagged[rank],
-            (scan->num_flagged_shown++ - rank) * sizeof scan->flagged[0]);
-    scan->flagged[rank].log10_p = entry->score->log10_p;
-    scan->flagged[rank].html = html;
+    pm_shading tokens = {0};
+    pm_status status = PM_OK;
+    if (report->detector && !result->problem && result->record->text.data)
+        status = shade(report->detector, result, &tokens, &report->error);
+    if (status == PM_OK)
+        status = render(result, &tokens, &item.html, &report->error);
+    free(tokens.scores);
+    PM_TRY(status);
+    if (list->count == limit)
+        free(list->items[--list->count].html);
+    memmove(&list->items[rank + 1], &list->items[rank], (list->count++ - rank) * sizeof item);
+    list->items[rank] = item;
     return PM_OK;
 }
 
-pm_status html_report_add(html_report *report, const report_entry *entry, pm_error *error)
+void pm_report_add(pm_report *report, const pm_result *result, uint64_t place)
 {
-    findings *scan = &report->scan;
-    if (!entry->score) {
-        if (scan->failed < MAX_FAILED_SHOWN)
-            PM_TRY(render(entry, NULL, &scan->failures[scan->failed], error));
-        scan->failed++;
-        return PM_OK;
-    }
-    scan->verdicts[entry->score->verdict]++;
-    scan->decades[(int)fmin(-entry->score->log10_p, NUM_DECADES - 1)]++;
-    return entry->score->is_watermarked ? keep_if_among_strongest(report, entry, error) : PM_OK;
+    pm_findings *scan = &report->scan;
+    pthread_mutex_lock(&report->lock);
+    scan->counts.of[result->problem ? PM_VERDICT_ERROR : result->score->verdict]++;
+    if (!result->problem)
+        scan->decades[(int)fmin(-result->score->log10_p, PM_DECADES - 1)]++;
+    if (report->status == PM_OK && (result->problem || result->score->is_watermarked))
+        report->status = add_to_shortlist(report, result, place);
+    pthread_mutex_unlock(&report->lock);
 }
 
-pm_status html_report_finish(html_report *report, pm_error *error)
+pm_status pm_report_finish(pm_report *report, pm_error *error)
 {
+    if (report->status != PM_OK)
+        return PM_FAIL(error, report->status, "cannot make the report: %.400s",
+                       report->error.message);
     FILE *file = report->file;
     struct stat about;
     if (fstat(fileno(file), &about) != 0 ||
         (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0) != 0))
-        return cannot_write(report, error);
-    page_write(file, &report->scan);
+        return pm_fail_io(error, errno, "write", report->path);
+    pm_page_write(file, &report->scan);
     const bool broken = ferror(file);
     report->file = NULL;
     if (fclose(file) != 0 || broken)
-        return cannot_write(report, error);
+        return pm_fail_io(error, errno, "write", report->path);
     report->created = false;
     return PM_OK;
 }
 
-void html_report_destroy(html_report *report)
+void pm_report_destroy(pm_report *report)
 {
     if (!report)
         return;
@@ -176,10 +170,11 @@ void html_report_destroy(html_report *report)
         fclose(report->file);
     if (report->created)
         unlink(report->path);
-    for (size_t i = 0; i < report->scan.num_flagged_shown; i++)
-        free(report->scan.flagged[i].html);
-    for (size_t i = 0; i < MAX_FAILED_SHOWN; i++)
-        free(report->scan.failures[i]);
+    for (size_t i = 0; i < report->scan.flagged.count; i++)
+        free(report->scan.flagged.items[i].html);
+    for (size_t i = 0; i < report->scan.failed.count; i++)
+        free(report->scan.failed.items[i].html);
+    pthread_mutex_destroy(&report->lock);
     pm_text_detector_destroy(report->detector);
     free(report);
 }

@@ -2,41 +2,27 @@
 #ifndef PM_OUTPUT_REPORT_H
 #define PM_OUTPUT_REPORT_H
 
-#include <philomark/detect.h>
-#include <philomark/text.h>
+#include "output/result.h"
 
-#include <stdbool.h>
-
-/* It serves one thread at a time. */
-typedef struct html_report html_report;
-
-/* One record's outcome. Everything is borrowed for the call, and may hold any bytes. */
-typedef struct report_entry {
-    const char *source;
-    uint64_t record;
-    const char *id;                /* Optional. */
-    const char *part;              /* Optional: which message of the record. */
-    const pm_score *score;         /* NULL if the record could not be scored, */
-    const char *error;             /* and then the reason. */
-    const char *text;              /* Needed only if flagged; NULL if the record held ids. */
-    size_t text_size;              /* In bytes. */
-    const pm_byte_range *passages; /* With text, the bytes of each of `score->spans`. */
-} report_entry;
+typedef struct pm_report pm_report;
 
 /*
  * Makes sure that `path` can be written; a file that is there stays intact until the finish.
  * `token_scores` shades each token of a flagged text.
  */
-pm_status html_report_open(const char *path, const pm_config *config, bool token_scores,
-                           html_report **opened, pm_error *error);
+pm_status pm_report_open(const char *path, const pm_config *config, bool token_scores,
+                         pm_report **opened, pm_error *error);
 
-/* Call it for every record, flagged or not. */
-pm_status html_report_add(html_report *report, const report_entry *entry, pm_error *error);
+/*
+ * Call it for every record, flagged or not, from any thread. `place` gives the records' order. A
+ * failure is kept for pm_report_finish.
+ */
+void pm_report_add(pm_report *report, const pm_result *result, uint64_t place);
 
 /* Writes the page. */
-pm_status html_report_finish(html_report *report, pm_error *error);
+pm_status pm_report_finish(pm_report *report, pm_error *error);
 
 /* Accepts NULL. If the report made the file and never finished it, the file is removed. */
-void html_report_destroy(html_report *report);
+void pm_report_destroy(pm_report *report);
 
 #endif

@@ -1,92 +1,64 @@
 #include "output/result.h"
 
-#include "base/utf8.h"
-
-#include <math.h>
-
-static void write_real(pm_buffer *out, const char *key, double value)
+static void write_spans(pm_json_writer *json, const pm_result *result)
 {
-    pm_buffer_puts(out, key);
-    if (isfinite(value))
-        pm_buffer_real(out, value);
-    else
-        pm_buffer_puts(out, "null");
-}
-
-static void write_count(pm_buffer *out, const char *key, uint64_t value)
-{
-    pm_buffer_puts(out, key);
-    pm_buffer_integer(out, value);
-}
-
-static void write_string(pm_buffer *out, const char *key, const char *value)
-{
-    pm_buffer_puts(out, key);
-    pm_write_json_string(out, pm_slice_of(value));
-}
-
-static void write_spans(pm_buffer *out, const pm_result *result)
-{
-    pm_buffer_puts(out, ",\"spans\":[");
+    pm_json_open(json, "spans", '[');
     for (size_t i = 0; i < result->score->n_spans; i++) {
         const pm_span *span = &result->score->spans[i];
-        pm_buffer_puts(out, i > 0 ? ",{" : "{");
-        write_count(out, "\"token_start\":", span->token_start);
-        write_count(out, ",\"token_end\":", span->token_end);
-        write_real(out, ",\"log10_p\":", span->log10_p);
+        pm_json_open(json, NULL, '{');
+        pm_json_put_integer(json, "token_start", span->token_start);
+        pm_json_put_integer(json, "token_end", span->token_end);
+        pm_json_put_real(json, "log10_p", span->log10_p);
         if (result->span_bytes) {
-            write_count(out, ",\"byte_start\":", result->span_bytes[i].start);
-            write_count(out, ",\"byte_end\":", result->span_bytes[i].end);
+            pm_json_put_integer(json, "byte_start", result->span_bytes[i].start);
+            pm_json_put_integer(json, "byte_end", result->span_bytes[i].end);
         }
-        pm_buffer_puts(out, "}");
+        pm_json_close(json, '}');
     }
-    pm_buffer_puts(out, "]");
+    pm_json_close(json, ']');
 }
 
-static void write_score(pm_buffer *out, const pm_score *score)
+static void write_score(pm_json_writer *json, const pm_result *result)
 {
-    write_string(out, "\"verdict\":", pm_verdict_string(score->verdict));
-    pm_buffer_puts(out, ",\"is_watermarked\":");
-    pm_buffer_puts(out, score->is_watermarked ? "true" : "false");
-    write_real(out, ",\"p_value\":", score->p_value);
-    write_real(out, ",\"log10_p\":", score->log10_p);
-    write_real(out, ",\"score\":", score->score);
-    write_count(out, ",\"num_scored_tokens\":", score->num_scored_tokens);
-    write_count(out, ",\"num_tokens\":", score->num_tokens);
-    write_string(out, ",\"profile\":", score->profile_name);
+    const pm_score *score = result->score;
+    pm_json_put_string(json, "verdict", pm_verdict_string(score->verdict));
+    pm_json_put_flag(json, "is_watermarked", score->is_watermarked);
+    if (result->verdict_only)
+        return;
+    pm_json_put_real(json, "p_value", score->p_value);
+    pm_json_put_real(json, "log10_p", score->log10_p);
+    pm_json_put_real(json, "score", score->score);
+    pm_json_put_integer(json, "num_scored_tokens", score->num_scored_tokens);
+    pm_json_put_integer(json, "num_tokens", score->num_tokens);
+    pm_json_put_string(json, "profile", score->profile_name);
+    if (result->with_spans)
+        write_spans(json, result);
 }
 
-void pm_write_identity(pm_buffer *out, const pm_record *record)
+void pm_write_identity(pm_json_writer *json, const pm_record *record)
 {
-    if (record->id.data) {
-        pm_buffer_puts(out, "\"id\":");
-        if (record->id_is_number)
-            pm_buffer_append(out, record->id.data, record->id.size);
-        else
-            pm_write_json_string(out, record->id);
-        pm_buffer_puts(out, ",");
-    }
-    if (record->message) {
-        write_string(out, "\"message\":", record->message);
-        pm_buffer_puts(out, ",");
-    }
+    if (record->id.data && record->id_is_number)
+        pm_json_put_verbatim(json, "id", record->id);
+    else if (record->id.data)
+        pm_json_put_text(json, "id", record->id);
+    if (record->message)
+        pm_json_put_string(json, "message", record->message);
 }
 
 void pm_write_result(pm_buffer *out, const pm_result *result)
 {
-    pm_buffer_puts(out, "{");
+    pm_json_writer json = {.out = out};
+    pm_json_open(&json, NULL, '{');
     if (result->record) {
-        write_string(out, "\"source\":", result->record->source);
-        write_count(out, ",\"record\":", result->record->number);
-        pm_buffer_puts(out, ",");
-        pm_write_identity(out, result->record);
+        pm_json_put_string(&json, "source", result->record->source);
+        pm_json_put_integer(&json, "record", result->record->number);
+        pm_write_identity(&json, result->record);
     }
     if (result->problem) {
-        write_string(out, "\"verdict\":\"error\",\"error\":", result->problem);
+        pm_json_put_string(&json, "verdict", "error");
+        pm_json_put_string(&json, "error", result->problem);
     } else {
-        write_score(out, result->score);
-        if (result->with_spans)
-            write_spans(out, result);
+        write_score(&json, result);
     }
-    pm_buffer_puts(out, "}");
+    pm_json_close(&json, '}');
 }

@@ -2,7 +2,8 @@
 #ifndef PM_OUTPUT_RESULT_H
 #define PM_OUTPUT_RESULT_H
 
-#include "input/corpus.h"
+#include "base/json_write.h"
+#include "input/record.h"
 
 #include <philomark/detect.h>
 #include <philomark/text.h>
@@ -13,12 +14,13 @@ typedef struct pm_result {
     const pm_score *score;
     const pm_byte_range *span_bytes; /* For text, one for each of the score's spans; or NULL. */
     bool with_spans;                 /* Spans were looked for, so the list is written even empty. */
+    bool verdict_only; /* No figures are written, as they would help a forger. */
 } pm_result;
 
 /* Appends one object, without a line end. */
 void pm_write_result(pm_buffer *out, const pm_result *result);
 
-/* Appends `"id":...,` and `"message":...,`, for whichever the record has. */
-void pm_write_identity(pm_buffer *out, const pm_record *record);
+/* Adds "id" and "message" to an open object, if the record has them. */
+void pm_write_identity(pm_json_writer *json, const pm_record *record);
 
 #endif

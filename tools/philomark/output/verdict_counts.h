@@ -4,16 +4,15 @@
 
 #include <philomark/detect.h>
 
-enum { PM_TALLY_ERROR = PM_TOO_SHORT + 1, PM_TALLY_KINDS };
+enum { PM_VERDICT_ERROR = PM_TOO_SHORT + 1, PM_VERDICT_KINDS };
 
-typedef struct pm_tally {
-    uint64_t count[PM_TALLY_KINDS]; /* By pm_verdict, and then the errors. */
-} pm_tally;
+typedef struct pm_verdict_counts {
+    uint64_t of[PM_VERDICT_KINDS]; /* By pm_verdict, and then the errors. */
+} pm_verdict_counts;
 
-static inline uint64_t pm_tally_scored(const pm_tally *tally)
+static inline uint64_t pm_count_scored(const pm_verdict_counts *counts)
 {
-    return tally->count[PM_WATERMARKED] + tally->count[PM_NOT_DETECTED] +
-           tally->count[PM_TOO_SHORT];
+    return counts->of[PM_WATERMARKED] + counts->of[PM_NOT_DETECTED] + counts->of[PM_TOO_SHORT];
 }
 
 #endif

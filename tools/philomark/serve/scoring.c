@@ -80,28 +80,17 @@ static pm_status read_object(scorer *self, pm_slice object, pm_record *record, p
     return PM_OK;
 }
 
-static void write_verdict(pm_buffer *reply, const pm_record *record, const pm_score *score)
-{
-    pm_buffer_printf(reply, "{\"source\":\"%s\",\"record\":%d,", source, (int)record->number);
-    pm_write_identity(reply, record);
-    pm_buffer_printf(reply, "\"verdict\":\"%s\",\"is_watermarked\":%s}",
-                     pm_verdict_string(score->verdict), score->is_watermarked ? "true" : "false");
-}
-
 /* Appends the object's result. On failure it appends nothing. */
 static pm_status score_object(scorer *self, pm_slice object, pm_record *record, pm_buffer *reply,
                               pm_error *error)
 {
     pm_text_input input = PM_TEXT_INPUT_INIT;
     pm_score score = PM_SCORE_INIT;
-    pm_result result = {.record = record, .score = &score, .with_spans = self->spans};
+    pm_result result = {.record = record, .score = &score, .with_spans = self->spans, .verdict_only = self->verdicts_only};
     PM_TRY(read_object(self, object, record, &input, error));
     PM_TRY(pm_text_detector_examine(self->detector, &input, self->spans ? PM_DETECT_SPANS : 0,
                                     &score, &result.span_bytes, error));
-    if (self->verdicts_only)
-        write_verdict(reply, record, &score);
-    else
-        pm_write_result(reply, &result);
+    pm_write_result(reply, &result);
     return PM_OK;
 }
 

@@ -1,5 +1,4 @@
-/* The threaded scan delivers in order and stops at a failure. A plain program, so TSan can run it.
- */
+/* The pipeline delivers in order and stops at a failure. A plain program, so TSan can run it. */
 #include "input/pipeline.h"
 
 #include "base/error.h"
@@ -48,13 +47,13 @@ static pm_status check_order(void *user, const pm_job *job, pm_error *error)
 static bool scan_ends_as_planned(const char *path, size_t n_threads, uint64_t fail_at)
 {
     receiver state = {.fail_at = fail_at};
-    const pm_scan scan = {n_threads, &state, create_worker, free, copy_ids, check_order};
+    const pm_pipeline pipeline = {n_threads, &state, create_worker, free, copy_ids, check_order};
     const pm_corpus_options options = PM_CORPUS_OPTIONS_INIT;
     pm_corpus *corpus;
     pm_error error = {""};
     pm_status status = pm_corpus_open(&path, 1, &options, &corpus, &error);
     if (status == PM_OK)
-        status = pm_scan_run(&scan, corpus, &error);
+        status = pm_pipeline_run(&pipeline, corpus, &error);
     pm_corpus_close(corpus);
 
     if (state.next == fail_at && status == (fail_at < N_RECORDS ? PM_ERR_IO : PM_OK))

@@ -1,0 +1,32 @@
+/* What the contents of files decided, where a name or an option might have. The user is told. */
+#ifndef PM_INPUT_CHOICES_H
+#define PM_INPUT_CHOICES_H
+
+#include "base/array.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+typedef struct pm_reading_choice {
+    const char *source; /* The first file that it was made for. */
+    char words[200];
+} pm_reading_choice;
+
+typedef PM_ARRAY(pm_reading_choice) pm_reading_choices;
+
+/* Returns whether the choice is new to the list. */
+__attribute__((format(printf, 3, 4))) static inline bool
+pm_choices_add(pm_reading_choices *choices, const char *source, const char *format, ...)
+{
+    pm_reading_choice choice = {.source = source};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(choice.words, sizeof choice.words, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < choices->count; i++)
+        if (strcmp(choices->items[i].words, choice.words) == 0)
+            return false;
+    return PM_PUSH(*choices, choice);
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* JSON Lines: one record to a line. */
+#include "input/formats/json_shape.h"
+#include "input/formats/lines.h"
+
+/* As `jq .text` prints them. One alone is a quotation. */
+static bool lines_are_strings(pm_slice text)
+{
+    size_t n_lines = 0;
+    for (; text.size > 0; n_lines++) {
+        const pm_slice line = pm_json_take_line(&text);
+        if (!pm_json_is(line, '"') || !pm_json_is_one_value(line, text.size == 0))
+            return false;
+    }
+    return n_lines > 1;
+}
+
+/* Whether every line opens as a record, and some line has something to score. */
+static bool lines_are_records(pm_slice text, const pm_file_start *start)
+{
+    pm_record_reader reader = {.text_field = start->options->text_field,
+                               .tokens_field = start->options->tokens_field,
+                               .id_field = ""};
+    bool all_open = true, has_record = false;
+    while (text.size > 0 && all_open) {
+        const pm_slice line = pm_json_take_line(&text);
+        all_open = pm_json_opens_objects(line) ||
+                   (text.size == 0 && pm_json_is(line, '{') && pm_json_is_one_value(line, true));
+        if (all_open && !has_record) {
+            pm_record_start(&reader, "", 0, 0);
+            pm_record_read_json(&reader, line);
+            has_record = !pm_record_finish(&reader)->problem;
+        }
+    }
+    pm_record_reader_free(&reader);
+    return all_open && has_record;
+}
+
+static pm_likeness recognize(const pm_file_start *start)
+{
+    const pm_slice text = pm_slice_trim_start(start->bytes);
+    pm_slice rest = text;
+    if (pm_json_format.recognize(start) != PM_UNLIKE)
+        return PM_UNLIKE;
+    if (lines_are_records(text, start))
+        return PM_ALL_RECORDS;
+    const bool opens_alike =
+        pm_json_opens_objects(text) || pm_json_most_lines_open_objects(text) ||
+        lines_are_strings(text) ||
+        (pm_json_is(text, '[') && pm_json_is_one_value(pm_json_take_line(&rest), false));
+    return opens_alike ? PM_OPENS_ALIKE : PM_UNLIKE;
+}
+
+/* A whole object just before the cut in an archive needs no line end. */
+static pm_extent split(pm_file_state *file, pm_slice input)
+{
+    const pm_extent line = pm_split_line(file, input);
+    const bool is_whole = line.kind == PM_EXTENT_UNKNOWN && file->ended &&
+                          pm_json_is(pm_slice_trim_start(input), '{') &&
+                          pm_json_is_one_value(input, false);
+    return is_whole ? (pm_extent){PM_EXTENT_RECORD, input.size} : line;
+}
+
+const pm_format pm_jsonl_format = {.name = "jsonl",
+                                   .suffixes = {".jsonl", ".ndjson"},
+                                   .recognize = recognize,
+                                   .sibling = &pm_json_format,
+                                   .split = split,
+                                   .ends_record = pm_ends_line,
+                                   .parse = pm_json_parse_record};

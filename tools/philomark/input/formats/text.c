@@ -1,0 +1,37 @@
+/* The whole file is one text. */
+#include "input/formats/text.h"
+
+#include "base/utf8.h"
+
+void pm_read_plain_text(pm_record_reader *reader, pm_slice text, const pm_corpus_options *options)
+{
+    pm_buffer *copy = &reader->text;
+    if (!options->keep_crlf && memchr(text.data, '\r', text.size) &&
+        (text.data == copy->data || pm_buffer_put(copy, text))) {
+        copy->size = 0;
+        for (size_t i = 0; i < text.size; i++)
+            if (text.data[i] != '\r' || i + 1 == text.size || text.data[i + 1] != '\n')
+                copy->data[copy->size++] = text.data[i];
+        text = pm_buffer_slice(copy);
+    }
+    pm_record_read_text(reader, text);
+}
+
+/* Of a text that was cut short, the whole characters still count. */
+static pm_extent split(pm_file_state *file, pm_slice input)
+{
+    if (!file->ended || file->n_records > 0 || (input.size == 0 && !file->sees_all))
+        return (pm_extent){PM_EXTENT_UNKNOWN, 0};
+    const size_t valid = file->sees_all ? input.size : pm_utf8_valid_prefix(input);
+    return (pm_extent){PM_EXTENT_RECORD, input.size - valid < 4 ? valid : input.size};
+}
+
+static void parse(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
+                  const pm_corpus_options *options)
+{
+    (void)layout;
+    pm_read_plain_text(reader, bytes, options);
+}
+
+const pm_format pm_text_format = {
+    .name = "text", .suffixes = {".txt", ".text", ".md"}, .split = split, .parse = parse};

@@ -1,0 +1,34 @@
+/* The part of a file that is in memory and not yet used, unpacked and as UTF-8. */
+#ifndef PM_INPUT_READ_AHEAD_H
+#define PM_INPUT_READ_AHEAD_H
+
+#include "base/bytes.h"
+#include "input/decoder.h"
+
+/* Starts zeroed, and must not move while it is open. */
+typedef struct pm_read_ahead {
+    int descriptor;
+    pm_decompressor *file;
+    pm_decoder *decoder;
+    pm_buffer bytes;
+    size_t used;
+    bool ended;
+    pm_error fault; /* Why the file ends before its time; else empty. */
+} pm_read_ahead;
+
+/* "-" is standard input. Returns 0 or an errno value. Close it even after a failure. */
+int pm_read_ahead_open(pm_read_ahead *ahead, const char *path, const char *encoding);
+void pm_read_ahead_close(pm_read_ahead *ahead);
+
+static inline pm_slice pm_read_ahead_bytes(const pm_read_ahead *ahead)
+{
+    return pm_slice_after(pm_buffer_slice(&ahead->bytes), ahead->used);
+}
+
+/* Reads more, or sets `ended`. False if memory ran out. */
+bool pm_read_ahead_fill(pm_read_ahead *ahead);
+
+/* Appends to `out` the last `size` bytes that were used. */
+void pm_read_ahead_give(pm_read_ahead *ahead, size_t size, pm_buffer *out);
+
+#endif
