@@ -1,4 +1,4 @@
-/* Unmarked texts under fresh keys. PHILOMARK_TEXTS sets how many; --verbose prints the rates. */
+/* Unmarked texts under fresh keys: 10,000 times PHILOMARK_TRIALS. --verbose prints the rates. */
 #include "texts.h"
 
 #include <criterion/logging.h>
@@ -8,6 +8,7 @@
 typedef struct mode {
     const char *name;
     const char *settings;
+    int profiles;
     bool weighted;
     uint32_t flags;
 } mode;
@@ -53,21 +54,39 @@ static bool is_uniform(const double *p, size_t count)
     return distance * sqrt((double)count) < 2.225;
 }
 
-static void check(mode how, bool exact)
+/*
+ * The share of texts that is flagged at least. Each profile tests the whole text, exactly and
+ * independently, at its part of the level. Spans take half of the level, and may flag nothing.
+ */
+static double least_rate(const mode *how, double level)
 {
-    const char *wanted = getenv("PHILOMARK_TEXTS");
-    const size_t count = wanted ? strtoul(wanted, NULL, 10) : 10000;
+    const int parts = how->profiles * (how->flags & PM_DETECT_SPANS ? 2 : 1);
+    return 1 - pow(1 - level / parts, how->profiles);
+}
+
+static double slack(double expected)
+{
+    return 3.1 * sqrt(expected) + 1;
+}
+
+static void check(mode how)
+{
+    const char *factor = getenv("PHILOMARK_TRIALS");
+    const size_t count = 10000 * (factor ? strtoul(factor, NULL, 10) : 1);
+    cr_assert_gt(count, 0, "PHILOMARK_TRIALS must be a whole number from 1");
     double *p = simulate(&how, count);
-    const double levels[] = {0.01, 0.001};
+    const double levels[] = {0.1, 0.01, 0.001};
     for (size_t i = 0; i < PM_COUNT(levels); i++) {
         size_t flagged = 0;
         while (flagged < count && p[flagged] <= levels[i])
             flagged++;
-        const double expected = levels[i] * (double)count;
+        const double most = levels[i] * (double)count;
+        const double least = least_rate(&how, levels[i]) * (double)count;
         cr_log_info("%s: %zu of %zu at p <= %g", how.name, flagged, count, levels[i]);
-        cr_expect_leq((double)flagged, expected + 3.1 * sqrt(expected) + 1, "%s", how.name);
+        cr_expect_leq((double)flagged, most + slack(most), "%s", how.name);
+        cr_expect_geq((double)flagged, least - slack(least), "%s", how.name);
     }
-    if (exact) {
+    if (how.profiles == 1 && !(how.flags & PM_DETECT_SPANS)) {
         cr_expect(is_uniform(p, count), "%s", how.name);
         for (size_t i = 0; i < count; i++)
             p[i] *= 0.95;
@@ -78,30 +97,30 @@ static void check(mode how, bool exact)
 
 Test(false_positives, plain)
 {
-    check((mode){"plain", "", false, 0}, true);
+    check((mode){"plain", "", 1, false, 0});
 }
 
 Test(false_positives, with_the_dual_key)
 {
-    check((mode){"dual key", "algorithm: dual_key_gumbel", false, 0}, true);
+    check((mode){"dual key", "algorithm: dual_key_gumbel", 1, false, 0});
 }
 
 Test(false_positives, with_weights)
 {
-    check((mode){"weights", "", true, 0}, true);
+    check((mode){"weights", "", 1, true, 0});
 }
 
 Test(false_positives, with_a_ring)
 {
-    check((mode){"ring", RING, false, 0}, false);
+    check((mode){"ring", RING, 3, false, 0});
 }
 
 Test(false_positives, with_spans)
 {
-    check((mode){"spans", "", false, PM_DETECT_SPANS}, false);
+    check((mode){"spans", "", 1, false, PM_DETECT_SPANS});
 }
 
 Test(false_positives, with_all_together)
 {
-    check((mode){"all together", RING, true, PM_DETECT_SPANS}, false);
+    check((mode){"all together", RING, 3, true, PM_DETECT_SPANS});
 }
