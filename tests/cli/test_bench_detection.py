@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["dictd/gcide.dict.dz", "games/fortunes/de", "games/fortunes/ru", "games/fortunes/chinese"]
 
 
@@ -17,7 +19,6 @@ def bench(bin_dir, scratch, only, python=sys.executable):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-@pytest.mark.slow
 def test_the_command_and_the_tokenizer_are_timed(bin_dir, tmp_path):
     if not all(Path("/usr/share", name).exists() for name in TEXTS):
         pytest.skip("needs Debian's dict-gcide, fortunes-de, fortunes-ru and fortunes-zh")

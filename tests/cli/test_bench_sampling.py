@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def bench(bin_dir, *arguments):
     command = [bin_dir / "philomark-bench", "--quick", "--json", "sampling", *arguments]

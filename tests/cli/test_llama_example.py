@@ -6,6 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 WIDTH, HIDDEN, END = 32, 64, 256
 
 

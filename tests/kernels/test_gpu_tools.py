@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PEERS = ROOT / "tools/gpu_peers.py"
 BIN = Path(os.environ.get("PHILOMARK_BUILD", ROOT / "build")).resolve() / "bin"

@@ -9,6 +9,8 @@ import torch
 import philomark
 from philomark import Sampler, _memory
 
+pytestmark = pytest.mark.slow
+
 needs_gpu = pytest.mark.skipif(
     "cuda" not in philomark.backends() or not torch.cuda.is_available(),
     reason="needs a GPU, and builds of philomark and torch with CUDA",

@@ -7,7 +7,6 @@ from array import array
 import numpy as np
 import pytest
 import tokenizers
-import torch
 
 import philomark
 from philomark import Config, Detector, Tokenizer
@@ -23,7 +22,6 @@ def noise(length, seed=0, vocab_size=1000):
         list,
         tuple,
         np.array,
-        torch.tensor,
         lambda ids: array("H", ids),
         lambda ids: np.array(ids, np.uint8),
         lambda ids: np.repeat(np.array(ids, np.int32), 2)[::2],
@@ -41,7 +39,7 @@ def test_known_figures_from_any_kind_of_ids(config, golden, kind):
 def test_the_other_verdicts(config):
     detector = Detector(config)
     assert detector.detect(noise(100)).verdict == "not_detected"
-    for empty in ([], np.array([]), torch.tensor([])):
+    for empty in ([], np.array([])):
         result = detector.detect(empty)
         assert (result.verdict, result.p_value) == ("too_short", 1)
 
@@ -82,7 +80,7 @@ def test_weights_single_out_the_marked_tokens(config, marked):
     ids = marked(config, 20) + noise(400)
     plain = detector.detect(ids)
     assert detector.detect(ids, weights=[3] * 420).log10_p == pytest.approx(plain.log10_p)
-    weighted = detector.detect(ids, weights=torch.arange(420) < 20)
+    weighted = detector.detect(ids, weights=np.arange(420) < 20)
     assert weighted.num_scored_tokens == 20
     assert weighted.log10_p == pytest.approx(detector.detect(ids[:20]).log10_p)
 
@@ -110,7 +108,7 @@ def test_exclusions_leave_a_template_unscored(tmp_path, command):
         (np.array([2**32 + 1]), None, ValueError, "32 bits"),
         ([1.0], None, TypeError, "integers"),
         ([[1, 2]], None, TypeError, "flat"),
-        (torch.ones(1, 2, dtype=torch.long), None, ValueError, "1-D"),
+        (np.ones((1, 2), np.int64), None, ValueError, "1-D"),
         (None, None, TypeError, "NoneType"),
         ("text", None, ValueError, "tokenizer"),
         ([1, 2], [1], ValueError, "weights"),

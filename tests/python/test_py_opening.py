@@ -1,11 +1,11 @@
 """The free opening, under the config that `philomark init` writes."""
 
+import math
 import pickle
 import subprocess
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from philomark import Config, InputError, Sampler
 
@@ -26,7 +26,8 @@ def p_value_of_first_tokens(config, seed):
     for slot in range(ROWS):
         sampler.start(slot, seed=int(rng.integers(2**63)))
     tokens = sampler.step(np.log(np.stack([1 - yes, yes], axis=1), dtype=np.float32))
-    return stats.chi2.sf((tokens.sum() - yes.sum()) ** 2 / np.sum(yes * (1 - yes)), df=1)
+    z = (tokens.sum() - yes.sum()) / math.sqrt(np.sum(yes * (1 - yes)))
+    return math.erfc(abs(z) / math.sqrt(2))
 
 
 @pytest.mark.parametrize("changes", [{}, {"opening_nats": 0}], ids=["as written", "no opening"])

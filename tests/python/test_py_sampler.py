@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 
 import philomark
 from philomark import Config, Counts, RowError, RowStatus, Sampler
@@ -39,7 +38,7 @@ def test_backends_lists_what_can_be_used(config):
 
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
-@pytest.mark.parametrize("prompt", [(), [3, 1, 4], np.array([9, 9]), torch.tensor([7])])
+@pytest.mark.parametrize("prompt", [(), [3, 1, 4], np.array([9, 9])])
 def test_known_tokens_whatever_the_prompt(config, golden, backend, prompt):
     sampler = started(config, 16, options={"backend": backend}, prompt=prompt)
     assert [sampler.step(flat(), slots=[0])[0] for _ in golden] == golden
@@ -61,35 +60,29 @@ LAYOUTS = {
     "reversed rows": lambda x: x[::-1].copy()[::-1],
     "misaligned": misaligned,
     "subclass": lambda x: x.view(np.memmap),
-    "tensor": torch.from_numpy,
-    "tensor float16": lambda x: torch.from_numpy(x).half(),
-    "tensor bfloat16": lambda x: torch.from_numpy(x).bfloat16(),
-    "tensor with grad": lambda x: torch.from_numpy(x).requires_grad_(),
-    "last position": lambda x: torch.from_numpy(np.stack([-x, x], axis=1))[:, -1],
-    "tensor transposed": lambda x: torch.from_numpy(x.T.copy()).T,
 }
+
+
+def check_layout(config, convert, kind):
+    plain, other = started(config, 333, 4, top_p=0.9), started(config, 333, 4, top_p=0.9)
+    for logits in quarters(10, 4, 333):
+        tokens = other.step(convert(logits))
+        assert isinstance(tokens, kind)
+        assert tokens.tolist() == plain.step(logits).tolist()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_draws_the_same_tokens(config, layout):
-    plain, other = started(config, 333, 4, top_p=0.9), started(config, 333, 4, top_p=0.9)
-    for logits in quarters(10, 4, 333):
-        given = LAYOUTS[layout](logits)
-        tokens = other.step(given)
-        assert isinstance(tokens, torch.Tensor) == isinstance(given, torch.Tensor)
-        assert tokens.tolist() == plain.step(logits).tolist()
+    check_layout(config, LAYOUTS[layout], np.ndarray)
 
 
 def test_a_broadcast_row_is_not_read_past_its_end(config):
     rows = quarters(3, 333)
     expected = started(config, 333).step(rows[:1]).tolist() * 3
     assert started(config, 333, 3).step(np.broadcast_to(rows[0], (3, 333))).tolist() == expected
-    assert (
-        started(config, 333, 3).step(torch.from_numpy(rows)[0].expand(3, -1)).tolist() == expected
-    )
 
 
-@pytest.mark.parametrize("kind", [list, tuple, np.array, torch.tensor])
+@pytest.mark.parametrize("kind", [list, tuple, np.array])
 def test_rows_go_to_their_slots(config, golden, kind):
     sampler = started(config, 16, 3)
     sampler.step(flat(), [2])
@@ -214,12 +207,9 @@ def test_a_failed_row_loses_no_other(config, golden, return_probabilities):
         (lambda s: s.step(flat(1, 15)), ValueError, "15 columns"),
         (lambda s: s.step(flat()[0]), ValueError, "shape"),
         (lambda s: s.step(flat()[None]), ValueError, "shape"),
-        (lambda s: s.step(torch.tensor(1.0)), ValueError, "shape"),
         (lambda s: s.step(flat(2)), ValueError, "2"),
         (lambda s: s.step(flat().astype(np.float64)), TypeError, "float32"),
         (lambda s: s.step(flat().astype(">f4")), TypeError, "float32"),
-        (lambda s: s.step(torch.zeros(1, 16, dtype=torch.int32)), TypeError, "float32"),
-        (lambda s: s.step(torch.zeros(1, 16, device="meta")), ValueError, "on meta"),
         (lambda s: s.step(flat().tolist()), TypeError, "NumPy"),
         (lambda s: s.step(flat().astype("f2"), from_probabilities=True), TypeError, "float32"),
         (lambda s: s.step(flat(), []), ValueError, "slots has 0"),
@@ -306,9 +296,7 @@ def test_a_step_releases_the_gil(config):
 # ---- Speculation ----
 
 
-@pytest.mark.parametrize("algorithm", ["gumbel", "dual_key_gumbel"])
-@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
-def test_speculation_gives_the_plain_text_in_fewer_calls(algorithm, kind):
+def check_speculation(algorithm, kind):
     config = Config(key=42, algorithm=algorithm)
     table = quarters(12, 12) + 8 * np.roll(np.eye(12, dtype=np.float32), 1, axis=1)
     settings = {"prompt": [0], "max_tokens": 200, "repetition_penalty": 1.1}
@@ -324,6 +312,11 @@ def test_speculation_gives_the_plain_text_in_fewer_calls(algorithm, kind):
         calls += 1
     assert text == expected
     assert calls < 120
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "dual_key_gumbel"])
+def test_speculation_gives_the_plain_text_in_fewer_calls(algorithm):
+    check_speculation(algorithm, np.asarray)
 
 
 def test_batched_drafts_keep_to_their_caps_and_budget(config):
@@ -343,13 +336,18 @@ def test_batched_drafts_keep_to_their_caps_and_budget(config):
     assert lengths(budget=10, prefill=[6, 0, 0]) == [0, 2, 0]
 
 
-def test_batched_verification_commits_each_rows_right_prefix(config, golden):
+def check_batched_verification(config, golden, library):
     sampler = started(config, 16, 3)
-    drafts = torch.tensor([golden[:3], [golden[0], 9, 9], golden[:3]])
+    drafts = library.asarray([golden[:3], [golden[0], 9, 9], golden[:3]])
+    logits = library.zeros((3, 4, 16), dtype=library.float32)
     tokens, counts, chances = sampler.verify_batch(
-        drafts, torch.zeros(3, 4, 16), [3, 3, 0], slots=[2, 1, 0], return_probabilities=True
+        drafts, logits, [3, 3, 0], slots=[2, 1, 0], return_probabilities=True
     )
     assert counts.tolist() == [4, 2, 1]
     assert tokens.tolist() == [golden[:4], [*golden[:2], 0, 0], [golden[0], 0, 0, 0]]
     assert chances[0].tolist() == pytest.approx([1 / 16] * 4)
     assert [sampler.history(slot) for slot in range(3)] == [golden[:1], golden[:2], golden[:4]]
+
+
+def test_batched_verification_commits_each_rows_right_prefix(config, golden):
+    check_batched_verification(config, golden, np)

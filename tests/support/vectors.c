@@ -24,7 +24,7 @@ json_object *vectors_load_external(const char *name)
     char path[4096];
     snprintf(path, sizeof path, "%s/../shared/%s", PM_SOURCE_DIR, name);
     if (access(path, R_OK) != 0)
-        cr_skip_test("third-party data is absent: %s", name);
+        cr_skip_test("needs ../shared/%s, which is third-party data", name);
     return load(path);
 }
 

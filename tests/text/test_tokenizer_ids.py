@@ -203,7 +203,7 @@ def pair(request):
     if request.param in FAMILIES:
         return Pair(json.dumps(build(*FAMILIES[request.param])))
     if not request.param.exists():
-        pytest.skip(f"the optional file {request.param.name} is absent")
+        pytest.skip(f"needs ../shared/tokenizers/{request.param.name}, which is third-party data")
     data = request.param.read_bytes()
     return Pair((gzip.decompress(data) if request.param.suffix == ".gz" else data).decode())
 

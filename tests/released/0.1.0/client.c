@@ -46,7 +46,7 @@ static void *guarded(const void *from, size_t size)
 /* Declares `name`, a pointer to a guarded struct that starts as `initial`. */
 #define GUARDED(type, name, initial)                                                               \
     const type name##_initial = initial;                                                           \
-    type *const(name) = guarded(&name##_initial, sizeof(type))
+    __typeof__(type) *const name = guarded(&name##_initial, sizeof(type))
 
 static void print_ids(const char *label, const int32_t *ids, size_t count)
 {

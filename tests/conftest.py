@@ -1,0 +1,40 @@
+"""Rules for every Python test: what `-m "not slow"` may import, and which skips CI allows."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+THIRD_PARTY_DATA = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_ignore_collect(collection_path, config):
+    """A module that is slow as a whole is not even imported, as it may need torch or Ray."""
+    if config.option.markexpr != "not slow" or not collection_path.match("test_*.py"):
+        return None
+    return "\npytestmark = pytest.mark.slow\n" in collection_path.read_text() or None
+
+
+def is_excused(reason):
+    """tests/support/skips.c has the same rule for C."""
+    lacks_data = reason.startswith("needs ../shared") and not THIRD_PARTY_DATA.exists()
+    return lacks_data or reason.startswith("needs a GPU")
+
+
+def forbid_skip(report):
+    if report.skipped and os.environ.get("PHILOMARK_NO_SKIPS") and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not is_excused(reason):
+            report.outcome = "failed"
+            report.longrepr = f"PHILOMARK_NO_SKIPS forbids this skip: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return forbid_skip((yield))

@@ -1,0 +1,3 @@
+add_executable(planted_skip planted_skip.c)
+target_link_libraries(planted_skip PRIVATE test_support skip_rule)
+add_dependencies(quick_tests planted_skip)
