@@ -187,7 +187,7 @@ def test_prose_above_a_table_in_a_text_file_is_kept(texts):
 )
 def test_a_cell_that_says_text_is_no_header(texts, data):
     (error,) = texts("a.csv", data, status=1)
-    assert "found no header" in error and "--text-field" in error
+    assert "found no header" in error and "--text-field" in error and "rows above" in error
 
 
 def test_a_title_as_wide_as_the_header_is_still_a_title(texts):

@@ -167,8 +167,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pm_buffer plain = read_all(pm_slice_of(""), contents, &options);
     pm_buffer_free(&plain);
 
-    const bool has_records = options.format && options.format->ends_record;
-    if (data[0] >> 4 == 4 && has_records) {
+    /* As plain text, the padding would be a record of its own, and differ. */
+    const bool is_structured = options.format && options.format->recognize;
+    if (data[0] >> 4 == 4 && is_structured) {
         pm_buffer whole = read_with_edge(contents, 0, &options);
         pm_buffer split = read_with_edge(contents, data[1], &options);
         REQUIRE(pm_slice_equal(pm_buffer_slice(&whole), pm_buffer_slice(&split)));

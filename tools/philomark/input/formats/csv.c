@@ -1,5 +1,4 @@
-/* CSV and TSV, which differ only in the delimiter that they expect. The header has the last word.
- */
+/* CSV and TSV. They differ only in the delimiter to expect if the header shows none. */
 #include "base/error.h"
 #include "input/formats/csv_header.h"
 #include "input/formats/text.h"
@@ -79,7 +78,8 @@ static pm_likeness recognize(const pm_file_start *start, bool wants_tabs)
     const pm_csv_header header = pm_csv_find_header(start->bytes, ',', start->options);
     const bool is_declared = pm_csv_declared_delimiter(start->bytes) != '\0';
     if (!header.row.data)
-        return is_other_table(start, wants_tabs ? "\t" : ",;") ? PM_OPENS_ALIKE : PM_UNLIKE;
+        return !start->named && is_other_table(start, wants_tabs ? "\t" : ",;") ? PM_OPENS_ALIKE
+                                                                                : PM_UNLIKE;
     if ((header.layout.delimiter == '\t') != wants_tabs ||
         !(is_declared || heads_a_table(&header, start)))
         return PM_UNLIKE;
@@ -103,6 +103,24 @@ static pm_likeness recognize_tsv(const pm_file_start *start)
     return memchr(start->bytes.data, '\t', start->bytes.size) ? recognize(start, true) : PM_UNLIKE;
 }
 
+static void explain_refusal(const pm_csv_header *header, const pm_corpus_options *options,
+                            pm_error *problem)
+{
+    char names[256];
+    snprintf(names, sizeof names, "\"%.100s%s%.100s\"", options->text_field,
+             options->tokens_field[0] ? "\" or \"" : "", options->tokens_field);
+    if (!header->row.data)
+        pm_explain(problem,
+                   "found no header with a column named %s; name it with --text-field, or %s",
+                   names,
+                   header->only_in_data ? "remove the rows above it, which read as a table"
+                                        : "pass --format text");
+    else if (header->is_ambiguous)
+        pm_explain(problem, "the header has more than one column named %s; rename one", names);
+    else
+        pm_explain(problem, "the header does not end within the limit of 64 KiB");
+}
+
 static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
 {
     const pm_corpus_options *options = file->options;
@@ -116,22 +134,13 @@ static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
     if (start->is_all && pm_slice_trim_start(start->bytes).size == 0)
         return (pm_extent){PM_EXTENT_FILLER, start->bytes.size};
 
-    const bool has_tokens = options->tokens_field[0] != '\0';
-    if (!header.row.data || header.is_ambiguous) {
-        pm_explain(&file->problem, "%s named \"%.100s%s%.100s\"; %s",
-                   header.row.data ? "the header has more than one column"
-                                   : "found no header with a column",
-                   options->text_field, has_tokens ? "\" or \"" : "", options->tokens_field,
-                   header.row.data ? "rename one"
-                                   : "name it with --text-field, or pass --format text");
-    } else if (!is_whole) {
-        pm_explain(&file->problem, "the header does not end within the limit of 64 KiB");
-    } else {
-        file->layout = header.layout;
-        pm_buffer_put(&file->headings, header.row);
-        return (pm_extent){PM_EXTENT_FILLER, size};
+    if (!header.row.data || header.is_ambiguous || !is_whole) {
+        explain_refusal(&header, options, &file->problem);
+        return (pm_extent){PM_EXTENT_BROKEN, 0};
     }
-    return (pm_extent){PM_EXTENT_BROKEN, 0};
+    file->layout = header.layout;
+    pm_buffer_put(&file->headings, header.row);
+    return (pm_extent){PM_EXTENT_FILLER, size};
 }
 
 /* Tells empty cells, numbers, words and mixtures apart. */

@@ -44,7 +44,8 @@ static pm_csv_cell read_cell(pm_csv_cursor *cursor)
                 closing ? "a quoted cell is not closed, or holds a quote that is not doubled"
                         : "a quoted cell is never closed";
     }
-    cursor->at = find_cell_end(start, end, cursor->fault ? (char)'\n' : cursor->delimiter);
+    cursor->at = cursor->fault ? find_cell_end(start, end, '\n')
+                               : find_cell_end(start, end, cursor->delimiter);
     return (pm_csv_cell){pm_slice_between(start, cursor->at), false};
 }
 

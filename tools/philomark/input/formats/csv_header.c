@@ -102,26 +102,26 @@ bool pm_csv_is_spaced(pm_slice row, char delimiter)
  * Whether a cell of a seeming header looks like a heading: it names a field, or it is one word that
  * has no capital where the text's heading has none.
  */
-static bool looks_like_heading(pm_slice cell, const pm_csv_header *header)
+static bool looks_like_heading(pm_slice cell, const pm_csv_row *header)
 {
-    const pm_csv_row row = pm_csv_read_row(&header->layout, header->row, true);
     for (size_t i = 0; i < PM_FIELD_COUNT; i++)
-        if (cell.data == row.field[i].contents.data)
+        if (cell.data == header->field[i].contents.data)
             return true;
     cell = pm_slice_trim(cell);
     for (size_t i = 0; i < cell.size; i++)
         if (!isalnum(pm_bytes(cell)[i]) && (i + 1 == cell.size || !strchr("_-.", cell.data[i])))
             return false;
-    const pm_slice text = row.field[PM_FIELD_TEXT].contents;
+    const pm_slice text = header->field[PM_FIELD_TEXT].contents;
     return cell.size > 0 &&
            !(isupper(pm_bytes(cell)[0]) && text.size > 0 && islower(pm_bytes(text)[0]));
 }
 
 static bool all_look_like_headings(const pm_csv_header *header)
 {
+    const pm_csv_row row = pm_csv_read_row(&header->layout, header->row, true);
     pm_csv_cursor cursor = pm_csv_start(header->row, header->layout.delimiter);
     for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
-        if (cell.contents.size > 0 && !looks_like_heading(cell.contents, header))
+        if (cell.contents.size > 0 && !looks_like_heading(cell.contents, &row))
             return false;
     return true;
 }
@@ -164,9 +164,10 @@ static bool is_new_header(const pm_csv_header *header, const pm_csv_layout *old,
     if (old->n_columns == 1) /* Then the old header may have been a title that says "Text". */
         return !pm_csv_is_spaced(row->bytes, delimiter) &&
                (has_id(header) || all_look_like_headings(header));
+    const pm_csv_row as_header = pm_csv_read_row(&header->layout, header->row, true);
     const bool fits_as_data = text.data && row->n_filled <= old->n_columns;
     return has_id(header) && (!fits_as_data || has_heading(headings, delimiter, text) ||
-                              looks_like_heading(text, header));
+                              looks_like_heading(text, &as_header));
 }
 
 bool pm_csv_take_joined_header(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
@@ -234,6 +235,16 @@ static pm_csv_header read_widest(pm_slice input, const char *delimiters,
     return widest;
 }
 
+/* No header starts past the first lines, or past the last of them that mentions a field. */
+static const char *end_of_search(pm_slice rest, const pm_corpus_options *options)
+{
+    const char *end = rest.data;
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++)
+        if (mentions_a_field(pm_csv_take_line(&rest), options))
+            end = rest.data;
+    return end;
+}
+
 pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options)
 {
     char delimiters[1 + sizeof common_delimiters] = {pm_csv_declared_delimiter(start)};
@@ -241,19 +252,23 @@ pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_opt
         delimiters[0] = usual;
         memcpy(delimiters + 1, common_delimiters, sizeof common_delimiters);
     }
-    pm_slice rest = start;
-    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++) {
+    const char *end = end_of_search(start, options);
+    bool found_data = false;
+    for (pm_slice rest = start; rest.data < end;) {
         const pm_slice input = rest, line = pm_csv_take_line(&rest);
-        const bool goes_on = pm_slice_count(line, '"') % 2 == 1;
-        if (!goes_on && !mentions_a_field(line, options))
+        const bool ends_in_quotes = pm_slice_count(line, '"') % 2 == 1;
+        if (!ends_in_quotes && !mentions_a_field(line, options))
             continue;
         pm_csv_header header = read_widest(input, delimiters, options);
-        bool is_header = header.row.data && !is_above_header(&header, rest, options);
-        for (const char *delimiter = delimiters; is_header && *delimiter; delimiter++)
-            is_header = !is_data(&header, start, *delimiter);
+        if (!header.row.data || is_above_header(&header, rest, options))
+            continue;
+        const char *delimiter = delimiters;
+        while (*delimiter && !is_data(&header, start, *delimiter))
+            delimiter++;
         header.is_first = pm_slice_trim_start(start).data >= input.data;
-        if (is_header)
+        if (!*delimiter)
             return header;
+        found_data = true;
     }
-    return (pm_csv_header){0};
+    return (pm_csv_header){.only_in_data = found_data};
 }

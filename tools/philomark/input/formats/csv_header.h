@@ -10,6 +10,7 @@ typedef struct pm_csv_header {
     pm_slice row;      /* Absent if no row names the text or the tokens field. */
     bool is_ambiguous; /* Two columns match one of those fields equally well. */
     bool is_first;     /* Nothing is above it but blank lines. */
+    bool only_in_data; /* There is no header, but a row of data names a field. */
 } pm_csv_header;
 
 /* Searches the first rows of `start`. A row with one cell is given the `usual` delimiter. */

@@ -27,8 +27,7 @@ typedef enum pm_json_array_kind {
 /* Judges an array at the top of a file by its first element. */
 pm_json_array_kind pm_json_classify_array(pm_slice array, const pm_corpus_options *options);
 
-/* The size of `bytes` to the end of its first record; all if that is cut short; 0 if it has none.
- */
+/* How many bytes reach to the end of the first record: all if it is cut short, 0 if none. */
 size_t pm_json_first_record_size(pm_slice bytes, const pm_corpus_options *options);
 
 /* Whether the first line is a whole object, ids or chat. That settles a pipe's format at once. */
