@@ -21,7 +21,7 @@ extern "C" {
 pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm_error *error);
 
 /* Plans, scans and finishes a step or a verification. */
-pm_status pm_cuda_step(const Batch *batch, const pm_scheme *scheme, void *stream, pm_error *error);
+pm_status pm_cuda_step(const Batch *batch, const pm_mark *mark, void *stream, pm_error *error);
 
 /* Drafts from `slots`, or from the arguments' history if it has none. `takes` is [rows]. */
 pm_status pm_cuda_draft_rows(const pm_draft_args *args, const Slots *slots, uint32_t *takes,

@@ -12,8 +12,8 @@ size_t pm_cuda_mask_workspace(const pm_mask_args *args);
 pm_status pm_cuda_mask(const pm_mask_args *args, void *workspace, void *stream, pm_error *error);
 
 size_t pm_cuda_draw_workspace(const pm_draw_args *args);
-pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *workspace,
-                       void *stream, pm_error *error);
+pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *workspace, void *stream,
+                       pm_error *error);
 
 size_t pm_cuda_draft_workspace(const pm_draft_args *args);
 pm_status pm_cuda_draft(const pm_draft_args *args, void *workspace, void *stream, pm_error *error);

@@ -21,7 +21,7 @@ PM_DEVICE int32_t block_first_token(const Row &row)
 /* Raises `best` by the sums of the kept tokens, in the tiles whose bound is at least `bar`. */
 PM_DEVICE pm_rank block_best_sum(const Row &row, pm_rank cutoff, float bar, pm_rank best)
 {
-    const float scale = pm_scale(&settings_of(row));
+    const float scale = pm_scale(&sampling_of(row));
     block_visit_groups(
         row,
         [&](int32_t tile) {
@@ -98,7 +98,7 @@ PM_DEVICE int32_t block_draw_in_nucleus(const Row &row)
 
 PM_DEVICE bool is_left_to_chance(const Row &row)
 {
-    return fabsf(max_logit(row)) < INFINITY && !pm_is_greedy(&settings_of(row));
+    return fabsf(max_logit(row)) < INFINITY && !pm_is_greedy(&sampling_of(row));
 }
 
 /* Sets the eighths only where it knows the probability. Otherwise block_eighths finds them. */
@@ -111,11 +111,11 @@ PM_DEVICE Outcome block_choose(const Row &row)
         return {PM_ROW_OK, pm_drawn_with(&draw, block_first_token(row), 1.0f)};
 
     pm_rank cutoff = finite_logits();
-    if (pm_has_top_k(&settings_of(row), row.logits.count))
-        cutoff = block_filter(row, cutoff, {false, 0.0f, 0.0f}, settings_of(row).top_k);
+    if (pm_has_top_k(&sampling_of(row), row.logits.count))
+        cutoff = block_filter(row, cutoff, {false, 0.0f, 0.0f}, sampling_of(row).top_k);
 
     Nucleus nucleus = {0, 0};
-    if (settings_of(row).top_p < 1.0f)
+    if (sampling_of(row).top_p < 1.0f)
         nucleus = wants_masses(draw) && !draw.wants_probability
                       ? block_estimate_nucleus(row)
                       : block_measure_nucleus(row, cutoff);
@@ -125,12 +125,12 @@ PM_DEVICE Outcome block_choose(const Row &row)
         nucleus = {0, 0};
     }
 
-    const pm_rank min_p_cutoff = pm_min_p_cutoff(&settings_of(row), max_logit(row));
+    const pm_rank min_p_cutoff = pm_min_p_cutoff(&sampling_of(row), max_logit(row));
     block_set_kept({PM_MAX(cutoff, min_p_cutoff), nucleus});
     const int32_t token = block_draw_in_nucleus(row);
     if (draw.wants_probability) {
         const uint64_t mass = block_mass(row, kept().cutoff);
-        const float scale = pm_scale(&settings_of(row));
+        const float scale = pm_scale(&sampling_of(row));
         const float probability = pm_probability(logit_of(row, token), max_logit(row), scale, mass);
         return {PM_ROW_OK, pm_drawn_with(&draw, token, probability)};
     }

@@ -1,4 +1,5 @@
-/* N-gram drafts: one block searches each row's past, and then one block applies the budget. */
+/* N-gram drafts: one block searches each row's transcript, and then one block applies the budget.
+ */
 #include "embed/ngram.h"
 #include "kernels/batch.cuh"
 #include "kernels/calls.h"
@@ -15,7 +16,7 @@ struct DraftJob {
 
 struct Source {
     pm_row_status status;
-    pm_past past;
+    pm_transcript transcript;
     int32_t remaining; /* 0 if the row is not active */
 };
 
@@ -25,7 +26,7 @@ PM_DEVICE Source history_source(const pm_draft_args &args, int32_t row)
     int32_t request;
     source.status = pm_row_request(args.requests, args.num_requests, row, &request);
     if (source.status == PM_ROW_OK)
-        source.status = pm_request_past(&args.history, request, &source.past);
+        source.status = pm_request_transcript(&args.history, request, &source.transcript);
     source.remaining = source.status == PM_ROW_OK ? PM_UNLIMITED : 0;
     return source;
 }
@@ -37,7 +38,7 @@ PM_DEVICE Source block_slot_source(const Slots &slots, const int32_t *names, int
     source.status = block_claim_slot(slots, names, row, &slot);
     if (source.status == PM_ROW_OK) {
         const pm_slot *state = &slots.states[slot];
-        source.past = pm_slot_past(state, slot_tokens(slots, slot));
+        source.transcript = pm_slot_transcript(state, slot_tokens(slots, slot));
         if (!state->started)
             source.status = PM_ROW_NOT_STARTED;
         else if (pm_slot_status(state, slots.max_length) == PM_ROW_OK)
@@ -49,15 +50,16 @@ PM_DEVICE Source block_slot_source(const Slots &slots, const int32_t *names, int
 }
 
 /* The index after the longest match, and of those the leftmost; or 0 if nothing matches. */
-PM_DEVICE int32_t block_find_match(const pm_past &past, int32_t max_ngram)
+PM_DEVICE int32_t block_find_match(const pm_transcript &transcript, int32_t max_ngram)
 {
-    if (pm_past_position(&past) == 0)
+    if (pm_next_position(&transcript) == 0)
         return 0;
     uint64_t best = 0;
-    for_each_follower(past, {0, 1}, pm_past_at(&past, past.length - 1), [&](int32_t index) {
-        const uint64_t length = pm_match_length(&past, index, max_ngram);
-        best = PM_MAX(best, length << 32 | ~(uint32_t)index);
-    });
+    for_each_follower(transcript, {0, 1}, pm_transcript_at(&transcript, transcript.length - 1),
+                      [&](int32_t index) {
+                          const uint64_t length = pm_match_length(&transcript, index, max_ngram);
+                          best = PM_MAX(best, length << 32 | ~(uint32_t)index);
+                      });
     best = block_max(best);
     return best >> 32 ? (int32_t) ~(uint32_t)best : 0;
 }
@@ -70,12 +72,13 @@ __global__ void __launch_bounds__(MAX_THREADS) draft_rows(const __grid_constant_
     const Source source = job.slots.states ? block_slot_source(job.slots, args.requests, row)
                                            : history_source(args, row);
     const int32_t cap = pm_draft_cap(&args, row, source.remaining);
-    const int32_t match = cap > 0 ? block_find_match(source.past, args.max_ngram) : 0;
-    const int32_t count = match ? PM_MIN(cap, pm_continuation_length(&source.past, match)) : 0;
+    const int32_t match = cap > 0 ? block_find_match(source.transcript, args.max_ngram) : 0;
+    const int32_t count =
+        match ? PM_MIN(cap, pm_continuation_length(&source.transcript, match)) : 0;
 
     for (int32_t i = threadIdx.x; i < args.max_draft; i += blockDim.x)
         pm_int_put(args.drafts, args.token_type, row * args.max_draft + i,
-                   i < count ? pm_past_at(&source.past, match + i) : 0);
+                   i < count ? pm_transcript_at(&source.transcript, match + i) : 0);
     if (threadIdx.x != 0)
         return;
     args.counts[row] = count;

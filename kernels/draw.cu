@@ -8,7 +8,7 @@ namespace
 
 struct DrawJob {
     pm_draw_args args;
-    pm_scheme scheme;
+    pm_mark mark;
     Draws draws;
 };
 
@@ -19,9 +19,9 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
     bool penalties = false;
     if (threadIdx.x == 0) {
         Plan own = {};
-        own.outcome.status = pm_plan_row(&job.args, &job.scheme, blockIdx.x, &own.draw);
-        penalties = own.outcome.status == PM_ROW_OK && own.draw.past.length > 0 &&
-                    pm_has_penalties(&own.draw.settings, own.draw.logit_type);
+        own.outcome.status = pm_plan_row(&job.args, &job.mark, blockIdx.x, &own.draw);
+        penalties = own.outcome.status == PM_ROW_OK && own.draw.transcript.length > 0 &&
+                    pm_has_penalties(&own.draw.sampling, own.draw.logit_type);
         if (penalties)
             own.tally = row_tally(job.draws, blockIdx.x);
         *plan = own;
@@ -29,8 +29,8 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
     if (!__syncthreads_or(penalties))
         return;
     const Tally tally = plan->tally;
-    const pm_past past = plan->draw.past;
-    if (!block_tally(tally, past, 0, job.draws.vocab_size) && threadIdx.x == 0)
+    const pm_transcript transcript = plan->draw.transcript;
+    if (!block_tally(tally, transcript, 0, job.draws.vocab_size) && threadIdx.x == 0)
         plan->outcome.status = PM_ROW_BAD_TOKEN;
 }
 
@@ -76,8 +76,8 @@ size_t pm_cuda_draw_workspace(const pm_draw_args *args)
     return pm_arena_size(&arena);
 }
 
-pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *workspace,
-                       void *stream, pm_error *error)
+pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *workspace, void *stream,
+                       pm_error *error)
 {
     PM_TRY(check_arrays(args, workspace, error));
     pm_arena arena = {static_cast<char *>(workspace), 0};
@@ -93,9 +93,9 @@ pm_status pm_cuda_draw(const pm_scheme *scheme, const pm_draw_args *args, void *
         args->repetition_penalties || args->frequency_penalties || args->presence_penalties;
     const int64_t tally_size = args->history.stride + tally_words(args->vocab_size);
     const int threads = may_tally ? search_threads(args->rows, tally_size) : WARP;
-    DrawJob job = {*args, *scheme, batch.draws};
+    DrawJob job = {*args, *mark, batch.draws};
     const pm_status planned = launch(plan_draws, {args->rows, threads}, job, stream, error);
-    explicit_bzero(&job.scheme, sizeof job.scheme);
+    explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
     return pm_cuda_finish(&batch, false, stream, error);

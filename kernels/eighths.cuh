@@ -9,14 +9,14 @@
 
 PM_DEVICE int32_t settle(const Row &row, float logit, uint64_t low, uint64_t high)
 {
-    const pm_winner winner = {logit, max_logit(row), pm_scale(&settings_of(row)),
+    const pm_winner winner = {logit, max_logit(row), pm_scale(&sampling_of(row)),
                               row.plan->draw.max_eighths};
     return pm_settle_eighths(&winner, low, high);
 }
 
 PM_DEVICE uint64_t mass_ceiling(const Row &row, float logit)
 {
-    return pm_mass_ceiling(logit, max_logit(row), pm_scale(&settings_of(row)));
+    return pm_mass_ceiling(logit, max_logit(row), pm_scale(&sampling_of(row)));
 }
 
 PM_DEVICE int32_t block_eighths_without_nucleus(const Row &row, float logit)
@@ -51,7 +51,7 @@ PM_DEVICE int32_t block_eighths_from_bounds(const Row &row, float logit)
             settle(row, logit, nucleus.low, nucleus.high + mass_ceiling(row, last));
         if (eighths != PM_UNSETTLED)
             return eighths;
-        last = fmaxf(last - NATS_A_STRIDE / pm_scale(&settings_of(row)), -FLT_MAX);
+        last = fmaxf(last - NATS_A_STRIDE / pm_scale(&sampling_of(row)), -FLT_MAX);
         const uint64_t above = block_mass(row, pm_cutoff_at(last));
         if (above >= nucleus.high)
             block_set_kept({pm_cutoff_at(last), nucleus});
@@ -65,7 +65,7 @@ PM_DEVICE int32_t block_eighths_in_nucleus(const Row &row, float logit)
 {
     const Nucleus &nucleus = kept().nucleus;
     if (wants_masses(row.plan->draw) &&
-        (settings_of(row).min_p <= 0.0f || block_mass(row, kept().cutoff) >= nucleus.high)) {
+        (sampling_of(row).min_p <= 0.0f || block_mass(row, kept().cutoff) >= nucleus.high)) {
         const int32_t eighths = block_eighths_from_bounds(row, logit);
         if (eighths != PM_UNSETTLED)
             return eighths;

@@ -65,12 +65,12 @@ __global__ void append_tokens(const __grid_constant__ Parcel parcel)
 
 struct Update {
     pm_slot *state;
-    pm_terms terms;
+    pm_request_params params;
 };
 
 __global__ void update_slot(const __grid_constant__ Update update)
 {
-    update.state->terms = update.terms;
+    update.state->params = update.params;
 }
 
 struct Fork {
@@ -126,7 +126,7 @@ __global__ void clear_fault(Fault *fault)
 struct Engine : pm_engine {
     int device;
     void *memory;
-    pm_scheme scheme;
+    pm_mark mark;
     Slots slots;
     Draws draws;
     uint32_t *takes;
@@ -212,13 +212,13 @@ pm_status reserve(Engine *engine, const pm_sampler_options *options, pm_error *e
     return pm_cuda_status(cudaStreamSynchronize(nullptr), "clear the slots", error);
 }
 
-pm_status engine_create(const pm_sampler_options *options, const pm_scheme *scheme,
-                        pm_engine **created, pm_error *error)
+pm_status engine_create(const pm_sampler_options *options, const pm_mark *mark, pm_engine **created,
+                        pm_error *error)
 {
     Engine *engine = static_cast<Engine *>(calloc(1, sizeof(Engine)));
     if (!engine)
         return pm_fail_memory(error);
-    engine->scheme = *scheme;
+    engine->mark = *mark;
     const pm_status status = reserve(engine, options, error);
     if (status == PM_OK)
         *created = engine;
@@ -257,10 +257,11 @@ pm_status engine_append(pm_engine *base, int32_t slot, const int32_t *tokens, in
     return count > 0 ? send(append_tokens, &parcel, tokens, engine->stream, error) : PM_OK;
 }
 
-pm_status engine_update(pm_engine *base, int32_t slot, const pm_terms *terms, pm_error *error)
+pm_status engine_update(pm_engine *base, int32_t slot, const pm_request_params *params,
+                        pm_error *error)
 {
     const OnDevice engine(base);
-    const Update update = {&engine->slots.states[slot], *terms};
+    const Update update = {&engine->slots.states[slot], *params};
     return launch(update_slot, {1, 1}, update, engine->stream, error);
 }
 
@@ -304,7 +305,7 @@ pm_status engine_step(pm_engine *base, const pm_step_args *args, pm_error *error
 {
     const OnDevice engine(base);
     const Batch batch = {*args, engine->draws, engine->slots};
-    return pm_cuda_step(&batch, &engine->scheme, engine->stream, error);
+    return pm_cuda_step(&batch, &engine->mark, engine->stream, error);
 }
 
 pm_status engine_draft(pm_engine *base, const pm_draft_args *args, pm_error *error)

@@ -34,9 +34,10 @@ PM_DEVICE Verdict judge(const Batch &batch, const Plan *plans, int32_t slot)
             return {outcome.status, 0};
         if (i == batch.args.max_draft || plans[i + 1].outcome.status == PM_ROW_PADDING)
             return {PM_ROW_OK, i + 1};
-        const pm_past &past = plans[i].draw.past;
-        if (outcome.drawn.token != pm_past_at(&past, past.length + i) ||
-            pm_stops(&batch.slots.states[slot].terms, outcome.drawn.token, (pm_kind)plans[i].kind))
+        const pm_transcript &transcript = plans[i].draw.transcript;
+        if (outcome.drawn.token != pm_transcript_at(&transcript, transcript.length + i) ||
+            pm_stops(&batch.slots.states[slot].params, outcome.drawn.token,
+                     (pm_token_kind)plans[i].kind))
             return {PM_ROW_OK, i + 1};
     }
 }
@@ -55,7 +56,7 @@ PM_DEVICE bool commit(const Slots &slots, int32_t row, int32_t slot, const Plan 
     if (verdict.status == PM_ROW_NOTHING_TO_DRAW)
         pm_opening_forget(&state->opening, arrays.opening);
     for (int32_t i = 0; i < verdict.count; i++)
-        pm_slot_push_drawn(state, &arrays, &plans[i].outcome.drawn, (pm_kind)plans[i].kind);
+        pm_slot_push_drawn(state, &arrays, &plans[i].outcome.drawn, (pm_token_kind)plans[i].kind);
     return pm_slot_finished(state);
 }
 

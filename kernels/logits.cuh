@@ -84,12 +84,12 @@ PM_DEVICE Group decode(const Packed &packed, pm_logit_type type)
 /* For a token whose bit is set. */
 PM_DEVICE float penalize(const Plan *plan, int32_t token, float logit)
 {
-    const pm_past &past = plan->draw.past;
+    const pm_transcript &transcript = plan->draw.transcript;
     uint32_t entry = *tally_entry(plan->tally, token);
     PM_ROLLED
     for (int32_t i = 0; i < plan->drafts; i++)
-        entry += pm_past_at(&past, past.length + i) == token;
-    return entry ? pm_penalize(logit, &plan->draw.settings, entry & ~IN_PROMPT) : logit;
+        entry += pm_transcript_at(&transcript, transcript.length + i) == token;
+    return entry ? pm_penalize(logit, &plan->draw.sampling, entry & ~IN_PROMPT) : logit;
 }
 
 /* For a plan that has a tally. */

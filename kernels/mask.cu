@@ -7,7 +7,7 @@ namespace
 
 struct MaskRow {
     pm_row_status status;
-    pm_past past;
+    pm_transcript transcript;
     int32_t context[PM_MAX_CONTEXT_WIDTH];
 };
 
@@ -16,20 +16,21 @@ PM_DEVICE pm_row_status read_row(const pm_mask_args &args, int32_t index, MaskRo
     int32_t request;
     pm_row_status status = pm_row_request(args.requests, args.num_requests, index, &request);
     if (status == PM_ROW_OK)
-        status = pm_request_past(&args.history, request, &row->past);
+        status = pm_request_transcript(&args.history, request, &row->transcript);
     if (status == PM_ROW_OK)
-        status =
-            pm_row_context(&args.contexts, &row->past, index, args.context_width, row->context);
+        status = pm_row_context(&args.contexts, &row->transcript, index, args.context_width,
+                                row->context);
     return status;
 }
 
 PM_DEVICE bool block_must_skip(const pm_mask_args &args, const MaskRow &row)
 {
-    const pm_past past = row.past;
-    if (args.skip_partial && pm_context_is_partial(&past, args.context_width))
+    const pm_transcript transcript = row.transcript;
+    if (args.skip_partial && pm_context_is_partial(&transcript, args.context_width))
         return true;
-    const pm_window window = pm_repeat_window(&past, args.include_prompt, args.max_history);
-    return block_finds_repeat(past, window, row.context, args.context_width);
+    const pm_repeat_range range =
+        pm_repeat_range_of(&transcript, args.include_prompt, args.max_history);
+    return block_finds_repeat(transcript, range, row.context, args.context_width);
 }
 
 __global__ void __launch_bounds__(MAX_THREADS) mask_rows(const __grid_constant__ pm_mask_args args)

@@ -4,9 +4,9 @@
 
 #include "kernels/select.cuh"
 
-PM_DEVICE const pm_settings &settings_of(const Row &row)
+PM_DEVICE const pm_sampling_params &sampling_of(const Row &row)
 {
-    return row.plan->draw.settings;
+    return row.plan->draw.sampling;
 }
 
 PM_DEVICE float max_logit(const Row &row)
@@ -22,7 +22,7 @@ PM_DEVICE pm_rank finite_logits()
 
 PM_DEVICE Weight mass_weight(const Row &row)
 {
-    return {true, max_logit(row), pm_scale(&settings_of(row))};
+    return {true, max_logit(row), pm_scale(&sampling_of(row))};
 }
 
 PM_DEVICE uint64_t block_mass(const Row &row, pm_rank cutoff)
@@ -55,7 +55,7 @@ PM_DEVICE MassBounds block_estimate_mass(const Row &row)
 PM_DEVICE Nucleus block_measure_nucleus(const Row &row, pm_rank cutoff)
 {
     const uint64_t total = block_mass(row, cutoff);
-    const uint64_t mass = pm_nucleus_mass(total, settings_of(row).top_p);
+    const uint64_t mass = pm_nucleus_mass(total, sampling_of(row).top_p);
     return {mass, mass};
 }
 
@@ -63,7 +63,7 @@ PM_DEVICE Nucleus block_measure_nucleus(const Row &row, pm_rank cutoff)
 PM_DEVICE Nucleus block_estimate_nucleus(const Row &row)
 {
     const MassBounds total = block_estimate_mass(row);
-    const float top_p = settings_of(row).top_p;
+    const float top_p = sampling_of(row).top_p;
     return {pm_nucleus_mass(total.low, top_p), pm_nucleus_mass(total.high, top_p)};
 }
 

@@ -40,8 +40,8 @@ struct SecondDraw {
 /* Unless the status starts as PM_ROW_OK, only `outcome` and `second.wanted` are set. */
 struct Plan {
     Outcome outcome;
-    int32_t drafts; /* how many follow `draw.past` in memory, and count as output */
-    int32_t kind;   /* a pm_kind, if the opening is over; only in a sampler */
+    int32_t drafts; /* how many follow `draw.transcript` in memory, and count as output */
+    int32_t kind;   /* a pm_token_kind, if the opening is over; only in a sampler */
     Tally tally;
     pm_plan draw;
     SecondDraw second;
@@ -52,15 +52,15 @@ PM_DEVICE bool wants_bounds(const pm_plan &draw)
 {
     constexpr int32_t FEW_TOKENS = 256;
     const bool few =
-        pm_has_top_k(&draw.settings, draw.vocab_size) && draw.settings.top_k <= FEW_TOKENS;
-    return !pm_is_greedy(&draw.settings) && !few;
+        pm_has_top_k(&draw.sampling, draw.vocab_size) && draw.sampling.top_k <= FEW_TOKENS;
+    return !pm_is_greedy(&draw.sampling) && !few;
 }
 
 /* Only top-p and the opening need the mass of the whole row, and only without top-k. */
 PM_DEVICE bool wants_masses(const pm_plan &draw)
 {
-    return !pm_is_greedy(&draw.settings) && (draw.settings.top_p < 1.0f || draw.max_eighths > 0) &&
-           !pm_has_top_k(&draw.settings, draw.vocab_size);
+    return !pm_is_greedy(&draw.sampling) && (draw.sampling.top_p < 1.0f || draw.max_eighths > 0) &&
+           !pm_has_top_k(&draw.sampling, draw.vocab_size);
 }
 
 /* The working memory of a call's draws. */
@@ -73,19 +73,19 @@ struct Draws {
     int32_t vocab_size, tile_count, entry_count;
 };
 
-/* `max_past` is the most tokens that a row's tally may have to take in. */
+/* `max_transcript` is the most tokens that a row's tally may have to take in. */
 static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, int32_t vocab_size,
-                               int64_t max_past)
+                               int64_t max_transcript)
 {
     Draws draws;
     draws.vocab_size = vocab_size;
     draws.tile_count = divide_up(vocab_size, TILE);
-    draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_past, vocab_size), 0);
+    draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_transcript, vocab_size), 0);
     draws.plans = take<Plan>(arena, rows * positions);
     draws.tiles = take<Tile>(arena, rows * positions * draws.tile_count);
     draws.second_bounds =
         take<float>(arena, positions > 1 ? rows * positions * draws.tile_count : 0);
-    draws.words = take<TallyWord>(arena, max_past > 0 ? rows * tally_words(vocab_size) : 0);
+    draws.words = take<TallyWord>(arena, max_transcript > 0 ? rows * tally_words(vocab_size) : 0);
     draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
     return draws;
 }

@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_tiles(const __grid_const
     const Logits logits = logits_of(draw, TYPE);
     const bool penalties = TYPE != PM_PROBABILITIES && plan->tally.words;
     const bool bounds = wants_bounds(draw), masses = wants_masses(draw);
-    const float scale = pm_scale(&draw.settings);
+    const float scale = pm_scale(&draw.sampling);
     const bool second_bounds = bounds && plan->second.wanted;
     const size_t first_tile = (size_t)blockIdx.x * job.draws.tile_count;
 

@@ -7,7 +7,7 @@ namespace
 
 struct StepJob {
     Batch batch;
-    pm_scheme scheme;
+    pm_mark mark;
 };
 
 /* The slot's context and then the drafts: the context of position i starts at `tokens[i]`. */
@@ -16,31 +16,32 @@ struct Recent {
 };
 
 /* Also puts the drafts after the slot's tokens, where they leave no trace unless committed. */
-PM_DEVICE void block_gather_recent(const StepJob &job, const pm_past &past, int32_t *tokens,
-                                   int32_t drafts)
+PM_DEVICE void block_gather_recent(const StepJob &job, const pm_transcript &transcript,
+                                   int32_t *tokens, int32_t drafts)
 {
     const pm_step_args &args = job.batch.args;
-    const int32_t width = job.scheme.context_width;
+    const int32_t width = job.mark.context_width;
     for (int32_t i = (int32_t)threadIdx.x - width; i < drafts; i += blockDim.x) {
         int32_t &recent = shared<Recent>().tokens[width + i];
         if (i < 0)
-            recent = (int32_t)pm_padded_at(&past, past.prompt_length, past.length + i);
+            recent =
+                (int32_t)pm_padded_at(&transcript, transcript.prompt_length, transcript.length + i);
         else
-            recent = tokens[past.length + i] =
+            recent = tokens[transcript.length + i] =
                 (int32_t)pm_int_at(args.drafts, args.token_type, blockIdx.x * args.max_draft + i);
     }
     __syncthreads();
 }
 
-/* How the token after `past` will be drawn, if the opening is over. */
-PM_DEVICE pm_kind block_classify(const pm_scheme &scheme, const pm_terms &terms,
-                                 const pm_past &past, const int32_t *context)
+/* How the token after `transcript` will be drawn, if the opening is over. */
+PM_DEVICE pm_token_kind block_classify(const pm_mark &mark, const pm_request_params &params,
+                                       const pm_transcript &transcript, const int32_t *context)
 {
-    if (!pm_step_may_mark(&terms, &scheme, pm_past_position(&past)))
+    if (!pm_step_may_mark(&params, &mark, pm_next_position(&transcript)))
         return PM_UNMARKED;
-    const bool repeated =
-        scheme.repeats != PM_REPEATS_NONE &&
-        block_finds_repeat(past, pm_step_window(&scheme, &past), context, scheme.context_width);
+    const bool repeated = mark.repeats != PM_REPEATS_NONE &&
+                          block_finds_repeat(transcript, pm_step_repeat_range(&mark, &transcript),
+                                             context, mark.context_width);
     return repeated ? PM_REPEATED : PM_MARKED;
 }
 
@@ -50,32 +51,32 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
     const Batch &batch = job.batch;
     const pm_slot &state = batch.slots.states[slot];
     int32_t *tokens = slot_tokens(batch.slots, slot);
-    const pm_past past = pm_slot_past(&state, tokens);
-    block_gather_recent(job, past, tokens, drafts);
+    const pm_transcript transcript = pm_slot_transcript(&state, tokens);
+    block_gather_recent(job, transcript, tokens, drafts);
 
     Tally tally = {};
-    if (pm_has_penalties(&state.terms.settings, batch.args.logit_type)) {
+    if (pm_has_penalties(&state.params.sampling, batch.args.logit_type)) {
         tally = row_tally(batch.draws, blockIdx.x);
-        block_tally(tally, past, drafts, batch.draws.vocab_size);
+        block_tally(tally, transcript, drafts, batch.draws.vocab_size);
     }
 
     const int32_t max_eighths = pm_opening_left(&state.opening);
-    pm_past drafted = past;
+    pm_transcript drafted = transcript;
     for (int32_t i = 0; i <= drafts; i++, drafted.length++) {
         const int32_t *context = shared<Recent>().tokens + i;
-        const pm_kind kind = block_classify(job.scheme, state.terms, drafted, context);
+        const pm_token_kind kind = block_classify(job.mark, state.params, drafted, context);
         if (threadIdx.x != 0)
             continue;
-        const auto stream_of = [&](pm_kind drawn_as) {
-            return pm_step_stream(&job.scheme, drawn_as, state.seed, pm_past_position(&drafted),
+        const auto stream_of = [&](pm_token_kind drawn_as) {
+            return pm_step_stream(&job.mark, drawn_as, state.seed, pm_next_position(&drafted),
                                   context);
         };
         const pm_plan draw = {pm_step_logits(&batch.args, blockIdx.x, i),
                               batch.args.logit_type,
                               batch.draws.vocab_size,
-                              state.terms.settings,
+                              state.params.sampling,
                               stream_of(max_eighths > 0 ? PM_UNMARKED : kind),
-                              past,
+                              transcript,
                               batch.args.probabilities != nullptr,
                               max_eighths};
         SecondDraw second = {};
@@ -127,19 +128,19 @@ pm_status check_arrays(const pm_step_args &args, pm_error *error)
 
 } // namespace
 
-pm_status pm_cuda_step(const Batch *batch, const pm_scheme *scheme, void *stream, pm_error *error)
+pm_status pm_cuda_step(const Batch *batch, const pm_mark *mark, void *stream, pm_error *error)
 {
     const pm_step_args &args = batch->args;
     PM_TRY(check_arrays(args, error));
-    const int32_t longest = PM_MIN(batch->slots.max_length, scheme->max_history);
+    const int32_t longest = PM_MIN(batch->slots.max_length, mark->max_history);
     const int threads = search_threads(args.rows, longest + tally_words(batch->draws.vocab_size));
-    StepJob job = {*batch, *scheme};
+    StepJob job = {*batch, *mark};
     const pm_status planned =
         launch(plan_steps, {args.rows, threads, sizeof(Recent)}, job, stream, error);
-    explicit_bzero(&job.scheme, sizeof job.scheme);
+    explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch->draws, args.rows * (args.max_draft + 1), args.logit_type, stream,
                         error));
-    const bool second_draws = args.max_draft > 0 && scheme->opening_eighths > 0;
+    const bool second_draws = args.max_draft > 0 && mark->opening_eighths > 0;
     return pm_cuda_finish(batch, second_draws, stream, error);
 }

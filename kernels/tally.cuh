@@ -53,10 +53,11 @@ PM_DEVICE void block_number_entries(const Tally &tally, int32_t words)
 }
 
 /*
- * Tallies `past`. The `drafts` tokens that follow it get entries but are not counted, so that one
- * tally serves all of a row's positions. Returns false if it left out an id past the vocabulary.
+ * Tallies `transcript`. The `drafts` tokens that follow it get entries but are not counted, so that
+ * one tally serves all of a row's positions. Returns false if it left out an id past the
+ * vocabulary.
  */
-PM_DEVICE bool block_tally(const Tally &tally, const pm_past &past, int32_t drafts,
+PM_DEVICE bool block_tally(const Tally &tally, const pm_transcript &transcript, int32_t drafts,
                            int32_t vocab_size)
 {
     const int32_t words = tally_words(vocab_size);
@@ -65,8 +66,8 @@ PM_DEVICE bool block_tally(const Tally &tally, const pm_past &past, int32_t draf
     __syncthreads();
 
     bool stray = false;
-    for (int32_t i = threadIdx.x; i < past.length + drafts; i += blockDim.x) {
-        const uint64_t token = pm_past_at(&past, i);
+    for (int32_t i = threadIdx.x; i < transcript.length + drafts; i += blockDim.x) {
+        const uint64_t token = pm_transcript_at(&transcript, i);
         if (token < (uint64_t)vocab_size)
             atomicOr(&tally.words[token / 32].seen, 1u << token % 32);
         else
@@ -77,11 +78,11 @@ PM_DEVICE bool block_tally(const Tally &tally, const pm_past &past, int32_t draf
     block_number_entries(tally, words);
     __syncthreads();
 
-    for (int32_t i = threadIdx.x; i < past.length; i += blockDim.x) {
-        const uint64_t token = pm_past_at(&past, i);
+    for (int32_t i = threadIdx.x; i < transcript.length; i += blockDim.x) {
+        const uint64_t token = pm_transcript_at(&transcript, i);
         if (token >= (uint64_t)vocab_size)
             continue;
-        if (i < past.prompt_length)
+        if (i < transcript.prompt_length)
             atomicOr(tally_entry(tally, (uint32_t)token), IN_PROMPT);
         else
             atomicAdd(tally_entry(tally, (uint32_t)token), 1u);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "config/keys.h"
 #include "config/reader.h"
+#include "config/redact.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -86,7 +87,7 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile)
 {
     const pm_key_source *source = &profile->source;
     if (!source->setting)
-        return PM_REFUSE(
+        return PM_READER_FAIL(
             reader, 0, PM_ERR_KEY,
             "profile \"%s\" has no key: give one of secret_file, secret_env, key_file, "
             "key_env and key (`philomark init` makes a secret)",
@@ -99,14 +100,14 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile)
         return PM_OK;
     char where[200];
     pm_redact(source->where, where, sizeof where);
-    return PM_REFUSE(reader, source->line, status, "%s %s %s", source->setting->name, where,
-                     cause.message);
+    return PM_READER_FAIL(reader, source->line, status, "%s %s %s", source->setting->name, where,
+                          cause.message);
 }
 
 static pm_status resolve_scheme(pm_profile *profile, pm_error *error)
 {
     const bool dual_key = profile->algorithm == PM_DUAL_KEY_GUMBEL;
-    profile->scheme = (pm_scheme){
+    profile->mark = (pm_mark){
         .keys = {profile->key, profile->key},
         .alpha = dual_key ? profile->alpha : 0,
         .dual_key = dual_key,
@@ -117,8 +118,8 @@ static pm_status resolve_scheme(pm_profile *profile, pm_error *error)
     };
     if (!dual_key)
         return PM_OK;
-    PM_TRY(pm_key_derive(profile->key, "key_a", &profile->scheme.keys[0], error));
-    return pm_key_derive(profile->key, "key_b", &profile->scheme.keys[1], error);
+    PM_TRY(pm_key_derive(profile->key, "key_a", &profile->mark.keys[0], error));
+    return pm_key_derive(profile->key, "key_b", &profile->mark.keys[1], error);
 }
 
 static pm_status finish_profiles(const pm_reader *reader)
@@ -129,8 +130,8 @@ static pm_status finish_profiles(const pm_reader *reader)
     if (active && config->active == config->n_profiles) {
         char shown[128];
         pm_redact(active, shown, sizeof shown);
-        return PM_REFUSE(reader, 0, PM_ERR_CONFIG, "active is \"%s\", but no profile has that name",
-                         shown);
+        return PM_READER_FAIL(reader, 0, PM_ERR_CONFIG,
+                              "active is \"%s\", but no profile has that name", shown);
     }
     for (size_t i = 0; i < config->n_profiles; i++) {
         config->profiles[i].active = config->profiles[config->active].name;
@@ -247,12 +248,12 @@ pm_status pm_config_parse(const char *yaml, size_t length, const char *folder, p
     return build(&from, config, error);
 }
 
-const pm_scheme *pm_config_scheme(const pm_config *config)
+const pm_mark *pm_config_mark(const pm_config *config)
 {
-    return config ? &config->profiles[config->active].scheme : NULL;
+    return config ? &config->profiles[config->active].mark : NULL;
 }
 
-const pm_settings *pm_config_settings(const pm_config *config)
+const pm_sampling_params *pm_config_sampling(const pm_config *config)
 {
     return config ? &config->profiles[config->active].sampling : NULL;
 }

@@ -2,7 +2,8 @@
 #ifndef PM_CONFIG_CONFIG_H
 #define PM_CONFIG_CONFIG_H
 
-#include "schemes/scheme.h"
+#include "sampling/params.h"
+#include "schemes/mark.h"
 
 #include <philomark/config.h>
 
@@ -38,7 +39,7 @@ typedef struct pm_profile {
     int32_t repeats;
     int32_t max_history;
     double opening_nats; /* NaN if it is not set */
-    pm_settings sampling;
+    pm_sampling_params sampling;
     const char *tokenizer;
     bool deduplicate_scores;
     pm_id_set strip;
@@ -49,8 +50,8 @@ typedef struct pm_profile {
     int32_t min_scored_tokens;
     const char *active;
 
-    uint64_t key;     /* before keys A and B are derived */
-    pm_scheme scheme; /* follows from the above */
+    uint64_t key; /* before keys A and B are derived */
+    pm_mark mark; /* follows from the above */
 } pm_profile;
 
 struct pm_config {
@@ -61,9 +62,9 @@ struct pm_config {
     size_t n_users;          /* changed atomically */
 };
 
-/* The active profile's scheme and its defaults for requests. NULL if `config` is. */
-const pm_scheme *pm_config_scheme(const pm_config *config);
-const pm_settings *pm_config_settings(const pm_config *config);
+/* The active profile's mark and its defaults for requests. NULL if `config` is. */
+const pm_mark *pm_config_mark(const pm_config *config);
+const pm_sampling_params *pm_config_sampling(const pm_config *config);
 
 /* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
 bool pm_config_sets_opening(const pm_config *config);

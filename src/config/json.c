@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_write.h"
-#include "config/keys.h"
 #include "config/table.h"
 
 #include <errno.h>

@@ -3,28 +3,13 @@
 #include "base/error.h"
 #include "base/files.h"
 
-#include <philomark/config.h>
-
 #include <errno.h>
-#include <fcntl.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
-#include <openssl/rand.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SECRET_SALT "philomark-v1"
 #define MIN_SECRET_DIGITS 32
-#define FRESH_SECRET_BYTES 32
-
-/* Longer than a timestamp, and shorter than all but one random key in 100,000. */
-#define KEY_LIKE_DIGITS 15
-/* With one stray character among them. Any two neighbouring groups of a UUID have fewer. */
-#define MISTYPED_DIGITS 17
-/* Messages can afford to be warier than a refusal can. */
-#define REDACTED_DIGITS 6
-#define REDACTED_GROUPED_DIGITS 13
 
 static uint64_t big_endian(const uint8_t bytes[8])
 {
@@ -146,104 +131,4 @@ pm_status pm_key_derive(uint64_t key, const char *domain, uint64_t *derived, pm_
     *derived = big_endian(bytes);
     OPENSSL_cleanse(bytes, sizeof bytes);
     return done ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "OpenSSL's SHA-256 failed");
-}
-
-static size_t hex_run(const char *text)
-{
-    return strspn(text, "0123456789abcdefABCDEF");
-}
-
-/* Hex digits with single other characters among them: a key in groups, or with slips. */
-typedef struct stretch {
-    size_t length, n_digits;
-} stretch;
-
-static stretch stretch_at(const char *text)
-{
-    stretch found = {hex_run(text), hex_run(text)};
-    while (found.length && text[found.length] && text[found.length] != '/') {
-        const size_t run = hex_run(text + found.length + 1);
-        if (!run)
-            break;
-        found.length += 1 + run;
-        found.n_digits += run;
-    }
-    return found;
-}
-
-static bool holds_decimal_digit(const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (text[i] >= '0' && text[i] <= '9')
-            return true;
-    return false;
-}
-
-bool pm_resembles_key(const char *text)
-{
-    const stretch whole = stretch_at(text);
-    if (!text[whole.length] && whole.n_digits >= KEY_LIKE_DIGITS &&
-        holds_decimal_digit(text, whole.length) && !strchr(text, '-')) /* not a date or a UUID */
-        return true;
-    while (*text) {
-        const size_t run = hex_run(text), after_a_slip = text[run] ? hex_run(text + run + 1) : 0;
-        if ((run >= KEY_LIKE_DIGITS || run + after_a_slip >= MISTYPED_DIGITS) &&
-            holds_decimal_digit(text, run + after_a_slip))
-            return true;
-        text += PM_MAX(run, 1);
-    }
-    return false;
-}
-
-void pm_redact(const char *text, char *redacted, size_t capacity)
-{
-    size_t length = 0;
-    while (*text && length + sizeof "***" < capacity) {
-        const stretch ahead = stretch_at(text);
-        if (hex_run(text) >= REDACTED_DIGITS || ahead.n_digits >= REDACTED_GROUPED_DIGITS) {
-            memset(redacted + length, '*', 3);
-            length += 3;
-            text += ahead.n_digits >= REDACTED_GROUPED_DIGITS ? ahead.length : 0;
-            text += strcspn(text, "/. "); /* past a longer slip, too */
-        } else {
-            const unsigned char c = (unsigned char)*text++;
-            redacted[length++] = (char)(c < ' ' || c == 0x7F ? '?' : c);
-        }
-    }
-    redacted[length] = '\0';
-}
-
-static int write_fresh_secret(int descriptor)
-{
-    uint8_t secret[FRESH_SECRET_BYTES];
-    char line[2 * FRESH_SECRET_BYTES + 1];
-    if (RAND_priv_bytes(secret, sizeof secret) != 1)
-        return EIO;
-    for (size_t i = 0; i < sizeof secret; i++)
-        snprintf(line + 2 * i, 3, "%02x", secret[i]);
-    line[sizeof line - 1] = '\n';
-    const int cause = pm_write_all(descriptor, line, sizeof line);
-    OPENSSL_cleanse(secret, sizeof secret);
-    OPENSSL_cleanse(line, sizeof line);
-    if (cause)
-        return cause;
-    return fsync(descriptor) == 0 ? 0 : errno;
-}
-
-pm_status pm_secret_generate(const char *path, pm_error *error)
-{
-    if (!path)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "the secret's path is NULL");
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (descriptor < 0 && errno == EEXIST)
-        return PM_FAIL(error, PM_ERR_IO, "%.300s exists, and a secret is never overwritten", path);
-    if (descriptor < 0)
-        return pm_fail_io(error, errno, "create", path);
-    int cause = write_fresh_secret(descriptor);
-    if (close(descriptor) != 0 && !cause)
-        cause = errno;
-    if (!cause)
-        return PM_OK;
-    unlink(path);
-    return pm_fail_io(error, cause, "write", path);
 }

@@ -22,10 +22,4 @@ pm_status pm_key_from_text(const char *text, size_t length, const char *label, u
 /* The first 8 bytes of SHA-256(domain, key): how the dual key's A and B come from one key. */
 pm_status pm_key_derive(uint64_t key, const char *domain, uint64_t *derived, pm_error *error);
 
-/* Whether `text` holds as many digits together as a real key, and so may be a misplaced one. */
-bool pm_resembles_key(const char *text);
-
-/* Copies `text` for a message, with control characters and all that might be a key blanked out. */
-void pm_redact(const char *text, char *redacted, size_t capacity);
-
 #endif

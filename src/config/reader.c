@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "config/keys.h"
+#include "config/redact.h"
 
 #include <limits.h>
 #include <math.h>
@@ -16,10 +17,10 @@ static size_t line_of(const yaml_node_t *node)
     return node->start_mark.line + 1;
 }
 
-#define BAD_SETTING(reader, node, ...) PM_REFUSE(reader, line_of(node), PM_ERR_CONFIG, __VA_ARGS__)
+#define BAD_SETTING(reader, node, ...)                                                             \
+    PM_READER_FAIL(reader, line_of(node), PM_ERR_CONFIG, __VA_ARGS__)
 
-/* A scalar's text. Any other node, or a scalar with a NUL in it, reads as "", which fits nothing.
- */
+/* A scalar's text. Any other node, or a scalar that holds NUL, reads as "": no setting's value. */
 static const char *text_of(const yaml_node_t *node)
 {
     if (node->type != YAML_SCALAR_NODE)
@@ -70,8 +71,9 @@ static pm_status read_key(pm_reader *reader, const yaml_node_t *node, uint64_t *
 {
     if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), key))
         return PM_OK;
-    return PM_REFUSE(reader, line_of(node), PM_ERR_KEY,
-                     "key must be " PM_KEY_FORM "; a secret goes in secret_file or secret_env");
+    return PM_READER_FAIL(reader, line_of(node), PM_ERR_KEY,
+                          "key must be " PM_KEY_FORM
+                          "; a secret goes in secret_file or secret_env");
 }
 
 static bool has_control_characters(const char *text)
@@ -144,8 +146,9 @@ static pm_status read_text(pm_reader *reader, const pm_setting *setting, const y
     if (*text && is_path && **text != '/') {
         char current[PATH_MAX];
         if (!getcwd(current, sizeof current))
-            return PM_REFUSE(reader, line_of(node), PM_ERR_IO,
-                             "%s is relative, and the current folder is unknown", setting->name);
+            return PM_READER_FAIL(reader, line_of(node), PM_ERR_IO,
+                                  "%s is relative, and the current folder is unknown",
+                                  setting->name);
         *text = join(reader->config, current, *text);
     }
     return *text ? PM_OK : PM_READER_NO_MEMORY(reader);
@@ -226,8 +229,9 @@ static pm_status read_ids(pm_reader *reader, const pm_setting *setting, const ya
         return BAD_SETTING(reader, node, "%s must be a list, such as [1, 2]", setting->name);
     const size_t count = count_items(node);
     if (count > PM_MAX_STRIP_IDS)
-        return PM_REFUSE(reader, line_of(node), PM_ERR_LIMIT,
-                         "%s has more than the limit of %d ids", setting->name, PM_MAX_STRIP_IDS);
+        return PM_READER_FAIL(reader, line_of(node), PM_ERR_LIMIT,
+                              "%s has more than the limit of %d ids", setting->name,
+                              PM_MAX_STRIP_IDS);
     int32_t *ids = pm_config_allocate(reader->config, count * sizeof *ids);
     if (!ids)
         return PM_READER_NO_MEMORY(reader);
@@ -348,7 +352,7 @@ static pm_status read_pair(pm_reader *reader, const pm_setting *table, const yam
         given->label = name;
 
     PM_TRY(read_value(reader, setting, value, profile));
-    const char *fault = pm_settings_fault(&profile->sampling);
+    const char *fault = pm_sampling_fault(&profile->sampling);
     return fault ? BAD_SETTING(reader, value, "%s", fault) : PM_OK;
 }
 
@@ -401,8 +405,8 @@ pm_status pm_read_profiles(pm_reader *reader, const pm_profile *top)
             return BAD_SETTING(reader, list, "profiles must be a list");
         count = count_items(list);
         if (count > PM_MAX_PROFILES)
-            return PM_REFUSE(reader, line_of(list), PM_ERR_LIMIT,
-                             "more than the limit of %d profiles", PM_MAX_PROFILES);
+            return PM_READER_FAIL(reader, line_of(list), PM_ERR_LIMIT,
+                                  "more than the limit of %d profiles", PM_MAX_PROFILES);
     }
     pm_config *config = reader->config;
     config->profiles = pm_config_allocate(config, PM_MAX(count, 1) * sizeof *top);

@@ -34,8 +34,8 @@ pm_status pm_read_profiles(pm_reader *reader, const pm_profile *top);
 __attribute__((format(printf, 3, 4))) void pm_reader_explain(const pm_reader *reader, size_t line,
                                                              const char *format, ...);
 
-#define PM_REFUSE(reader, line, status, ...)                                                       \
+#define PM_READER_FAIL(reader, line, status, ...)                                                  \
     (pm_reader_explain(reader, line, __VA_ARGS__), (pm_status)(status))
-#define PM_READER_NO_MEMORY(reader) PM_REFUSE(reader, 0, PM_ERR_MEMORY, "out of memory")
+#define PM_READER_NO_MEMORY(reader) PM_READER_FAIL(reader, 0, PM_ERR_MEMORY, "out of memory")
 
 #endif

@@ -77,7 +77,7 @@ pm_profile pm_default_profile(void)
         .repeats = PM_REPEATS_SINGLE_TURN,
         .max_history = 8192,
         .opening_nats = NAN,
-        .sampling = pm_neutral_settings(),
+        .sampling = pm_neutral_sampling(),
         .deduplicate_scores = true,
         .p_value_threshold = 0.01,
         .min_scored_tokens = 32,

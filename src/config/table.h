@@ -12,7 +12,7 @@ typedef enum pm_setting_type {
     PM_TYPE_CHOICE,   /* int32_t, an index into `choices` */
     PM_TYPE_INTEGER,  /* int32_t, from `low` to `high` */
     PM_TYPE_REAL,     /* double, from `low` to `high`; NaN if it is not set */
-    PM_TYPE_FLOAT,    /* float, which pm_settings_fault checks */
+    PM_TYPE_FLOAT,    /* float, which pm_sampling_fault checks */
     PM_TYPE_FLAG,     /* bool */
     PM_TYPE_IDS,      /* pm_id_set */
     PM_TYPE_SAMPLING, /* a mapping of pm_sampling_table */

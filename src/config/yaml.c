@@ -72,14 +72,15 @@ static pm_status syntax_error(const pm_reader *reader, const yaml_parser_t *pars
     if (!parser->problem)
         return PM_READER_NO_MEMORY(reader);
     if (parser->error == YAML_READER_ERROR)
-        return PM_REFUSE(reader, 0, PM_ERR_CONFIG, "not UTF-8 or UTF-16 text: %s at byte %zu",
-                         parser->problem, parser->problem_offset);
+        return PM_READER_FAIL(reader, 0, PM_ERR_CONFIG, "not UTF-8 or UTF-16 text: %s at byte %zu",
+                              parser->problem, parser->problem_offset);
     char context[128] = "";
     if (parser->context)
         snprintf(context, sizeof context, ", %s from line %zu", parser->context,
                  parser->context_mark.line + 1);
-    return PM_REFUSE(reader, parser->problem_mark.line + 1, PM_ERR_CONFIG, "not valid YAML%s: %s%s",
-                     invisible_cause(parser), parser->problem, context);
+    return PM_READER_FAIL(reader, parser->problem_mark.line + 1, PM_ERR_CONFIG,
+                          "not valid YAML%s: %s%s", invisible_cause(parser), parser->problem,
+                          context);
 }
 
 /* Runs before the tree is built, which takes libyaml quadratic time past these limits. */
@@ -107,11 +108,11 @@ static pm_status check_limits(const pm_reader *reader, yaml_parser_t *parser)
         default: break;
         }
         if (depth > PM_MAX_CONFIG_DEPTH)
-            return PM_REFUSE(reader, line, PM_ERR_LIMIT,
-                             "nested deeper than the limit of %d levels", PM_MAX_CONFIG_DEPTH);
+            return PM_READER_FAIL(reader, line, PM_ERR_LIMIT,
+                                  "nested deeper than the limit of %d levels", PM_MAX_CONFIG_DEPTH);
         if (anchors > MAX_ANCHORS)
-            return PM_REFUSE(reader, line, PM_ERR_LIMIT,
-                             "more than the limit of %d anchors and directives", MAX_ANCHORS);
+            return PM_READER_FAIL(reader, line, PM_ERR_LIMIT,
+                                  "more than the limit of %d anchors and directives", MAX_ANCHORS);
     }
     return syntax_error(reader, parser);
 }
@@ -126,7 +127,8 @@ static pm_status load_only_document(pm_reader *reader, yaml_parser_t *parser)
     const size_t line = next.start_mark.line + 1;
     discard(&next);
     if (!alone)
-        return PM_REFUSE(reader, line, PM_ERR_CONFIG, "a config is one YAML document, not several");
+        return PM_READER_FAIL(reader, line, PM_ERR_CONFIG,
+                              "a config is one YAML document, not several");
     return PM_OK;
 }
 
@@ -144,7 +146,7 @@ static pm_status run_parser(pm_reader *reader, const char *yaml, size_t length, 
 pm_status pm_reader_parse(pm_reader *reader, const char *yaml, size_t length)
 {
     if (length > PM_MAX_CONFIG_BYTES)
-        return PM_REFUSE(reader, 0, PM_ERR_LIMIT, "larger than the limit of 1 MiB");
+        return PM_READER_FAIL(reader, 0, PM_ERR_LIMIT, "larger than the limit of 1 MiB");
     PM_TRY(run_parser(reader, yaml, length, false));
     return run_parser(reader, yaml, length, true);
 }

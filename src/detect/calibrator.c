@@ -1,7 +1,7 @@
 /* Calibration: count the pairs as texts arrive, then score each text against all the others. */
 #include <philomark/detect.h>
 
-#include "config/keys.h"
+#include "config/redact.h"
 #include "detect/exclusions.h"
 #include "detect/pair_counts.h"
 #include "detect/scoring.h"
@@ -24,12 +24,12 @@ struct pm_calibrator {
     const pm_profile *profile;
     size_t min_documents;
     pm_exclusions_header header;
-    pm_tally tally;
-    pm_scan scan;
+    pm_pair_counts counts;
+    pm_scoring scoring;
     FILE *spool; /* for each text, its length and its ids */
     PM_ARRAY(int32_t) replayed;
     uint64_t n_texts, n_tokens;
-    bool broken; /* the tally and the spool no longer agree */
+    bool broken; /* the counts and the spool no longer agree */
 };
 
 static pm_status open_spool(FILE **spool, pm_error *error)
@@ -60,9 +60,9 @@ static pm_status prepare(pm_calibrator *self, const pm_calibrator_options *optio
         pm_redact(options->profile, shown, sizeof shown);
         return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile is named \"%s\"", shown);
     }
-    if (options->max_memory && options->max_memory < PM_MIN_TALLY_MEMORY)
+    if (options->max_memory && options->max_memory < PM_MIN_PAIR_COUNTS_MEMORY)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "max_memory must be at least %d bytes",
-                       PM_MIN_TALLY_MEMORY);
+                       PM_MIN_PAIR_COUNTS_MEMORY);
     self->profile = &config->profiles[index];
     self->min_documents = options->min_documents ? options->min_documents : DEFAULT_MIN_DOCUMENTS;
 
@@ -70,8 +70,8 @@ static pm_status prepare(pm_calibrator *self, const pm_calibrator_options *optio
     PM_TRY(pm_exclusions_tokenizer(self->profile, self->header.tokenizer, error));
     if (RAND_bytes((uint8_t *)&self->header.salt, sizeof self->header.salt) != 1)
         return PM_FAIL(error, PM_ERR_IO, "OpenSSL gave no random bytes for the salt");
-    if (!pm_tally_init(&self->tally,
-                       options->max_memory ? options->max_memory : DEFAULT_MAX_MEMORY))
+    if (!pm_pair_counts_init(&self->counts,
+                             options->max_memory ? options->max_memory : DEFAULT_MAX_MEMORY))
         return pm_fail_memory(error);
     return open_spool(&self->spool, error);
 }
@@ -104,8 +104,8 @@ void pm_calibrator_destroy(pm_calibrator *calibrator)
     if (calibrator->spool)
         fclose(calibrator->spool);
     free(calibrator->replayed.items);
-    free(calibrator->tally.slots);
-    pm_scan_release(&calibrator->scan);
+    free(calibrator->counts.slots);
+    pm_scoring_release(&calibrator->scoring);
     pm_config_destroy(calibrator->config);
     free(calibrator);
 }
@@ -126,15 +126,16 @@ static pm_status spool_failed(pm_error *error)
 
 static pm_status record_text(pm_calibrator *self, pm_error *error)
 {
-    const pm_scan *scan = &self->scan;
-    const uint32_t count = (uint32_t)scan->n_tokens;
-    const int32_t *tokens = scan->padded.items + self->profile->context_width;
+    const pm_scoring *scoring = &self->scoring;
+    const uint32_t count = (uint32_t)scoring->n_tokens;
+    const int32_t *tokens = scoring->padded.items + self->profile->context_width;
     if (fwrite(&count, sizeof count, 1, self->spool) != 1 ||
         fwrite(tokens, sizeof *tokens, count, self->spool) != count)
         return spool_failed(error);
     for (size_t i = 0; i < count; i++) {
-        pm_tally_prefetch(&self->tally, pm_scan_pair(scan, PM_MIN(i + 16, count - 1)));
-        if (!pm_tally_add(&self->tally, pm_scan_pair(scan, i), (uint32_t)self->n_texts))
+        pm_pair_counts_prefetch(&self->counts, pm_scoring_pair(scoring, PM_MIN(i + 16, count - 1)));
+        if (!pm_pair_counts_add(&self->counts, pm_scoring_pair(scoring, i),
+                                (uint32_t)self->n_texts))
             return pm_fail_memory(error);
     }
     self->n_texts++;
@@ -146,8 +147,8 @@ pm_status pm_calibrator_add(pm_calibrator *calibrator, const int32_t *tokens, si
                             pm_error *error)
 {
     PM_TRY(check_usable(calibrator, error));
-    PM_TRY(pm_scan_load(&calibrator->scan, calibrator->profile, tokens, n_tokens, error));
-    PM_TRY(pm_scan_hash_pairs(&calibrator->scan, calibrator->header.salt, error));
+    PM_TRY(pm_scoring_load(&calibrator->scoring, calibrator->profile, tokens, n_tokens, error));
+    PM_TRY(pm_scoring_hash_pairs(&calibrator->scoring, calibrator->header.salt, error));
     const pm_status status = record_text(calibrator, error);
     calibrator->broken = status != PM_OK;
     return status;
@@ -157,12 +158,12 @@ pm_status pm_calibrator_add(pm_calibrator *calibrator, const int32_t *tokens, si
 static bool others_exclude(const void *calibrator, uint64_t pair)
 {
     const pm_calibrator *self = calibrator;
-    return pm_tally_count(&self->tally, pair) > self->min_documents;
+    return pm_pair_counts_get(&self->counts, pair) > self->min_documents;
 }
 
-static double p_value(const pm_scan *scan)
+static double p_value(const pm_scoring *scoring)
 {
-    return exp(pm_scan_log_p(scan, pm_scan_total(scan)));
+    return exp(pm_scoring_log_p(scoring, pm_scoring_total(scoring)));
 }
 
 static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_error *error)
@@ -175,13 +176,13 @@ static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_err
     if (fread(self->replayed.items, sizeof *self->replayed.items, count, self->spool) != count)
         return spool_failed(error);
 
-    pm_scan *scan = &self->scan;
-    PM_TRY(pm_scan_load(scan, self->profile, self->replayed.items, count, error));
-    PM_TRY(pm_scan_select(scan, error));
-    report->before.flagged += p_value(scan) <= self->profile->p_value_threshold;
-    PM_TRY(pm_scan_hash_pairs(scan, self->header.salt, error));
-    pm_scan_exclude(scan, others_exclude, self);
-    const double p = p_value(scan);
+    pm_scoring *scoring = &self->scoring;
+    PM_TRY(pm_scoring_load(scoring, self->profile, self->replayed.items, count, error));
+    PM_TRY(pm_scoring_select(scoring, error));
+    report->before.flagged += p_value(scoring) <= self->profile->p_value_threshold;
+    PM_TRY(pm_scoring_hash_pairs(scoring, self->header.salt, error));
+    pm_scoring_exclude(scoring, others_exclude, self);
+    const double p = p_value(scoring);
     report->after.flagged += p <= self->profile->p_value_threshold;
     report->n_suspects += p <= SUSPECT_P;
     return PM_OK;
@@ -207,7 +208,7 @@ static pm_status measure(pm_calibrator *self, pm_calibration *report, pm_error *
         return spool_failed(error);
     report->n_texts = self->n_texts;
     report->n_tokens = self->n_tokens;
-    report->n_forgotten = self->tally.n_forgotten;
+    report->n_forgotten = self->counts.n_forgotten;
     report->before = wilson_interval(report->before.flagged, self->n_texts);
     report->after = wilson_interval(report->after.flagged, self->n_texts);
     return PM_OK;
@@ -217,11 +218,11 @@ static pm_status measure(pm_calibrator *self, pm_calibration *report, pm_error *
 static size_t collect(const pm_calibrator *self, uint64_t *pairs)
 {
     size_t count = 0;
-    for (size_t i = 0; i < self->tally.n_slots; i++) {
-        if (self->tally.slots[i].count < self->min_documents)
+    for (size_t i = 0; i < self->counts.n_slots; i++) {
+        if (self->counts.slots[i].count < self->min_documents)
             continue;
         if (pairs)
-            pairs[count] = self->tally.slots[i].pair;
+            pairs[count] = self->counts.slots[i].pair;
         count++;
     }
     return count;

@@ -1,4 +1,4 @@
-/* The detector: each profile's scan, and the one rule that joins them into a verdict. */
+/* The detector: each profile's score, and the one rule that joins them into a verdict. */
 #include <philomark/detect.h>
 
 #include "detect/exclusions.h"
@@ -21,7 +21,7 @@ typedef struct ring {
 /* One profile's look at a text. */
 typedef struct trial {
     size_t profile;
-    pm_scan scan;
+    pm_scoring scoring;
     pm_search search;
     double total;
     double log_p; /* corrected for the windows, but not for the ring */
@@ -110,7 +110,7 @@ void pm_detector_destroy(pm_detector *detector)
     if (!detector)
         return;
     for (size_t i = 0; i < PM_COUNT(detector->trials); i++) {
-        pm_scan_release(&detector->trials[i].scan);
+        pm_scoring_release(&detector->trials[i].scoring);
         pm_search_release(&detector->trials[i].search);
     }
     free(detector->spans.items);
@@ -130,19 +130,19 @@ const char *pm_verdict_string(pm_verdict verdict)
 
 /* Settles which tokens of the sequence a profile scores. */
 static pm_status select_tokens(const ring *shared, size_t profile, const pm_sequence *sequence,
-                               pm_scan *scan, pm_error *error)
+                               pm_scoring *scoring, pm_error *error)
 {
-    PM_TRY(pm_scan_load(scan, &shared->config->profiles[profile], sequence->tokens,
-                        sequence->n_tokens, error));
-    PM_TRY(pm_scan_select(scan, error));
+    PM_TRY(pm_scoring_load(scoring, &shared->config->profiles[profile], sequence->tokens,
+                           sequence->n_tokens, error));
+    PM_TRY(pm_scoring_select(scoring, error));
     const pm_exclusions *exclusions = shared->entries[profile].exclusions;
     if (exclusions) {
-        PM_TRY(pm_scan_hash_pairs(scan, exclusions->header.salt, error));
-        pm_scan_exclude(scan, pm_exclusions_hold, exclusions);
+        PM_TRY(pm_scoring_hash_pairs(scoring, exclusions->header.salt, error));
+        pm_scoring_exclude(scoring, pm_exclusions_hold, exclusions);
     }
     if (!sequence->weights)
         return PM_OK;
-    return pm_scan_weigh(scan, sequence->weights, sequence->n_tokens, error);
+    return pm_scoring_weigh(scoring, sequence->weights, sequence->n_tokens, error);
 }
 
 static double log_windows(const trial *attempt)
@@ -153,18 +153,18 @@ static double log_windows(const trial *attempt)
 static pm_status try_profile(const ring *shared, size_t profile, const pm_sequence *sequence,
                              bool with_spans, trial *attempt, pm_error *error)
 {
-    pm_scan *scan = &attempt->scan;
-    PM_TRY(select_tokens(shared, profile, sequence, scan, error));
-    if (with_spans || scan->weighted)
-        PM_TRY(pm_scan_itemize(scan, error));
+    pm_scoring *scoring = &attempt->scoring;
+    PM_TRY(select_tokens(shared, profile, sequence, scoring, error));
+    if (with_spans || scoring->weighted)
+        PM_TRY(pm_scoring_itemize(scoring, error));
     attempt->profile = profile;
-    attempt->total = pm_scan_total(scan);
-    attempt->log_p = pm_scan_log_p(scan, attempt->total);
+    attempt->total = pm_scoring_total(scoring);
+    attempt->log_p = pm_scoring_log_p(scoring, attempt->total);
     if (!with_spans)
         return PM_OK;
 
     /* Half of the error rate goes to the whole text, and the windows share the other half. */
-    PM_TRY(pm_search_windows(&attempt->search, scan, error));
+    PM_TRY(pm_search_windows(&attempt->search, scoring, error));
     const double log_p_window = log_windows(attempt) + attempt->search.best.log_p;
     attempt->log_p = fmin(M_LN2 + fmin(attempt->log_p, log_p_window), 0);
     return PM_OK;
@@ -173,11 +173,11 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
 static pm_status give_verdict(pm_detector *detector, const trial *best, bool with_spans,
                               pm_score *score, pm_error *error)
 {
-    const pm_profile *profile = best->scan.profile;
+    const pm_profile *profile = best->scoring.profile;
     const double log_profiles = log((double)detector->ring->config->n_profiles);
     const double log_p = fmin(best->log_p + log_profiles, 0), p = exp(log_p);
     const bool flagged = p <= profile->p_value_threshold;
-    const bool too_short = best->scan.n_scored < (size_t)profile->min_scored_tokens;
+    const bool too_short = best->scoring.n_scored < (size_t)profile->min_scored_tokens;
 
     detector->spans.count = 0;
     if (flagged && with_spans)
@@ -187,9 +187,9 @@ static pm_status give_verdict(pm_detector *detector, const trial *best, bool wit
         .struct_size = score->struct_size,
         .p_value = p,
         .log10_p = log_p / M_LN10,
-        .score = best->total * best->scan.heaviest,
-        .num_scored_tokens = best->scan.n_scored,
-        .num_tokens = best->scan.n_tokens,
+        .score = best->total * best->scoring.heaviest,
+        .num_scored_tokens = best->scoring.n_scored,
+        .num_tokens = best->scoring.n_tokens,
         .profile = best->profile,
         .profile_name = profile->name,
         .spans = detector->spans.count ? detector->spans.items : NULL,
@@ -244,12 +244,12 @@ pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const 
         return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile %zu in a ring of %zu", profile,
                        detector->ring->config->n_profiles);
     const pm_sequence sequence = {tokens, n_tokens, NULL};
-    pm_scan *scan = &detector->trials[0].scan;
-    PM_TRY(select_tokens(detector->ring, profile, &sequence, scan, error));
-    PM_TRY(pm_scan_itemize(scan, error));
+    pm_scoring *scoring = &detector->trials[0].scoring;
+    PM_TRY(select_tokens(detector->ring, profile, &sequence, scoring, error));
+    PM_TRY(pm_scoring_itemize(scoring, error));
     for (size_t i = 0; i < n_tokens; i++)
         scores[i] = NAN;
-    for (size_t i = 0; n_tokens && i < scan->n_scored; i++)
-        scores[scan->n_stripped + scan->positions.items[i]] = scan->scores.items[i];
+    for (size_t i = 0; n_tokens && i < scoring->n_scored; i++)
+        scores[scoring->n_stripped + scoring->positions.items[i]] = scoring->scores.items[i];
     return PM_OK;
 }

@@ -1,7 +1,7 @@
 #include "detect/exclusions.h"
 
 #include "base/error.h"
-#include "config/keys.h"
+#include "config/redact.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -36,7 +36,7 @@ void pm_exclusions_release(pm_exclusions *set);
 /* Fails unless the set was learned with the profile's width and tokenizer. */
 pm_status pm_exclusions_check(const pm_exclusions *set, const pm_profile *profile, pm_error *error);
 
-/* For pm_scan_exclude. */
+/* For pm_scoring_exclude. */
 static inline bool pm_exclusions_hold(const void *exclusions, uint64_t pair)
 {
     const pm_exclusions *set = exclusions;

@@ -4,91 +4,91 @@
 
 #include <stdlib.h>
 
-static size_t room(const pm_tally *tally)
+static size_t room(const pm_pair_counts *counts)
 {
-    return tally->n_slots / 4 * 3;
+    return counts->n_slots / 4 * 3;
 }
 
 /* The pair's entry, or the free slot where it belongs. Its low half is only the context's hash. */
-static pm_tally_entry *find(const pm_tally *tally, uint64_t pair)
+static pm_pair_count *find(const pm_pair_counts *counts, uint64_t pair)
 {
-    const size_t mask = tally->n_slots - 1;
+    const size_t mask = counts->n_slots - 1;
     size_t slot = (pair >> 32) & mask;
-    while (tally->slots[slot].count && tally->slots[slot].pair != pair)
+    while (counts->slots[slot].count && counts->slots[slot].pair != pair)
         slot = (slot + 1) & mask;
-    return &tally->slots[slot];
+    return &counts->slots[slot];
 }
 
-bool pm_tally_init(pm_tally *tally, size_t max_memory)
+bool pm_pair_counts_init(pm_pair_counts *counts, size_t max_memory)
 {
-    const size_t n_slots = PM_MIN_TALLY_MEMORY / sizeof *tally->slots;
-    *tally = (pm_tally){calloc(n_slots, sizeof *tally->slots), n_slots, 0, max_memory, 0};
-    return tally->slots;
+    const size_t n_slots = PM_MIN_PAIR_COUNTS_MEMORY / sizeof *counts->slots;
+    *counts = (pm_pair_counts){calloc(n_slots, sizeof *counts->slots), n_slots, 0, max_memory, 0};
+    return counts->slots;
 }
 
-static bool grow(pm_tally *tally)
+static bool grow(pm_pair_counts *counts)
 {
-    pm_tally larger = *tally;
+    pm_pair_counts larger = *counts;
     larger.n_slots *= 2;
     larger.slots = calloc(larger.n_slots, sizeof *larger.slots);
     if (!larger.slots)
         return false;
-    for (size_t i = 0; i < tally->n_slots; i++)
-        if (tally->slots[i].count)
-            *find(&larger, tally->slots[i].pair) = tally->slots[i];
-    free(tally->slots);
-    *tally = larger;
+    for (size_t i = 0; i < counts->n_slots; i++)
+        if (counts->slots[i].count)
+            *find(&larger, counts->slots[i].pair) = counts->slots[i];
+    free(counts->slots);
+    *counts = larger;
     return true;
 }
 
 /* The least power of two such that the pairs counted that often fill at most half the room. */
-static uint64_t least_kept_count(const pm_tally *tally)
+static uint64_t least_kept_count(const pm_pair_counts *counts)
 {
     size_t by_magnitude[32] = {0};
-    for (size_t i = 0; i < tally->n_slots; i++)
-        if (tally->slots[i].count)
-            by_magnitude[31 - __builtin_clz(tally->slots[i].count)]++;
+    for (size_t i = 0; i < counts->n_slots; i++)
+        if (counts->slots[i].count)
+            by_magnitude[31 - __builtin_clz(counts->slots[i].count)]++;
     int magnitude = 0;
-    for (size_t kept = tally->n_used; kept > room(tally) / 2; magnitude++)
+    for (size_t kept = counts->n_used; kept > room(counts) / 2; magnitude++)
         kept -= by_magnitude[magnitude];
     return UINT64_C(1) << magnitude;
 }
 
 /* Works in place: going round from a free slot, each survivor can only move towards its home. */
-static void forget_the_rarest(pm_tally *tally)
+static void forget_the_rarest(pm_pair_counts *counts)
 {
-    const uint64_t least = least_kept_count(tally);
+    const uint64_t least = least_kept_count(counts);
     size_t start = 0;
-    while (tally->slots[start].count)
+    while (counts->slots[start].count)
         start++;
-    for (size_t i = 1; i < tally->n_slots; i++) {
-        pm_tally_entry *slot = &tally->slots[(start + i) & (tally->n_slots - 1)];
-        const pm_tally_entry entry = *slot;
+    for (size_t i = 1; i < counts->n_slots; i++) {
+        pm_pair_count *slot = &counts->slots[(start + i) & (counts->n_slots - 1)];
+        const pm_pair_count entry = *slot;
         slot->count = 0;
         if (entry.count >= least) {
-            *find(tally, entry.pair) = entry;
+            *find(counts, entry.pair) = entry;
         } else if (entry.count) {
-            tally->n_used--;
-            tally->n_forgotten++;
+            counts->n_used--;
+            counts->n_forgotten++;
         }
     }
 }
 
-bool pm_tally_add(pm_tally *tally, uint64_t pair, uint32_t text)
+bool pm_pair_counts_add(pm_pair_counts *counts, uint64_t pair, uint32_t text)
 {
-    if (tally->n_used == room(tally)) {
+    if (counts->n_used == room(counts)) {
         /* While it grows, the old table and one twice its size are both in memory. */
-        const bool may_grow = tally->n_slots <= tally->max_memory / 3 / sizeof *tally->slots &&
-                              tally->n_slots < PM_MAX_EXCLUSIONS;
+        const bool may_grow = counts->n_slots <= counts->max_memory / 3 / sizeof *counts->slots &&
+                              counts->n_slots < PM_MAX_EXCLUSIONS;
         if (!may_grow)
-            forget_the_rarest(tally);
-        else if (!grow(tally))
+            forget_the_rarest(counts);
+        else if (!grow(counts))
             return false;
     }
-    pm_tally_entry *entry = find(tally, pair);
+    pm_pair_count *entry = find(counts, pair);
     if (!entry->count) {
-        *entry = (pm_tally_entry){pair, 1, text};
-        tally->n_used++;
+        *entry = (pm_pair_count){pair, 1, text};
+        counts->n_used++;
     } else if (entry->last_text != text && entry->count < UINT32_MAX) {
         entry->count++;
         entry->last_text = text;
@@ -96,7 +96,7 @@ bool pm_tally_add(pm_tally *tally, uint64_t pair, uint32_t text)
     return true;
 }
 
-uint32_t pm_tally_count(const pm_tally *tally, uint64_t pair)
+uint32_t pm_pair_counts_get(const pm_pair_counts *counts, uint64_t pair)
 {
-    return find(tally, pair)->count;
+    return find(counts, pair)->count;
 }

@@ -12,17 +12,17 @@
 /* Beside the heaviest weight, lighter ones are raised to this, so that their squares exist. */
 #define LIGHTEST_WEIGHT 1e-100
 
-void pm_scan_release(pm_scan *scan)
+void pm_scoring_release(pm_scoring *scoring)
 {
-    free(scan->padded.items);
-    free(scan->hashes.items);
-    free(scan->words[0].items);
-    free(scan->words[1].items);
-    free(scan->salted_words.items);
-    free(scan->positions.items);
-    free(scan->weights.items);
-    free(scan->scores.items);
-    free(scan->table.items);
+    free(scoring->padded.items);
+    free(scoring->hashes.items);
+    free(scoring->words[0].items);
+    free(scoring->words[1].items);
+    free(scoring->salted_words.items);
+    free(scoring->positions.items);
+    free(scoring->weights.items);
+    free(scoring->scores.items);
+    free(scoring->table.items);
 }
 
 static bool contains(const pm_id_set *set, int32_t id)
@@ -55,8 +55,8 @@ static pm_status check_tokens(const int32_t *tokens, size_t n_tokens, pm_error *
     return PM_OK;
 }
 
-pm_status pm_scan_load(pm_scan *scan, const pm_profile *profile, const int32_t *tokens,
-                       size_t n_tokens, pm_error *error)
+pm_status pm_scoring_load(pm_scoring *scoring, const pm_profile *profile, const int32_t *tokens,
+                          size_t n_tokens, pm_error *error)
 {
     PM_TRY(check_tokens(tokens, n_tokens, error));
     size_t start = 0, end = n_tokens;
@@ -65,21 +65,21 @@ pm_status pm_scan_load(pm_scan *scan, const pm_profile *profile, const int32_t *
     while (end > start && contains(&profile->strip, tokens[end - 1]))
         end--;
     const size_t count = end - start, width = (size_t)profile->context_width;
-    scan->profile = profile;
-    scan->n_stripped = start;
-    scan->n_tokens = count;
-    scan->n_scored = 0;
-    scan->weighted = false;
-    scan->heaviest = 1;
+    scoring->profile = profile;
+    scoring->n_stripped = start;
+    scoring->n_tokens = count;
+    scoring->n_scored = 0;
+    scoring->weighted = false;
+    scoring->heaviest = 1;
 
-    if (!PM_GROW(scan->padded, width + count + PM_WORDS_SLACK) ||
-        !PM_GROW(scan->hashes, count + PM_WORDS_SLACK))
+    if (!PM_GROW(scoring->padded, width + count + PM_WORDS_SLACK) ||
+        !PM_GROW(scoring->hashes, count + PM_WORDS_SLACK))
         return pm_fail_memory(error);
     for (size_t i = 0; i < width; i++)
-        scan->padded.items[i] = PM_NO_TOKEN;
+        scoring->padded.items[i] = PM_NO_TOKEN;
     if (count)
-        memcpy(scan->padded.items + width, tokens + start, count * sizeof *tokens);
-    memset(scan->padded.items + width + count, 0, PM_WORDS_SLACK * sizeof *tokens);
+        memcpy(scoring->padded.items + width, tokens + start, count * sizeof *tokens);
+    memset(scoring->padded.items + width + count, 0, PM_WORDS_SLACK * sizeof *tokens);
     return PM_OK;
 }
 
@@ -94,14 +94,14 @@ static size_t table_size(size_t n_tokens)
 }
 
 /* The hashes are keyed, so no text can be made to collide on purpose. */
-static size_t select_distinct(pm_scan *scan, size_t size)
+static size_t select_distinct(pm_scoring *scoring, size_t size)
 {
-    const int32_t *contexts = scan->padded.items;
-    const uint32_t *hashes = scan->hashes.items;
-    const size_t context_bytes = (size_t)scan->profile->context_width * sizeof *contexts;
-    const size_t mask = size - 1, n_tokens = scan->n_tokens;
-    uint32_t *table = memset(scan->table.items, 0, size * sizeof *table);
-    uint32_t *positions = scan->positions.items;
+    const int32_t *contexts = scoring->padded.items;
+    const uint32_t *hashes = scoring->hashes.items;
+    const size_t context_bytes = (size_t)scoring->profile->context_width * sizeof *contexts;
+    const size_t mask = size - 1, n_tokens = scoring->n_tokens;
+    uint32_t *table = memset(scoring->table.items, 0, size * sizeof *table);
+    uint32_t *positions = scoring->positions.items;
     size_t count = 0;
     for (uint32_t position = 0; position < n_tokens; position++) {
         __builtin_prefetch(&table[hashes[PM_MIN(position + 16, n_tokens - 1)] & mask]);
@@ -120,72 +120,73 @@ static size_t select_distinct(pm_scan *scan, size_t size)
     return count;
 }
 
-static double share_of_key(const pm_scan *scan, int key)
+static double share_of_key(const pm_scoring *scoring, int key)
 {
-    return key ? scan->profile->scheme.alpha : 1 - scan->profile->scheme.alpha;
+    return key ? scoring->profile->mark.alpha : 1 - scoring->profile->mark.alpha;
 }
 
-pm_status pm_scan_select(pm_scan *scan, pm_error *error)
+pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
 {
-    const pm_scheme *scheme = &scan->profile->scheme;
-    const size_t count = scan->n_tokens, size = table_size(count);
-    if (!PM_GROW(scan->positions, count) || !PM_GROW(scan->table, size))
+    const pm_mark *mark = &scoring->profile->mark;
+    const size_t count = scoring->n_tokens, size = table_size(count);
+    if (!PM_GROW(scoring->positions, count) || !PM_GROW(scoring->table, size))
         return pm_fail_memory(error);
     for (int key = 0; key < 2; key++) {
-        if (share_of_key(scan, key) == 0)
+        if (share_of_key(scoring, key) == 0)
             continue;
-        if (!PM_GROW(scan->words[key], count + PM_WORDS_SLACK))
+        if (!PM_GROW(scoring->words[key], count + PM_WORDS_SLACK))
             return pm_fail_memory(error);
-        pm_keyed_words(scheme->keys[key], scan->padded.items, scheme->context_width, count,
-                       scan->hashes.items, scan->words[key].items);
+        pm_philox_words(mark->keys[key], scoring->padded.items, mark->context_width, count,
+                        scoring->hashes.items, scoring->words[key].items);
     }
-    if (scan->profile->deduplicate_scores) {
-        scan->n_scored = select_distinct(scan, size);
+    if (scoring->profile->deduplicate_scores) {
+        scoring->n_scored = select_distinct(scoring, size);
     } else {
         for (uint32_t position = 0; position < count; position++)
-            scan->positions.items[position] = position;
-        scan->n_scored = count;
+            scoring->positions.items[position] = position;
+        scoring->n_scored = count;
     }
     return PM_OK;
 }
 
-pm_status pm_scan_hash_pairs(pm_scan *scan, uint64_t salt, pm_error *error)
+pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error)
 {
-    if (!PM_GROW(scan->salted_words, scan->n_tokens + PM_WORDS_SLACK))
+    if (!PM_GROW(scoring->salted_words, scoring->n_tokens + PM_WORDS_SLACK))
         return pm_fail_memory(error);
-    pm_keyed_words(salt, scan->padded.items, scan->profile->context_width, scan->n_tokens,
-                   scan->hashes.items, scan->salted_words.items);
+    pm_philox_words(salt, scoring->padded.items, scoring->profile->context_width, scoring->n_tokens,
+                    scoring->hashes.items, scoring->salted_words.items);
     return PM_OK;
 }
 
-pm_status pm_scan_weigh(pm_scan *scan, const double *weights, size_t n_weights, pm_error *error)
+pm_status pm_scoring_weigh(pm_scoring *scoring, const double *weights, size_t n_weights,
+                           pm_error *error)
 {
     for (size_t i = 0; i < n_weights; i++)
         if (!(weights[i] >= 0 && weights[i] <= PM_MAX_WEIGHT))
             return PM_FAIL(error, PM_ERR_ARGUMENT,
                            "the weight at index %zu is %g, but must be from 0 to %g", i, weights[i],
                            PM_MAX_WEIGHT);
-    if (!PM_GROW(scan->weights, scan->n_scored))
+    if (!PM_GROW(scoring->weights, scoring->n_scored))
         return pm_fail_memory(error);
     size_t kept = 0;
     double heaviest = 0;
-    for (size_t i = 0; i < scan->n_scored; i++) {
-        const uint32_t position = scan->positions.items[i];
-        const double weight = weights[scan->n_stripped + position];
+    for (size_t i = 0; i < scoring->n_scored; i++) {
+        const uint32_t position = scoring->positions.items[i];
+        const double weight = weights[scoring->n_stripped + position];
         if (weight == 0)
             continue;
-        scan->positions.items[kept] = position;
-        scan->weights.items[kept++] = weight;
+        scoring->positions.items[kept] = position;
+        scoring->weights.items[kept++] = weight;
         heaviest = PM_MAX(heaviest, weight);
     }
     bool unequal = false;
     for (size_t i = 0; i < kept; i++) {
-        unequal |= scan->weights.items[i] != heaviest;
-        scan->weights.items[i] = PM_MAX(scan->weights.items[i] / heaviest, LIGHTEST_WEIGHT);
+        unequal |= scoring->weights.items[i] != heaviest;
+        scoring->weights.items[i] = PM_MAX(scoring->weights.items[i] / heaviest, LIGHTEST_WEIGHT);
     }
-    scan->n_scored = kept;
-    scan->weighted = unequal;
-    scan->heaviest = heaviest;
+    scoring->n_scored = kept;
+    scoring->weighted = unequal;
+    scoring->heaviest = heaviest;
     return PM_OK;
 }
 
@@ -195,52 +196,53 @@ static double complement(uint32_t word)
     return 1.0 - pm_uniform(word);
 }
 
-pm_status pm_scan_itemize(pm_scan *scan, pm_error *error)
+pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error)
 {
-    const size_t count = scan->n_scored;
-    if (!PM_GROW(scan->scores, count))
+    const size_t count = scoring->n_scored;
+    if (!PM_GROW(scoring->scores, count))
         return pm_fail_memory(error);
-    double *scores = memset(scan->scores.items, 0, count * sizeof *scores);
-    const uint32_t *positions = scan->positions.items;
+    double *scores = memset(scoring->scores.items, 0, count * sizeof *scores);
+    const uint32_t *positions = scoring->positions.items;
     for (int key = 0; key < 2; key++) {
-        const double share = share_of_key(scan, key);
-        const uint32_t *words = scan->words[key].items;
+        const double share = share_of_key(scoring, key);
+        const uint32_t *words = scoring->words[key].items;
         for (size_t i = 0; share > 0 && i < count; i++)
             scores[i] -= share * log(complement(words[positions[i]]));
     }
-    for (size_t i = 0; scan->weighted && i < count; i++)
-        scores[i] *= scan->weights.items[i];
+    for (size_t i = 0; scoring->weighted && i < count; i++)
+        scores[i] *= scoring->weights.items[i];
     return PM_OK;
 }
 
 /* A sum of logarithms is the logarithm of a product, which is far cheaper. */
-static double total_of_key(const pm_scan *scan, const uint32_t *words)
+static double total_of_key(const pm_scoring *scoring, const uint32_t *words)
 {
     double total = 0;
-    for (size_t start = 0; start < scan->n_scored; start += FACTORS_PER_LOG) {
+    for (size_t start = 0; start < scoring->n_scored; start += FACTORS_PER_LOG) {
         double product = 1;
-        for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, scan->n_scored); i++)
-            product *= complement(words[scan->positions.items[i]]);
+        for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, scoring->n_scored); i++)
+            product *= complement(words[scoring->positions.items[i]]);
         total -= log(product);
     }
     return total;
 }
 
-double pm_scan_total(const pm_scan *scan)
+double pm_scoring_total(const pm_scoring *scoring)
 {
     double total = 0;
-    if (scan->weighted) {
-        for (size_t i = 0; i < scan->n_scored; i++)
-            total += scan->scores.items[i];
+    if (scoring->weighted) {
+        for (size_t i = 0; i < scoring->n_scored; i++)
+            total += scoring->scores.items[i];
         return total;
     }
     for (int key = 0; key < 2; key++)
-        if (share_of_key(scan, key) > 0)
-            total += share_of_key(scan, key) * total_of_key(scan, scan->words[key].items);
+        if (share_of_key(scoring, key) > 0)
+            total += share_of_key(scoring, key) * total_of_key(scoring, scoring->words[key].items);
     return total;
 }
 
-double pm_scan_log_p(const pm_scan *scan, double total)
+double pm_scoring_log_p(const pm_scoring *scoring, double total)
 {
-    return pm_log_tail(scan->n_scored, pm_scan_weights(scan), scan->profile->scheme.alpha, total);
+    return pm_log_tail(scoring->n_scored, pm_scoring_weights(scoring), scoring->profile->mark.alpha,
+                       total);
 }

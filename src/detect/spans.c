@@ -44,21 +44,21 @@ static size_t count_windows(size_t n_scored)
 static double mean_of(const pm_search *search, size_t start, size_t end)
 {
     const double *weights = search->weights.items;
-    return search->scan->weighted ? weights[end] - weights[start] : (double)(end - start);
+    return search->scoring->weighted ? weights[end] - weights[start] : (double)(end - start);
 }
 
 static pm_window test_window(const pm_search *search, size_t start, size_t end)
 {
-    const pm_scan *scan = search->scan;
+    const pm_scoring *scoring = search->scoring;
     const double *weights = NULL;
     double score = search->scores.items[end] - search->scores.items[start];
-    if (scan->weighted) { /* running sums lose light weights that follow heavy ones */
-        weights = scan->weights.items + start;
+    if (scoring->weighted) { /* running sums lose light weights that follow heavy ones */
+        weights = scoring->weights.items + start;
         score = 0;
         for (size_t i = start; i < end; i++)
-            score += scan->scores.items[i];
+            score += scoring->scores.items[i];
     }
-    const double log_p = pm_log_tail(end - start, weights, scan->profile->scheme.alpha, score);
+    const double log_p = pm_log_tail(end - start, weights, scoring->profile->mark.alpha, score);
     return (pm_window){start, end, log_p};
 }
 
@@ -76,7 +76,8 @@ static size_t highest_start(const pm_search *search, size_t first, size_t last, 
     return best;
 }
 
-/* The same for a weighted scan, where each window's score has a mean and a variance of its own. */
+/* The same for a weighted scoring, where each window's score has a mean and a variance of its own.
+ */
 static size_t most_deviant_start(const pm_search *search, size_t first, size_t last, size_t length)
 {
     const double *scores = search->scores.items, *squares = search->squares.items;
@@ -99,11 +100,11 @@ static pm_window nominate(const pm_search *search, size_t from, size_t to, size_
     const size_t stride = length / STARTS_PER_LENGTH, first = (from + stride - 1) / stride * stride;
     if (first + length > to)
         return (pm_window){0};
-    const bool weighted = search->scan->weighted;
+    const bool weighted = search->scoring->weighted;
     const size_t start = weighted ? most_deviant_start(search, first, to - length, length)
                                   : highest_start(search, first, to - length, length);
     const size_t end = start + length;
-    const double alpha = search->scan->profile->scheme.alpha;
+    const double alpha = search->scoring->profile->mark.alpha;
     const double score = search->scores.items[end] - search->scores.items[start];
     const double mean = mean_of(search, start, end);
     const double squares =
@@ -147,19 +148,19 @@ static void accumulate(const double *values, size_t count, bool squared, double 
         sums[i + 1] = sum += squared ? values[i] * values[i] : values[i];
 }
 
-pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *error)
+pm_status pm_search_windows(pm_search *search, const pm_scoring *scoring, pm_error *error)
 {
-    const size_t count = scan->n_scored;
+    const size_t count = scoring->n_scored;
     if (!PM_GROW(search->scores, count + 1))
         return pm_fail_memory(error);
-    accumulate(scan->scores.items, count, false, search->scores.items);
-    if (scan->weighted) {
+    accumulate(scoring->scores.items, count, false, search->scores.items);
+    if (scoring->weighted) {
         if (!PM_GROW(search->weights, count + 1) || !PM_GROW(search->squares, count + 1))
             return pm_fail_memory(error);
-        accumulate(scan->weights.items, count, false, search->weights.items);
-        accumulate(scan->weights.items, count, true, search->squares.items);
+        accumulate(scoring->weights.items, count, false, search->weights.items);
+        accumulate(scoring->weights.items, count, true, search->squares.items);
     }
-    search->scan = scan;
+    search->scoring = scoring;
     search->n_windows = count_windows(count);
     search->best = find_best(search, 0, count, -log(2 * (double)PM_MAX(search->n_windows, 1)));
     return PM_OK;
@@ -179,7 +180,8 @@ static double strength_of(const pm_search *search, pm_window window)
 static pm_window likeliest_run(const pm_search *search, pm_window window, double strength,
                                size_t from, size_t to)
 {
-    const double *scores = search->scan->scores.items, *weights = pm_scan_weights(search->scan);
+    const double *scores = search->scoring->scores.items,
+                 *weights = pm_scoring_weights(search->scoring);
     const size_t length = window.end - window.start;
     /* Between exponentials of mean `strength` and 1, s has log-likelihood slope * (s - par). */
     const double slope = 1 - 1 / strength, par = log(strength) / slope;
@@ -239,10 +241,10 @@ typedef struct listing {
 
 static bool append(const listing *job, size_t start, size_t end, double log_p)
 {
-    const pm_scan *scan = job->search->scan;
+    const pm_scoring *scoring = job->search->scoring;
     const pm_span span = {
-        .token_start = scan->n_stripped + scan->positions.items[start],
-        .token_end = scan->n_stripped + scan->positions.items[end - 1] + 1,
+        .token_start = scoring->n_stripped + scoring->positions.items[start],
+        .token_end = scoring->n_stripped + scoring->positions.items[end - 1] + 1,
         .log10_p = log_p / M_LN10,
     };
     return PM_PUSH(*job->list, span);
@@ -279,7 +281,7 @@ pm_status pm_search_spans(const pm_search *search, double log_correction, double
                           double log_p, pm_span_list *list, pm_error *error)
 {
     const listing job = {search, log_correction, log_threshold - log_correction, list};
-    const size_t count = search->scan->n_scored;
+    const size_t count = search->scoring->n_scored;
     list->count = 0;
     if (list_around(&job, search->best, 0, count, 0) &&
         (list->count || append(&job, 0, count, log_p)))

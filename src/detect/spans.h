@@ -1,5 +1,5 @@
 /*
- * Finding marked passages among a scan's scored tokens.
+ * Finding marked passages among a scoring's scored tokens.
  *
  * The windows tried lie on a grid that depends on the number of scored tokens alone: lengths 16,
  * 24, 32, 48, 64 and so on, each starting at every multiple of an eighth of itself.
@@ -19,11 +19,11 @@ typedef struct pm_window {
 
 /* Start from zeros. */
 typedef struct pm_search {
-    const pm_scan *scan;
+    const pm_scoring *scoring;
     size_t n_windows;
     pm_window best; /* empty, with log_p 0, if no window has n_windows * p below a half */
 
-    /* Running sums of the scores and, for a weighted scan, of the weights and their squares. */
+    /* Running sums of the scores and, for a weighted scoring, of the weights and their squares. */
     PM_ARRAY(double) scores, weights, squares;
 } pm_search;
 
@@ -31,8 +31,8 @@ typedef PM_ARRAY(pm_span) pm_span_list;
 
 void pm_search_release(pm_search *search);
 
-/* Finds the best window of an itemized scan, which must outlast the search. */
-pm_status pm_search_windows(pm_search *search, const pm_scan *scan, pm_error *error);
+/* Finds the best window of an itemized scoring, which must outlast the search. */
+pm_status pm_search_windows(pm_search *search, const pm_scoring *scoring, pm_error *error);
 
 /*
  * Replaces `list` with the passages whose log p, plus `log_correction`, is at most `log_threshold`.

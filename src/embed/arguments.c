@@ -1,7 +1,7 @@
 #include "embed/arguments.h"
 
 #include "base/error.h"
-#include "sampling/dispatch.h"
+#include "embed/rows.h"
 
 #include <inttypes.h>
 

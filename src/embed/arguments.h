@@ -24,6 +24,9 @@ pm_status pm_check_logit_type(pm_logit_type type, pm_error *error);
 pm_status pm_check_history(const pm_history *history, pm_error *error);
 pm_status pm_check_workspace(const void *workspace, size_t size, size_t needed, pm_error *error);
 
+/* Replaces PM_BACKEND_AUTO by what it stands for, and checks that the result can run. */
+pm_status pm_backend_resolve(pm_backend *backend, pm_error *error);
+
 /* The members with which every stateless call begins. */
 pm_status pm_complete_batch(pm_backend *backend, int32_t rows, int32_t *num_requests,
                             pm_error *error);

@@ -12,32 +12,32 @@
 /* Longer suffixes are found by scanning on from the first match of this length. */
 #define PM_INDEXED_NGRAMS 8
 
-typedef struct pm_track {
-    _Alignas(PM_CACHE_LINE) pm_slot slot; /* threads work on neighbouring tracks */
-    const pm_scheme *scheme;
+typedef struct pm_cpu_slot {
+    _Alignas(PM_CACHE_LINE) pm_slot slot; /* threads work on neighbouring slots */
+    const pm_mark *mark;
     pm_slot_arrays arrays;
     pm_grams contexts;                    /* each context's latest index */
     int32_t *displaced;                   /* for each index, what its cell held before */
     pm_grams suffixes[PM_INDEXED_NGRAMS]; /* each n-gram's first match; filled on demand */
-} pm_track;
+} pm_cpu_slot;
 
-/* Takes a track's arrays from an arena of zeroed memory. */
-void pm_track_lay_out(pm_track *track, pm_arena *arena, int32_t max_length);
-void pm_track_init(pm_track *track, const pm_scheme *scheme, uint64_t salt);
+/* Takes a slot's arrays from an arena of zeroed memory. */
+void pm_cpu_slot_lay_out(pm_cpu_slot *self, pm_arena *arena, int32_t max_length);
+void pm_cpu_slot_init(pm_cpu_slot *self, const pm_mark *mark, uint64_t salt);
 
-/* Each replaces the slot: by `state`, whose output is empty, or by a copy of another track's. */
-void pm_track_start(pm_track *track, const pm_slot *state, const int32_t *prompt);
-void pm_track_copy(pm_track *track, const pm_track *source);
+/* Each replaces the slot: by `state`, whose output is empty, or by a copy of another slot's. */
+void pm_cpu_slot_start(pm_cpu_slot *self, const pm_slot *state, const int32_t *prompt);
+void pm_cpu_slot_copy(pm_cpu_slot *self, const pm_cpu_slot *source);
 
 /* The caller has checked that there is room, or output to take back. */
-void pm_track_append(pm_track *track, int32_t token);
-void pm_track_push_drawn(pm_track *track, const pm_drawn *drawn, pm_kind kind);
-void pm_track_pop(pm_track *track, int32_t count);
+void pm_cpu_slot_append(pm_cpu_slot *self, int32_t token);
+void pm_cpu_slot_push_drawn(pm_cpu_slot *self, const pm_drawn *drawn, pm_token_kind kind);
+void pm_cpu_slot_pop(pm_cpu_slot *self, int32_t count);
 
 /* The kind and the stream of the next step. */
-pm_kind pm_track_next_step(const pm_track *track, pm_stream *stream);
+pm_token_kind pm_cpu_slot_next_step(const pm_cpu_slot *self, pm_stream *stream);
 
-/* As pm_scan_for_match, but from the indexes. */
-int32_t pm_track_find_match(pm_track *track, int32_t max_ngram);
+/* As pm_search_for_match, but from the indexes. */
+int32_t pm_cpu_slot_find_match(pm_cpu_slot *self, int32_t max_ngram);
 
 #endif

@@ -17,8 +17,8 @@ typedef struct pm_kernels {
     size_t (*mask_workspace)(const pm_mask_args *args);
     pm_status (*mask)(const pm_mask_args *args, void *workspace, void *stream, pm_error *error);
     size_t (*draw_workspace)(const pm_draw_args *args);
-    pm_status (*draw)(const pm_scheme *scheme, const pm_draw_args *args, void *workspace,
-                      void *stream, pm_error *error);
+    pm_status (*draw)(const pm_mark *mark, const pm_draw_args *args, void *workspace, void *stream,
+                      pm_error *error);
     size_t (*draft_workspace)(const pm_draft_args *args);
     pm_status (*draft)(const pm_draft_args *args, void *workspace, void *stream, pm_error *error);
     const pm_engine_ops *engine;

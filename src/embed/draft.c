@@ -18,12 +18,12 @@ pm_status pm_check_draft(const pm_draft_args *args, pm_error *error)
     return pm_check_given("counts", args->counts, error);
 }
 
-int32_t pm_scan_for_match(const pm_past *past, int32_t first, int32_t max_ngram)
+int32_t pm_search_for_match(const pm_transcript *transcript, int32_t first, int32_t max_ngram)
 {
-    const int32_t longest = PM_MIN(max_ngram, pm_past_position(past));
+    const int32_t longest = PM_MIN(max_ngram, pm_next_position(transcript));
     int32_t match = PM_NO_MATCH, match_length = 0;
-    for (int32_t index = first; index < past->length && match_length < longest; index++) {
-        const int32_t length = pm_match_length(past, index, max_ngram);
+    for (int32_t index = first; index < transcript->length && match_length < longest; index++) {
+        const int32_t length = pm_match_length(transcript, index, max_ngram);
         if (length > match_length) {
             match = index;
             match_length = length;
@@ -32,14 +32,14 @@ int32_t pm_scan_for_match(const pm_past *past, int32_t first, int32_t max_ngram)
     return match;
 }
 
-void pm_draft_write(const pm_draft_args *args, int32_t row, const pm_past *past, int32_t match,
-                    int32_t cap)
+void pm_draft_write(const pm_draft_args *args, int32_t row, const pm_transcript *transcript,
+                    int32_t match, int32_t cap)
 {
     const int32_t count =
-        match == PM_NO_MATCH ? 0 : PM_MIN(cap, pm_continuation_length(past, match));
+        match == PM_NO_MATCH ? 0 : PM_MIN(cap, pm_continuation_length(transcript, match));
     for (int32_t i = 0; i < count; i++)
         pm_int_put(args->drafts, args->token_type, row * args->max_draft + i,
-                   pm_past_at(past, match + i));
+                   pm_transcript_at(transcript, match + i));
     args->counts[row] = count;
 }
 
@@ -92,17 +92,18 @@ pm_status pm_draft_workspace(const pm_draft_args *args, size_t *size, pm_error *
 static pm_row_status draft_row(const pm_draft_args *args, int32_t row)
 {
     int32_t request;
-    pm_past past;
+    pm_transcript transcript;
     pm_row_status status = pm_row_request(args->requests, args->num_requests, row, &request);
     if (status == PM_ROW_OK)
-        status = pm_request_past(&args->history, request, &past);
+        status = pm_request_transcript(&args->history, request, &transcript);
     if (status != PM_ROW_OK) {
         pm_draft_write_inactive(args, row);
         return status;
     }
     const int32_t cap = pm_draft_cap(args, row, PM_UNLIMITED);
-    const int32_t match = cap > 0 ? pm_scan_for_match(&past, 0, args->max_ngram) : PM_NO_MATCH;
-    pm_draft_write(args, row, &past, match, cap);
+    const int32_t match =
+        cap > 0 ? pm_search_for_match(&transcript, 0, args->max_ngram) : PM_NO_MATCH;
+    pm_draft_write(args, row, &transcript, match, cap);
     return PM_ROW_OK;
 }
 

@@ -29,13 +29,13 @@ pm_status pm_draw_workspace(const pm_draw_args *args, size_t *size, pm_error *er
     return PM_OK;
 }
 
-static pm_status complete_arrays(pm_draw_args *args, const pm_scheme *scheme, pm_error *error)
+static pm_status complete_arrays(pm_draw_args *args, const pm_mark *mark, pm_error *error)
 {
     PM_TRY(pm_check_given("logits", args->logits, error));
     PM_TRY(pm_check_given("tokens", args->tokens, error));
     PM_TRY(pm_check_int_type("token_type", args->token_type, error));
     PM_TRY(pm_check_int_type("position_type", args->position_type, error));
-    PM_TRY(pm_complete_contexts(&args->contexts, scheme->context_width, error));
+    PM_TRY(pm_complete_contexts(&args->contexts, mark->context_width, error));
 
     const bool has_history = args->history.tokens;
     if (has_history)
@@ -46,7 +46,7 @@ static pm_status complete_arrays(pm_draw_args *args, const pm_scheme *scheme, pm
         (args->repetition_penalties || args->frequency_penalties || args->presence_penalties))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "penalties need a history");
 
-    const bool routes = scheme->dual_key && !args->use_key_b;
+    const bool routes = mark->dual_key && !args->use_key_b;
     if ((args->skip || routes) && !(args->seeds && (args->positions || has_history)))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s needs seeds, and positions or a history",
                        args->skip ? "a skip mask" : "dual_key_gumbel without use_key_b");
@@ -61,17 +61,17 @@ pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *works
     PM_TRY(complete_shape(&call, args, error));
     if (call.rows == 0)
         return PM_OK;
-    const pm_scheme *scheme = pm_config_scheme(config);
-    PM_TRY(complete_arrays(&call, scheme, error));
+    const pm_mark *mark = pm_config_mark(config);
+    PM_TRY(complete_arrays(&call, mark, error));
     PM_TRY(pm_check_workspace(workspace, workspace_size, workspace_for(&call), error));
     if (call.backend == PM_BACKEND_CUDA)
-        return pm_cuda_kernels(NULL)->draw(scheme, &call, workspace, stream, error);
+        return pm_cuda_kernels(NULL)->draw(mark, &call, workspace, stream, error);
 
     pm_outcome outcome = {call.statuses, error, PM_OK};
     for (int32_t row = 0; row < call.rows; row++) {
         pm_plan plan;
         pm_drawn drawn = {0};
-        pm_row_status status = pm_plan_row(&call, scheme, row, &plan);
+        pm_row_status status = pm_plan_row(&call, mark, row, &plan);
         if (status == PM_ROW_OK)
             status = pm_draw_row(call.backend, &plan, workspace, &drawn);
         pm_int_put(call.tokens, call.token_type, row, drawn.token);

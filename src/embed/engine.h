@@ -19,14 +19,15 @@ typedef struct pm_engine pm_engine;
 
 typedef struct pm_engine_ops {
     size_t (*size)(const pm_sampler_options *options);
-    pm_status (*create)(const pm_sampler_options *options, const pm_scheme *scheme,
-                        pm_engine **engine, pm_error *error);
+    pm_status (*create)(const pm_sampler_options *options, const pm_mark *mark, pm_engine **engine,
+                        pm_error *error);
     void (*destroy)(pm_engine *engine);
 
     /* Replaces a slot by `state`, whose output is empty. Releasing is starting with all zeros. */
     pm_status (*start)(pm_engine *engine, int32_t slot, const pm_slot *state, const int32_t *prompt,
                        pm_error *error);
-    pm_status (*update)(pm_engine *engine, int32_t slot, const pm_terms *terms, pm_error *error);
+    pm_status (*update)(pm_engine *engine, int32_t slot, const pm_request_params *params,
+                        pm_error *error);
     pm_status (*append)(pm_engine *engine, int32_t slot, const int32_t *tokens, int32_t count,
                         pm_error *error);
     /* The two slots differ. */

@@ -1,6 +1,6 @@
 #include "embed/grams.h"
 
-int32_t *pm_grams_find(const pm_grams *grams, const pm_past *past, int32_t origin,
+int32_t *pm_grams_find(const pm_grams *grams, const pm_transcript *transcript, int32_t origin,
                        const int32_t *gram)
 {
     uint64_t hash = grams->salt;
@@ -12,16 +12,16 @@ int32_t *pm_grams_find(const pm_grams *grams, const pm_past *past, int32_t origi
 
     uint32_t at = (uint32_t)((hash >> 32) * grams->capacity >> 32);
     while (grams->cells[at] != 0 &&
-           !pm_had_context(past, origin, grams->cells[at] - 1, gram, grams->width))
+           !pm_had_context(transcript, origin, grams->cells[at] - 1, gram, grams->width))
         at = at + 1 < grams->capacity ? at + 1 : 0;
     return &grams->cells[at];
 }
 
-int32_t *pm_grams_find_before(const pm_grams *grams, const pm_past *past, int32_t origin,
-                              int32_t index)
+int32_t *pm_grams_find_before(const pm_grams *grams, const pm_transcript *transcript,
+                              int32_t origin, int32_t index)
 {
     int32_t gram[PM_MAX_CONTEXT_WIDTH];
     for (int32_t i = 0; i < grams->width; i++)
-        gram[i] = (int32_t)pm_padded_at(past, origin, index - grams->width + i);
-    return pm_grams_find(grams, past, origin, gram);
+        gram[i] = (int32_t)pm_padded_at(transcript, origin, index - grams->width + i);
+    return pm_grams_find(grams, transcript, origin, gram);
 }

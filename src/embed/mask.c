@@ -29,19 +29,20 @@ static pm_row_status mask_row(const pm_mask_args *args, int32_t row, bool *skip)
 {
     const int32_t width = args->context_width;
     int32_t request, context[PM_MAX_CONTEXT_WIDTH];
-    pm_past past;
+    pm_transcript transcript;
     pm_row_status status = pm_row_request(args->requests, args->num_requests, row, &request);
     if (status == PM_ROW_OK)
-        status = pm_request_past(&args->history, request, &past);
+        status = pm_request_transcript(&args->history, request, &transcript);
     if (status == PM_ROW_OK)
-        status = pm_row_context(&args->contexts, &past, row, width, context);
+        status = pm_row_context(&args->contexts, &transcript, row, width, context);
     if (status != PM_ROW_OK)
         return status;
 
-    const pm_window window = pm_repeat_window(&past, args->include_prompt, args->max_history);
-    *skip = args->skip_partial && pm_context_is_partial(&past, width);
-    for (int32_t index = window.first; index < past.length && !*skip; index++)
-        *skip = pm_had_context(&past, window.origin, index, context, width);
+    const pm_repeat_range range =
+        pm_repeat_range_of(&transcript, args->include_prompt, args->max_history);
+    *skip = args->skip_partial && pm_context_is_partial(&transcript, width);
+    for (int32_t index = range.first; index < transcript.length && !*skip; index++)
+        *skip = pm_had_context(&transcript, range.origin, index, context, width);
     return PM_ROW_OK;
 }
 

@@ -8,27 +8,28 @@
  * A match is named by the index of the token that followed it. It lies wholly in the prompt or
  * wholly in the output, together with that token. This is the longest n-gram that can end there.
  */
-PM_INLINE int32_t pm_match_room(const pm_past *past, int32_t index)
+PM_INLINE int32_t pm_match_room(const pm_transcript *transcript, int32_t index)
 {
-    return index < past->prompt_length ? index : index - past->prompt_length;
+    return index < transcript->prompt_length ? index : index - transcript->prompt_length;
 }
 
 /* How many of the output's last tokens, up to `max_ngram`, also come just before `index`. */
-PM_INLINE int32_t pm_match_length(const pm_past *past, int32_t index, int32_t max_ngram)
+PM_INLINE int32_t pm_match_length(const pm_transcript *transcript, int32_t index, int32_t max_ngram)
 {
     const int32_t most =
-        PM_MIN(max_ngram, PM_MIN(pm_past_position(past), pm_match_room(past, index)));
+        PM_MIN(max_ngram, PM_MIN(pm_next_position(transcript), pm_match_room(transcript, index)));
     int32_t length = 0;
-    while (length < most &&
-           pm_past_at(past, index - 1 - length) == pm_past_at(past, past->length - 1 - length))
+    while (length < most && pm_transcript_at(transcript, index - 1 - length) ==
+                                pm_transcript_at(transcript, transcript->length - 1 - length))
         length++;
     return length;
 }
 
 /* The draft follows the longest match, and of those the leftmost. It ends with its part. */
-PM_INLINE int32_t pm_continuation_length(const pm_past *past, int32_t index)
+PM_INLINE int32_t pm_continuation_length(const pm_transcript *transcript, int32_t index)
 {
-    return (index < past->prompt_length ? past->prompt_length : past->length) - index;
+    return (index < transcript->prompt_length ? transcript->prompt_length : transcript->length) -
+           index;
 }
 
 /* The tokens that a row reads from its prompt in the next model call, or 0 if it is decoding. */

@@ -5,14 +5,13 @@
 #include "embed/device.h"
 #include "embed/draft.h"
 #include "embed/random.h"
-#include "sampling/dispatch.h"
 
 #include <stdlib.h>
 
 struct pm_sampler {
     pm_engine *engine;
     pm_sampler_options options;
-    pm_settings defaults;
+    pm_sampling_params defaults;
     int32_t opening_eighths;
     bool opening_is_set;
     bool seed_picks_key;
@@ -67,19 +66,19 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     pm_sampler *made = calloc(1, bytes_for(&complete));
     if (!made)
         return pm_fail_memory(error);
-    const pm_scheme *scheme = pm_config_scheme(config);
+    const pm_mark *mark = pm_config_mark(config);
     const pm_engine_ops *ops = engine_for(complete.backend);
-    const pm_status status = ops->create(&complete, scheme, &made->engine, error);
+    const pm_status status = ops->create(&complete, mark, &made->engine, error);
     if (status != PM_OK) {
         free(made);
         return status;
     }
     *made->engine = (pm_engine){ops, NULL};
     made->options = complete;
-    made->defaults = *pm_config_settings(config);
-    made->opening_eighths = scheme->opening_eighths;
+    made->defaults = *pm_config_sampling(config);
+    made->opening_eighths = mark->opening_eighths;
     made->opening_is_set = pm_config_sets_opening(config);
-    made->seed_picks_key = scheme->alpha > 0 && scheme->alpha < 1;
+    made->seed_picks_key = mark->alpha > 0 && mark->alpha < 1;
     *sampler = made;
     return PM_OK;
 }
@@ -196,33 +195,33 @@ static pm_status check_text(const pm_sampler *sampler, const char *name, const i
     return check_tokens(sampler, name, tokens, count, error);
 }
 
-static pm_settings settings_of(const pm_request *request, const pm_settings *defaults)
+static pm_sampling_params sampling_of(const pm_request *request, const pm_sampling_params *defaults)
 {
 #define CHOSEN(name) .name = request->name == PM_FROM_CONFIG ? defaults->name : request->name
-    return (pm_settings){CHOSEN(temperature),
-                         CHOSEN(top_k),
-                         CHOSEN(top_p),
-                         CHOSEN(min_p),
-                         CHOSEN(repetition_penalty),
-                         CHOSEN(frequency_penalty),
-                         CHOSEN(presence_penalty)};
+    return (pm_sampling_params){CHOSEN(temperature),
+                                CHOSEN(top_k),
+                                CHOSEN(top_p),
+                                CHOSEN(min_p),
+                                CHOSEN(repetition_penalty),
+                                CHOSEN(frequency_penalty),
+                                CHOSEN(presence_penalty)};
 #undef CHOSEN
 }
 
-/* Copies the caller's request, which may be NULL, and works out its terms. */
+/* Copies the caller's request, which may be NULL, and works out its parameters. */
 static pm_status read_request(const pm_sampler *sampler, const pm_request *given,
-                              pm_request *request, pm_terms *terms, pm_error *error)
+                              pm_request *request, pm_request_params *params, pm_error *error)
 {
     *request = (pm_request)PM_REQUEST_INIT;
     if (given)
         PM_TRY(PM_COPY_SIZED(pm_request, request, given, error));
-    *terms = (pm_terms){.settings = settings_of(request, &sampler->defaults),
-                        .watermark = request->watermark != 0,
-                        .max_tokens = request->max_tokens};
-    const char *fault = pm_settings_fault(&terms->settings);
+    *params = (pm_request_params){.sampling = sampling_of(request, &sampler->defaults),
+                                  .watermark = request->watermark != 0,
+                                  .max_tokens = request->max_tokens};
+    const char *fault = pm_sampling_fault(&params->sampling);
     if (fault)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s", fault);
-    PM_TRY(pm_complete_count("max_tokens", &terms->max_tokens, PM_UNLIMITED, PM_UNLIMITED, error));
+    PM_TRY(pm_complete_count("max_tokens", &params->max_tokens, PM_UNLIMITED, PM_UNLIMITED, error));
 
     const size_t stops = request->num_stop_tokens;
     if (stops > PM_MAX_STOP_TOKENS)
@@ -230,15 +229,15 @@ static pm_status read_request(const pm_sampler *sampler, const pm_request *given
                        stops, PM_MAX_STOP_TOKENS);
     PM_TRY(check_tokens(sampler, "stop_tokens", request->stop_tokens, stops, error));
     for (size_t i = 0; i < stops; i++)
-        terms->stop_tokens[terms->num_stop_tokens++] = request->stop_tokens[i];
+        params->stop_tokens[params->num_stop_tokens++] = request->stop_tokens[i];
     return PM_OK;
 }
 
-static void warn_of_terms(pm_sampler *sampler, const pm_terms *terms)
+static void warn_of_params(pm_sampler *sampler, const pm_request_params *params)
 {
-    if (!terms->watermark)
+    if (!params->watermark)
         return;
-    if (pm_is_greedy(&terms->settings))
+    if (pm_is_greedy(&params->sampling))
         warn_once(sampler, &sampler->warned_of_greedy,
                   "a request is greedy (temperature below 1e-5, top_k 1 or top_p 0), so its text "
                   "is unmarked: the mark needs a choice between tokens");
@@ -256,7 +255,7 @@ pm_status pm_sampler_start(pm_sampler *sampler, int32_t slot, const pm_request *
     pm_request read;
     pm_slot state = {.started = true};
     PM_TRY(check_slot(sampler, slot, error));
-    PM_TRY(read_request(sampler, request, &read, &state.terms, error));
+    PM_TRY(read_request(sampler, request, &read, &state.params, error));
     PM_TRY(check_text(sampler, "prompt", read.prompt, read.prompt_length, error));
     PM_TRY(choose_seed(read.seed, &state.seed, error));
     state.length = state.prompt_length = (int32_t)read.prompt_length;
@@ -264,7 +263,7 @@ pm_status pm_sampler_start(pm_sampler *sampler, int32_t slot, const pm_request *
 
     PM_TRY(sampler->engine->ops->start(sampler->engine, slot, &state, read.prompt, error));
     sampler->started[slot] = true;
-    warn_of_terms(sampler, &state.terms);
+    warn_of_params(sampler, &state.params);
     return PM_OK;
 }
 
@@ -272,11 +271,11 @@ pm_status pm_sampler_update(pm_sampler *sampler, int32_t slot, const pm_request 
                             pm_error *error)
 {
     pm_request read;
-    pm_terms terms;
+    pm_request_params params;
     PM_TRY(check_started(sampler, slot, error));
-    PM_TRY(read_request(sampler, request, &read, &terms, error));
-    PM_TRY(sampler->engine->ops->update(sampler->engine, slot, &terms, error));
-    warn_of_terms(sampler, &terms);
+    PM_TRY(read_request(sampler, request, &read, &params, error));
+    PM_TRY(sampler->engine->ops->update(sampler->engine, slot, &params, error));
+    warn_of_params(sampler, &params);
     return PM_OK;
 }
 

@@ -9,29 +9,35 @@
 #include <philomark/sampler.h>
 
 /* How a token of the output came to be. Engines keep one byte a token, for rollback. */
-typedef enum pm_kind { PM_MARKED, PM_REPEATED, PM_UNMARKED, PM_FORCED, PM_KINDS } pm_kind;
+typedef enum pm_token_kind {
+    PM_MARKED,
+    PM_REPEATED,
+    PM_UNMARKED,
+    PM_FORCED,
+    PM_NUM_TOKEN_KINDS
+} pm_token_kind;
 
 /* Added to the byte of a token that stopped its slot, since the stop tokens may change later. */
 #define PM_STOPPED 0x80
 
 /* The part of a request that pm_sampler_update replaces. */
-typedef struct pm_terms {
-    pm_settings settings;
+typedef struct pm_request_params {
+    pm_sampling_params sampling;
     int32_t watermark;
     int32_t max_tokens; /* or PM_UNLIMITED */
     int32_t num_stop_tokens;
     int32_t stop_tokens[PM_MAX_STOP_TOKENS];
-} pm_terms;
+} pm_request_params;
 
 /* All zero is a slot that is not started. */
 typedef struct pm_slot {
     uint64_t seed;
-    pm_terms terms;
+    pm_request_params params;
     int32_t started;
     int32_t stopped; /* the last token was drawn, and was a stop token */
     int32_t prompt_length;
     int32_t length; /* the prompt included */
-    int32_t counts[PM_KINDS];
+    int32_t counts[PM_NUM_TOKEN_KINDS];
     pm_opening opening;
 } pm_slot;
 
@@ -42,10 +48,10 @@ typedef struct pm_slot_arrays {
     pm_opening_step *opening; /* [PM_MAX_OPENING] */
 } pm_slot_arrays;
 
-PM_INLINE pm_past pm_slot_past(const pm_slot *slot, const int32_t *tokens)
+PM_INLINE pm_transcript pm_slot_transcript(const pm_slot *slot, const int32_t *tokens)
 {
-    const pm_past past = {tokens, PM_INT32, slot->prompt_length, slot->length};
-    return past;
+    const pm_transcript transcript = {tokens, PM_INT32, slot->prompt_length, slot->length};
+    return transcript;
 }
 
 PM_INLINE int32_t pm_slot_position(const pm_slot *slot)
@@ -55,7 +61,7 @@ PM_INLINE int32_t pm_slot_position(const pm_slot *slot)
 
 PM_INLINE bool pm_slot_finished(const pm_slot *slot)
 {
-    return slot->stopped || pm_slot_position(slot) >= slot->terms.max_tokens;
+    return slot->stopped || pm_slot_position(slot) >= slot->params.max_tokens;
 }
 
 /* Whether the slot can take a step. */
@@ -71,46 +77,47 @@ PM_INLINE pm_row_status pm_slot_status(const pm_slot *slot, int32_t max_length)
 /* The most tokens that a slot which can step may still draw. */
 PM_INLINE int32_t pm_slot_remaining(const pm_slot *slot, int32_t max_length)
 {
-    return PM_MIN(slot->terms.max_tokens - pm_slot_position(slot), max_length - slot->length);
+    return PM_MIN(slot->params.max_tokens - pm_slot_position(slot), max_length - slot->length);
 }
 
-PM_INLINE bool pm_stops(const pm_terms *terms, int32_t token, pm_kind kind)
+PM_INLINE bool pm_stops(const pm_request_params *params, int32_t token, pm_token_kind kind)
 {
     bool stops = false;
-    for (int32_t i = 0; i < terms->num_stop_tokens; i++)
-        stops = stops || terms->stop_tokens[i] == token;
+    for (int32_t i = 0; i < params->num_stop_tokens; i++)
+        stops = stops || params->stop_tokens[i] == token;
     return stops && kind != PM_FORCED;
 }
 
 /* ---- Choosing a step's stream. `position` runs ahead of the slot's own while verifying. ---- */
 
 /* Whether a step is marked, provided that the opening is over and its context is new. */
-PM_INLINE bool pm_step_may_mark(const pm_terms *terms, const pm_scheme *scheme, int32_t position)
+PM_INLINE bool pm_step_may_mark(const pm_request_params *params, const pm_mark *mark,
+                                int32_t position)
 {
-    const bool too_early = scheme->repeats == PM_REPEATS_ALL && position < scheme->context_width;
-    return terms->watermark && !pm_is_greedy(&terms->settings) && !too_early;
+    const bool too_early = mark->repeats == PM_REPEATS_ALL && position < mark->context_width;
+    return params->watermark && !pm_is_greedy(&params->sampling) && !too_early;
 }
 
 /* Where to search for the context, unless the mode is PM_REPEATS_NONE. */
-PM_INLINE pm_window pm_step_window(const pm_scheme *scheme, const pm_past *past)
+PM_INLINE pm_repeat_range pm_step_repeat_range(const pm_mark *mark, const pm_transcript *transcript)
 {
-    return pm_repeat_window(past, scheme->repeats == PM_REPEATS_ALL, scheme->max_history);
+    return pm_repeat_range_of(transcript, mark->repeats == PM_REPEATS_ALL, mark->max_history);
 }
 
-PM_INLINE pm_stream pm_step_stream(const pm_scheme *scheme, pm_kind kind, uint64_t seed,
+PM_INLINE pm_stream pm_step_stream(const pm_mark *mark, pm_token_kind kind, uint64_t seed,
                                    int32_t position, const int32_t *context)
 {
     if (kind != PM_MARKED)
         return pm_unmarked_stream(seed, (uint32_t)position);
-    return pm_marked_stream(scheme, pm_routes_to_b(scheme, seed, (uint32_t)position), context);
+    return pm_marked_stream(mark, pm_routes_to_b(mark, seed, (uint32_t)position), context);
 }
 
 /* ---- Changing the output ---- */
 
 PM_INLINE void pm_slot_push(pm_slot *slot, const pm_slot_arrays *arrays, int32_t token,
-                            pm_kind kind)
+                            pm_token_kind kind)
 {
-    slot->stopped = pm_stops(&slot->terms, token, kind);
+    slot->stopped = pm_stops(&slot->params, token, kind);
     arrays->tokens[slot->length] = token;
     arrays->kinds[slot->length] = (uint8_t)(kind | (slot->stopped ? PM_STOPPED : 0));
     slot->length++;
@@ -119,7 +126,7 @@ PM_INLINE void pm_slot_push(pm_slot *slot, const pm_slot_arrays *arrays, int32_t
 }
 
 PM_INLINE void pm_slot_push_drawn(pm_slot *slot, const pm_slot_arrays *arrays,
-                                  const pm_drawn *drawn, pm_kind kind)
+                                  const pm_drawn *drawn, pm_token_kind kind)
 {
     pm_opening_note_draw(&slot->opening, arrays->opening, drawn->token, drawn->eighths);
     pm_slot_push(slot, arrays, drawn->token, kind);

@@ -2,7 +2,12 @@
 #ifndef PM_PRF_CONTEXT_H
 #define PM_PRF_CONTEXT_H
 
-#include "prf/philox.h"
+#include "base/portable.h"
+
+#define PM_MAX_CONTEXT_WIDTH 64
+
+/* Stands in a context for the tokens before the start of the text. */
+#define PM_NO_TOKEN (-1)
 
 /* Writes the `width` tokens before `tokens[position]`, oldest first. */
 PM_INLINE void pm_context_at(const int32_t *tokens, int64_t position, int32_t width,

@@ -5,7 +5,7 @@
 #ifndef PM_PRF_PHILOX_H
 #define PM_PRF_PHILOX_H
 
-#include "base/portable.h"
+#include "prf/context.h"
 
 #define PM_PHILOX_ROUNDS 10
 #define PM_PHILOX_M0 0xD2511F53u
@@ -18,11 +18,6 @@
 #define PM_DOMAIN_TOKEN 0x574D544Bu
 #define PM_DOMAIN_FALLBACK 0x504D4642u
 #define PM_DOMAIN_ROUTING 0x504D5254u
-
-#define PM_MAX_CONTEXT_WIDTH 64
-
-/* Stands in a context for the tokens before the start of the text. */
-#define PM_NO_TOKEN (-1)
 
 typedef struct pm_block {
     uint32_t lane[4];

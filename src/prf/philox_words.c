@@ -3,8 +3,8 @@
 #include "base/cpu.h"
 #include "prf/philox.h"
 
-void pm_keyed_words_scalar(uint64_t key, const int32_t *padded, int32_t width, size_t count,
-                           uint32_t *hashes, uint32_t *words)
+void pm_philox_words_scalar(uint64_t key, const int32_t *padded, int32_t width, size_t count,
+                            uint32_t *hashes, uint32_t *words)
 {
     for (size_t i = 0; i < count; i++) {
         const pm_stream stream = pm_keyed_stream(key, padded + i, width);
@@ -13,13 +13,13 @@ void pm_keyed_words_scalar(uint64_t key, const int32_t *padded, int32_t width, s
     }
 }
 
-void pm_keyed_words(uint64_t key, const int32_t *padded, int32_t width, size_t count,
-                    uint32_t *hashes, uint32_t *words)
+void pm_philox_words(uint64_t key, const int32_t *padded, int32_t width, size_t count,
+                     uint32_t *hashes, uint32_t *words)
 {
-    pm_words_fn *fastest = pm_keyed_words_scalar;
+    pm_words_fn *fastest = pm_philox_words_scalar;
 #if defined(__x86_64__)
     if (pm_cpu_has_avx2())
-        fastest = pm_keyed_words_avx2;
+        fastest = pm_philox_words_avx2;
 #endif
     fastest(key, padded, width, count, hashes, words);
 }

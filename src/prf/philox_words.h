@@ -15,12 +15,12 @@
 typedef void pm_words_fn(uint64_t key, const int32_t *padded, int32_t width, size_t count,
                          uint32_t *hashes, uint32_t *words);
 
-pm_words_fn pm_keyed_words_scalar;
+pm_words_fn pm_philox_words_scalar;
 #if defined(__x86_64__)
-pm_words_fn pm_keyed_words_avx2;
+pm_words_fn pm_philox_words_avx2;
 #endif
 
 /* The fastest of the above that this machine runs. */
-pm_words_fn pm_keyed_words;
+pm_words_fn pm_philox_words;
 
 #endif

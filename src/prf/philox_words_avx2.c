@@ -1,5 +1,5 @@
 /*
- * pm_keyed_words_scalar, eight positions at a time.
+ * pm_philox_words_scalar, eight positions at a time.
  *
  * Each 32-bit value sits in the low half of a 64-bit lane, where the widening multiply wants it,
  * and the high halves hold junk. So a vector holds four positions: the even ones or the odd ones.
@@ -83,8 +83,8 @@ AVX2 static inline __m256i select_lane(const blocks *words, __m256i token)
     return (__m256i)_mm256_blendv_ps(low, high, bit1);
 }
 
-AVX2 void pm_keyed_words_avx2(uint64_t key, const int32_t *padded, int32_t width, size_t count,
-                              uint32_t *hashes, uint32_t *words)
+AVX2 void pm_philox_words_avx2(uint64_t key, const int32_t *padded, int32_t width, size_t count,
+                               uint32_t *hashes, uint32_t *words)
 {
     for (size_t i = 0; i < count; i += 8) {
         blocks state[PARITIES];

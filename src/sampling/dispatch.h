@@ -1,11 +1,11 @@
-/* Choosing a back end, and drawing one row with a CPU one. */
+/* Drawing one row on the CPU, with the instruction set that is asked for. */
 #ifndef PM_SAMPLING_DISPATCH_H
 #define PM_SAMPLING_DISPATCH_H
 
-#include "embed/rows.h"
+#include "sampling/plan.h"
 
-/* Replaces PM_BACKEND_AUTO by what it stands for, and checks that the result can run. */
-pm_status pm_backend_resolve(pm_backend *backend, pm_error *error);
+/* Whether `backend` is the scalar one, or an instruction set that this processor has. */
+bool pm_cpu_runs(pm_backend backend);
 
 /* The bytes that pm_draw_row needs, at any alignment and with any contents. */
 size_t pm_draw_row_workspace(int32_t vocab_size);

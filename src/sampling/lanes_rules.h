@@ -3,6 +3,7 @@
 #define PM_SAMPLING_LANES_RULES_H
 
 #include "sampling/lanes.h"
+#include "sampling/noise.h"
 #include "sampling/rules.h"
 
 VECTOR_INLINE floats horner(const float *coefficients, int count, floats x)

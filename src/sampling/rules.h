@@ -1,14 +1,13 @@
 /*
- * From logits to a token: the rules that every back end applies, on host and device.
- * They use only exactly rounded operations and integer sums, so that the token is the same
+ * From logits to the tokens that may be drawn: the rules that every back end applies, on host and
+ * device. They use only exactly rounded operations and integer sums, so that the token is the same
  * wherever, and in whatever order, a row is worked through.
  */
 #ifndef PM_SAMPLING_RULES_H
 #define PM_SAMPLING_RULES_H
 
 #include "base/fmath.h"
-#include "prf/philox.h"
-#include "schemes/scheme.h"
+#include "sampling/params.h"
 
 #include <philomark/sampling.h>
 
@@ -17,6 +16,11 @@
 PM_INLINE size_t pm_logit_size(pm_logit_type type)
 {
     return type == PM_FLOAT16 || type == PM_BFLOAT16 ? 2 : 4;
+}
+
+PM_INLINE const void *pm_logits_from(const void *logits, pm_logit_type type, int64_t offset)
+{
+    return (const char *)logits + (size_t)offset * pm_logit_size(type);
 }
 
 PM_INLINE float pm_without_nan(float logit)
@@ -44,21 +48,21 @@ PM_INLINE float pm_logit_at(const void *row, pm_logit_type type, int64_t index)
 
 /* ---- Penalties ---- */
 
-PM_INLINE bool pm_has_penalties(const pm_settings *settings, pm_logit_type type)
+PM_INLINE bool pm_has_penalties(const pm_sampling_params *sampling, pm_logit_type type)
 {
     return type != PM_PROBABILITIES &&
-           (settings->repetition_penalty != 1.0f || settings->frequency_penalty != 0.0f ||
-            settings->presence_penalty != 0.0f);
+           (sampling->repetition_penalty != 1.0f || sampling->frequency_penalty != 0.0f ||
+            sampling->presence_penalty != 0.0f);
 }
 
 /* For a token of the prompt or the output, which has it `output_count` times. */
-PM_INLINE float pm_penalize(float logit, const pm_settings *settings, uint32_t output_count)
+PM_INLINE float pm_penalize(float logit, const pm_sampling_params *sampling, uint32_t output_count)
 {
-    const float repetition = settings->repetition_penalty;
+    const float repetition = sampling->repetition_penalty;
     logit = logit > 0.0f ? logit / repetition : logit * repetition;
     if (output_count > 0)
         logit =
-            logit - settings->frequency_penalty * (float)output_count - settings->presence_penalty;
+            logit - sampling->frequency_penalty * (float)output_count - sampling->presence_penalty;
     return pm_without_nan(logit);
 }
 
@@ -93,7 +97,7 @@ PM_INLINE float pm_rank_value(pm_rank rank)
     return pm_from_ordered((uint32_t)(rank >> 32));
 }
 
-/* One above a token's rank is the cutoff that just drops it; for token 0 this then gives -1. */
+/* Also takes a rank plus 1, the cutoff that just drops a token. For token 0 that gives -1. */
 PM_INLINE int32_t pm_rank_token(pm_rank rank)
 {
     return (int32_t)((uint32_t)INT32_MAX - (uint32_t)rank);
@@ -108,28 +112,28 @@ PM_INLINE pm_rank pm_cutoff_at(float logit)
 /* ---- Filters ---- */
 
 /* A greedy row, like one that holds +inf, gives its first token by rank with probability 1. */
-PM_INLINE bool pm_is_greedy(const pm_settings *settings)
+PM_INLINE bool pm_is_greedy(const pm_sampling_params *sampling)
 {
-    return settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p <= 0.0f;
+    return sampling->temperature < 1e-5f || sampling->top_k == 1 || sampling->top_p <= 0.0f;
 }
 
-PM_INLINE bool pm_has_top_k(const pm_settings *settings, int32_t vocab_size)
+PM_INLINE bool pm_has_top_k(const pm_sampling_params *sampling, int32_t vocab_size)
 {
-    return settings->top_k > 0 && settings->top_k < vocab_size;
+    return sampling->top_k > 0 && sampling->top_k < vocab_size;
 }
 
 /* What logits are multiplied by. */
-PM_INLINE float pm_scale(const pm_settings *settings)
+PM_INLINE float pm_scale(const pm_sampling_params *sampling)
 {
-    return 1.0f / settings->temperature;
+    return 1.0f / sampling->temperature;
 }
 
 /* The cutoff of min-p. With min-p off it still drops -inf, which no draw may give. */
-PM_INLINE pm_rank pm_min_p_cutoff(const pm_settings *settings, float max_logit)
+PM_INLINE pm_rank pm_min_p_cutoff(const pm_sampling_params *sampling, float max_logit)
 {
-    if (settings->min_p <= 0.0f)
+    if (sampling->min_p <= 0.0f)
         return pm_cutoff_at(-FLT_MAX);
-    const float lowest = fmaf(settings->temperature, pm_log(settings->min_p), max_logit);
+    const float lowest = fmaf(sampling->temperature, pm_log(sampling->min_p), max_logit);
     return pm_cutoff_at(PM_MAX(lowest, -FLT_MAX));
 }
 
@@ -199,57 +203,6 @@ PM_INLINE int32_t pm_settle_eighths(const pm_winner *winner, uint64_t low, uint6
     const int32_t eighths = pm_eighths(pm_probability(logit, max_logit, scale, least), most);
     const bool settled = eighths == pm_eighths(pm_probability(logit, max_logit, scale, high), most);
     return settled ? eighths : PM_UNSETTLED;
-}
-
-/* ---- The draw ---- */
-
-/* No word's noise is larger. */
-#define PM_MAX_NOISE 16.6356f
-
-PM_INLINE float pm_noise(uint32_t word)
-{
-    return -pm_log(-pm_log(pm_uniform(word)));
-}
-
-/*
- * An upper bound on the noise of `word` and of every smaller word, without a logarithm: the noise
- * is at most -ln(1 - u), and a float's bits, read as an integer, never exceed its base-2 logarithm.
- */
-#define PM_CEILING_SLOPE (-PM_LN_2 * 0x1p-23f)
-#define PM_CEILING_OFFSET (PM_LN_2 * (127 + 24) + 1e-3f)
-
-PM_INLINE float pm_noise_ceiling(uint32_t word)
-{
-    const float steps_to_one = (float)(int32_t)(~word >> 8 | 1);
-    return fmaf((float)(int32_t)pm_float_bits(steps_to_one), PM_CEILING_SLOPE, PM_CEILING_OFFSET);
-}
-
-/* The kept token with the largest sum wins. It is monotonic, so bounds on its inputs prune. */
-PM_INLINE float pm_sum(float logit, float scale, float noise)
-{
-    return fmaf(logit, scale, noise);
-}
-
-/* ---- Streams ---- */
-
-/* Whether a dual-key step uses key B. */
-PM_INLINE bool pm_routes_to_b(const pm_scheme *scheme, uint64_t seed, uint32_t position)
-{
-    if (!scheme->dual_key)
-        return false;
-    const pm_stream routing = pm_seeded_stream(seed, position, PM_DOMAIN_ROUTING);
-    return pm_uniform(pm_stream_word(&routing, 0)) < scheme->alpha;
-}
-
-PM_INLINE pm_stream pm_marked_stream(const pm_scheme *scheme, bool key_b, const int32_t *context)
-{
-    return pm_keyed_stream(key_b ? scheme->keys[1] : scheme->keys[0], context,
-                           scheme->context_width);
-}
-
-PM_INLINE pm_stream pm_unmarked_stream(uint64_t seed, uint32_t position)
-{
-    return pm_seeded_stream(seed, position, PM_DOMAIN_FALLBACK);
 }
 
 #endif

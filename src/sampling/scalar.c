@@ -8,7 +8,8 @@ typedef struct candidates {
     int32_t count;
     float max_logit;
     float scale;
-    uint32_t *sightings; /* of each token: 1 if it is in the past, plus its count in the output */
+    uint32_t
+        *sightings; /* of each token: 1 if it is in the transcript, plus its count in the output */
 } candidates;
 
 static candidates lay_out(pm_arena *arena, int32_t vocab_size)
@@ -28,19 +29,19 @@ size_t pm_scalar_workspace(int32_t vocab_size)
 
 static void read_row(candidates *row, const pm_plan *plan)
 {
-    const pm_past *past = &plan->past;
-    const bool penalized = pm_has_penalties(&plan->settings, plan->logit_type);
+    const pm_transcript *transcript = &plan->transcript;
+    const bool penalized = pm_has_penalties(&plan->sampling, plan->logit_type);
     if (penalized) {
         memset(row->sightings, 0, (size_t)plan->vocab_size * sizeof *row->sightings);
-        for (int32_t i = 0; i < past->length; i++)
-            row->sightings[pm_past_at(past, i)] = 1;
-        for (int32_t i = past->prompt_length; i < past->length; i++)
-            row->sightings[pm_past_at(past, i)]++;
+        for (int32_t i = 0; i < transcript->length; i++)
+            row->sightings[pm_transcript_at(transcript, i)] = 1;
+        for (int32_t i = transcript->prompt_length; i < transcript->length; i++)
+            row->sightings[pm_transcript_at(transcript, i)]++;
     }
     for (int32_t token = 0; token < plan->vocab_size; token++) {
         float logit = pm_logit_at(plan->logits, plan->logit_type, token);
         if (penalized && row->sightings[token] > 0)
-            logit = pm_penalize(logit, &plan->settings, row->sightings[token] - 1);
+            logit = pm_penalize(logit, &plan->sampling, row->sightings[token] - 1);
         row->ranks[token] = pm_rank_of(logit, token);
     }
     row->count = plan->vocab_size;
@@ -117,7 +118,7 @@ static pm_rank winner_of(const candidates *row, const pm_stream *stream)
 
 pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, pm_drawn *drawn)
 {
-    const pm_settings *settings = &plan->settings;
+    const pm_sampling_params *sampling = &plan->sampling;
     candidates row = lay_out(&(pm_arena){workspace, 0}, plan->vocab_size);
     read_row(&row, plan);
 
@@ -128,14 +129,14 @@ pm_row_status pm_scalar_draw(const pm_plan *plan, void *workspace, pm_drawn *dra
     if (row.max_logit == -INFINITY)
         return PM_ROW_NOTHING_TO_DRAW;
 
-    const bool is_drawn = !pm_is_greedy(settings) && row.max_logit < INFINITY;
+    const bool is_drawn = !pm_is_greedy(sampling) && row.max_logit < INFINITY;
     if (is_drawn) {
-        row.scale = pm_scale(settings);
-        if (pm_has_top_k(settings, plan->vocab_size))
-            keep_prefix(&row, settings->top_k, UINT64_MAX);
-        if (settings->top_p < 1.0f)
-            keep_prefix(&row, INT32_MAX, pm_nucleus_mass(total_mass(&row), settings->top_p));
-        keep_from(&row, pm_min_p_cutoff(settings, row.max_logit));
+        row.scale = pm_scale(sampling);
+        if (pm_has_top_k(sampling, plan->vocab_size))
+            keep_prefix(&row, sampling->top_k, UINT64_MAX);
+        if (sampling->top_p < 1.0f)
+            keep_prefix(&row, INT32_MAX, pm_nucleus_mass(total_mass(&row), sampling->top_p));
+        keep_from(&row, pm_min_p_cutoff(sampling, row.max_logit));
         winner = winner_of(&row, &plan->stream);
     }
     float probability = 1.0f;

@@ -37,16 +37,16 @@ static float threshold_for(const pm_passes *passes, const pm_tiles *tiles, int32
     return pm_from_ordered(low);
 }
 
-/* The cutoff that leaves a prefix of weight `target`, of the `found` tokens listed from `floor` up.
- */
-static pm_rank cutoff_at_weight(const pm_row *row, size_t found, pm_rank floor, uint64_t target)
+/* Of the `found` tokens listed from `floor` up, the cutoff that keeps a weight of `target`. */
+static pm_rank cutoff_at_weight(const pm_tiled_row *row, size_t found, pm_rank floor,
+                                uint64_t target)
 {
     const size_t kept = pm_select(row->candidates, found, target);
     return kept < found ? row->candidates[kept - 1].rank : floor;
 }
 
 /* A cutoff that leaves the first k tokens, and few others. */
-static pm_rank top_k_floor(const pm_row *row, int32_t k)
+static pm_rank top_k_floor(const pm_tiled_row *row, int32_t k)
 {
     if (k > row->tiles.count / 2)
         return pm_cutoff_at(threshold_for(row->passes, &row->tiles, k));
@@ -60,7 +60,7 @@ static pm_rank top_k_floor(const pm_row *row, int32_t k)
     return pm_rank_of(pm_rank_value(tile), (pm_rank_token(tile) + 1) * PM_TILE - 1);
 }
 
-static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
+static pm_rank top_k_cutoff(const pm_tiled_row *row, int32_t k)
 {
     const pm_rank floor = top_k_floor(row, k);
     const size_t found = row->passes->collect(&row->tiles, floor, row->candidates);
@@ -69,19 +69,19 @@ static pm_rank top_k_cutoff(const pm_row *row, int32_t k)
 
 /* ---- The mass of the whole row ---- */
 
-static float head_threshold(const pm_row *row, int32_t tiles)
+static float head_threshold(const pm_tiled_row *row, int32_t tiles)
 {
     return threshold_for(row->passes, &row->summary, tiles);
 }
 
 /* What the tiles below `limit` would weigh if every token in them were their largest. */
-static double weight_unread(const pm_row *row, float limit)
+static double weight_unread(const pm_tiled_row *row, float limit)
 {
     return PM_TILE * row->passes->rough_weight(&row->summary, EVERY_TOKEN, limit);
 }
 
 /* Lowers `*limit` until the tiles below it cannot weigh more than `allowance`. Gives that bound. */
-static double find_negligible(const pm_row *row, float *limit, double allowance)
+static double find_negligible(const pm_tiled_row *row, float *limit, double allowance)
 {
     for (float drop = 1.5f / row->tiles.scale;; drop *= 1.125f) {
         const double bound = weight_unread(row, *limit);
@@ -103,7 +103,7 @@ typedef struct estimate {
  * Weighs the head exactly and the tail roughly. Tiles are not read at all if together they cannot
  * weigh more than `negligible` times the head.
  */
-static estimate estimate_mass(const pm_row *row, int32_t head_tiles, double negligible)
+static estimate estimate_mass(const pm_tiled_row *row, int32_t head_tiles, double negligible)
 {
     const pm_tiles *tiles = &row->tiles;
     const float head = head_threshold(row, head_tiles);
@@ -114,19 +114,19 @@ static estimate estimate_mass(const pm_row *row, int32_t head_tiles, double negl
     const double unread = find_negligible(row, &read_from, allowance);
     const double tail = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), head);
     const double least =
-        tail / 1.064 * PM_UNIT_MASS - tiles->count * PM_TILE; /* masses round down */
-    const double most = (tail + unread) * 1.002 * PM_UNIT_MASS;
+        tail / PM_ROUGH_EXCESS * PM_UNIT_MASS - tiles->count * PM_TILE; /* masses round down */
+    const double most = (tail + unread) * PM_ROUGH_SHORTFALL * PM_UNIT_MASS;
     return (estimate){head, head_mass, head_mass + (uint64_t)PM_MAX(least, 0.0),
                       head_mass + (uint64_t)most};
 }
 
 /* No less than the mass of the row, and close to it if the first token holds nearly all. */
-static uint64_t mass_at_most(const pm_row *row)
+static uint64_t mass_at_most(const pm_tiled_row *row)
 {
     const pm_tiles *tiles = &row->tiles;
     const float read_from = PM_MAX(tiles->max_logit - 8.0f / tiles->scale, -FLT_MAX);
     const double read = row->passes->rough_weight(tiles, pm_cutoff_at(read_from), INFINITY);
-    return (uint64_t)((read + weight_unread(row, read_from)) * 1.002 * PM_UNIT_MASS);
+    return (uint64_t)((read + weight_unread(row, read_from)) * PM_ROUGH_SHORTFALL * PM_UNIT_MASS);
 }
 
 /* ---- top-p ---- */
@@ -139,14 +139,14 @@ typedef struct nucleus {
     uint64_t low, high; /* bounds on pm_nucleus_mass; equal once it is known */
 } nucleus;
 
-static void weigh_exactly(const pm_row *row, nucleus *kept)
+static void weigh_exactly(const pm_tiled_row *row, nucleus *kept)
 {
     if (kept->low < kept->high)
         kept->low = kept->high =
             pm_nucleus_mass(row->passes->mass(&row->tiles, kept->pool), kept->top_p);
 }
 
-static void weigh_roughly(const pm_row *row, nucleus *kept)
+static void weigh_roughly(const pm_tiled_row *row, nucleus *kept)
 {
     const pm_tiles *tiles = &row->tiles;
     int32_t head_tiles = 64;
@@ -165,7 +165,7 @@ static void weigh_roughly(const pm_row *row, nucleus *kept)
         kept->floor = pm_cutoff_at(head);
 }
 
-static nucleus nucleus_of(const pm_row *row, pm_rank pool, float top_p)
+static nucleus nucleus_of(const pm_tiled_row *row, pm_rank pool, float top_p)
 {
     nucleus kept = {.top_p = top_p, .pool = pool, .floor = pool, .low = 0, .high = UINT64_MAX};
     if (pool == EVERY_TOKEN)
@@ -175,7 +175,7 @@ static nucleus nucleus_of(const pm_row *row, pm_rank pool, float top_p)
     return kept;
 }
 
-static bool nucleus_holds(const pm_row *row, nucleus *kept, pm_rank token)
+static bool nucleus_holds(const pm_tiled_row *row, nucleus *kept, pm_rank token)
 {
     if (token == row->top)
         return true;
@@ -185,7 +185,7 @@ static bool nucleus_holds(const pm_row *row, nucleus *kept, pm_rank token)
     return before < kept->low;
 }
 
-static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
+static pm_rank nucleus_cutoff(const pm_tiled_row *row, nucleus *kept, pm_rank cutoff)
 {
     weigh_exactly(row, kept);
     cutoff = PM_MAX(cutoff, kept->floor);
@@ -198,7 +198,7 @@ static pm_rank nucleus_cutoff(const pm_row *row, nucleus *kept, pm_rank cutoff)
  * A winner outside the nucleus rules out every token after it, about half of the mass left. Sums
  * that overflow all tie, and may rule out one token at a time; the nucleus is then built after all.
  */
-static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stream *stream,
+static pm_rank draw_from_nucleus(const pm_tiled_row *row, nucleus *kept, const pm_stream *stream,
                                  pm_rank cutoff)
 {
     enum { MOST_MISSES = 16 };
@@ -215,7 +215,7 @@ static pm_rank draw_from_nucleus(const pm_row *row, nucleus *kept, const pm_stre
 /* ---- Eighths. Each function tries bounds on the kept mass, the cheapest first. ---- */
 
 /* For a draw among the tokens from `cutoff` up. */
-static int32_t eighths_from(const pm_row *row, const pm_winner *winner, pm_rank cutoff)
+static int32_t eighths_from(const pm_tiled_row *row, const pm_winner *winner, pm_rank cutoff)
 {
     const bool is_top = winner->logit == winner->max_logit;
     int32_t eighths = pm_settle_eighths(winner, 0, is_top ? mass_at_most(row) : UINT64_MAX);
@@ -230,7 +230,7 @@ static int32_t eighths_from(const pm_row *row, const pm_winner *winner, pm_rank 
 }
 
 /* The mass of the shortest prefix of the listed tokens that weighs `target`, or of them all. */
-static uint64_t prefix_mass(const pm_row *row, size_t found, uint64_t target)
+static uint64_t prefix_mass(const pm_tiled_row *row, size_t found, uint64_t target)
 {
     uint64_t mass = 0;
     for (size_t i = pm_select(row->candidates, found, target); i-- > 0;)
@@ -239,7 +239,7 @@ static uint64_t prefix_mass(const pm_row *row, size_t found, uint64_t target)
 }
 
 /* For a draw from the nucleus, of which min-p keeps the tokens from `cutoff` up. */
-static int32_t eighths_in_nucleus(const pm_row *row, const pm_winner *winner, nucleus *kept,
+static int32_t eighths_in_nucleus(const pm_tiled_row *row, const pm_winner *winner, nucleus *kept,
                                   pm_rank cutoff)
 {
     if (kept->high <= (uint64_t)PM_UNIT_MASS) /* the first token fills the nucleus */
@@ -267,7 +267,8 @@ static int32_t eighths_in_nucleus(const pm_row *row, const pm_winner *winner, nu
 
 /* ---- The whole draw ---- */
 
-static pm_drawn drawn_among(const pm_row *row, const pm_plan *plan, pm_rank winner, uint64_t kept)
+static pm_drawn drawn_among(const pm_tiled_row *row, const pm_plan *plan, pm_rank winner,
+                            uint64_t kept)
 {
     const pm_tiles *tiles = &row->tiles;
     return pm_drawn_with(
@@ -278,19 +279,19 @@ static pm_drawn drawn_among(const pm_row *row, const pm_plan *plan, pm_rank winn
 /* Up to this top-k, a list of the tokens is cheaper than going back to their tiles. */
 #define SHORT_LIST 128
 
-static pm_drawn draw_from_list(const pm_row *row, const pm_plan *plan)
+static pm_drawn draw_from_list(const pm_tiled_row *row, const pm_plan *plan)
 {
-    const pm_settings *settings = &plan->settings;
+    const pm_sampling_params *sampling = &plan->sampling;
     const pm_passes *passes = row->passes;
     const pm_tiles *tiles = &row->tiles;
     pm_candidate *listed = row->candidates;
 
-    size_t count = passes->collect(tiles, top_k_floor(row, settings->top_k), listed);
-    count = pm_select(listed, count, (uint64_t)settings->top_k);
-    if (settings->top_p < 1.0f)
+    size_t count = passes->collect(tiles, top_k_floor(row, sampling->top_k), listed);
+    count = pm_select(listed, count, (uint64_t)sampling->top_k);
+    if (sampling->top_p < 1.0f)
         count = pm_select(listed, count,
-                          pm_nucleus_mass(passes->weigh(tiles, listed, count), settings->top_p));
-    const pm_rank min_p = pm_min_p_cutoff(settings, tiles->max_logit);
+                          pm_nucleus_mass(passes->weigh(tiles, listed, count), sampling->top_p));
+    const pm_rank min_p = pm_min_p_cutoff(sampling, tiles->max_logit);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (listed[i].rank >= min_p)
@@ -302,17 +303,17 @@ static pm_drawn draw_from_list(const pm_row *row, const pm_plan *plan)
     return (pm_drawn){.token = pm_rank_token(winner)};
 }
 
-static pm_drawn draw_from_tiles(const pm_row *row, const pm_plan *plan)
+static pm_drawn draw_from_tiles(const pm_tiled_row *row, const pm_plan *plan)
 {
-    const pm_settings *settings = &plan->settings;
+    const pm_sampling_params *sampling = &plan->sampling;
     const pm_tiles *tiles = &row->tiles;
     const pm_rank pool =
-        pm_has_top_k(settings, plan->vocab_size) ? top_k_cutoff(row, settings->top_k) : EVERY_TOKEN;
-    const pm_rank min_p = pm_min_p_cutoff(settings, tiles->max_logit);
+        pm_has_top_k(sampling, plan->vocab_size) ? top_k_cutoff(row, sampling->top_k) : EVERY_TOKEN;
+    const pm_rank min_p = pm_min_p_cutoff(sampling, tiles->max_logit);
     pm_rank cutoff = PM_MAX(pool, min_p);
 
-    const bool has_nucleus = settings->top_p < 1.0f;
-    nucleus kept = has_nucleus ? nucleus_of(row, pool, settings->top_p) : (nucleus){0};
+    const bool has_nucleus = sampling->top_p < 1.0f;
+    nucleus kept = has_nucleus ? nucleus_of(row, pool, sampling->top_p) : (nucleus){0};
     if (plan->wants_probability) {
         cutoff = has_nucleus ? nucleus_cutoff(row, &kept, cutoff) : cutoff;
         return drawn_among(row, plan, row->passes->draw(tiles, &plan->stream, cutoff, row->top),
@@ -334,16 +335,16 @@ static pm_drawn draw_from_tiles(const pm_row *row, const pm_plan *plan)
 pm_row_status pm_tiled_draw(const pm_passes *passes, const pm_plan *plan, void *workspace,
                             pm_drawn *drawn)
 {
-    pm_row row;
-    if (!pm_row_open(&row, passes, plan, workspace))
+    pm_tiled_row row;
+    if (!pm_tiled_row_open(&row, passes, plan, workspace))
         return PM_ROW_NOTHING_TO_DRAW;
 
-    if (pm_is_greedy(&plan->settings) || row.tiles.max_logit == INFINITY) {
+    if (pm_is_greedy(&plan->sampling) || row.tiles.max_logit == INFINITY) {
         *drawn = pm_drawn_with(plan, pm_rank_token(row.top), 1.0f);
     } else {
-        row.tiles.scale = row.summary.scale = pm_scale(&plan->settings);
+        row.tiles.scale = row.summary.scale = pm_scale(&plan->sampling);
         const bool is_short =
-            pm_has_top_k(&plan->settings, plan->vocab_size) && plan->settings.top_k <= SHORT_LIST;
+            pm_has_top_k(&plan->sampling, plan->vocab_size) && plan->sampling.top_k <= SHORT_LIST;
         *drawn = (is_short ? draw_from_list : draw_from_tiles)(&row, plan);
     }
     return PM_ROW_OK;

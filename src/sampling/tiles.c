@@ -14,7 +14,7 @@ static void lay_out_tiles(pm_tiles *tiles, pm_arena *arena, int32_t width)
     tiles->maxima = pm_arena_take(arena, (size_t)tiles_for(tiles->count), sizeof(float[PM_TILE]));
 }
 
-static void lay_out(pm_row *row, pm_arena *arena, int32_t vocab_size)
+static void lay_out(pm_tiled_row *row, pm_arena *arena, int32_t vocab_size)
 {
     lay_out_tiles(&row->tiles, arena, vocab_size);
     lay_out_tiles(&row->summary, arena, row->tiles.count);
@@ -22,10 +22,10 @@ static void lay_out(pm_row *row, pm_arena *arena, int32_t vocab_size)
     row->candidates = pm_arena_take(arena, (size_t)vocab_size, sizeof *row->candidates);
 }
 
-size_t pm_row_workspace(int32_t vocab_size)
+size_t pm_tiled_row_workspace(int32_t vocab_size)
 {
     pm_arena arena = {0};
-    lay_out(&(pm_row){0}, &arena, vocab_size);
+    lay_out(&(pm_tiled_row){0}, &arena, vocab_size);
     return pm_arena_size(&arena);
 }
 
@@ -39,16 +39,16 @@ static void stage_last_tile(pm_tiles *tiles, const pm_plan *plan)
     tiles->is_staged[last] = true;
 }
 
-/* The work follows the length of the past, not the width of the row. */
-static void penalize(pm_row *row, const pm_plan *plan)
+/* The work follows the length of the transcript, not the width of the row. */
+static void penalize(pm_tiled_row *row, const pm_plan *plan)
 {
     const uint32_t done = UINT32_MAX;
-    const pm_past *past = &plan->past;
+    const pm_transcript *transcript = &plan->transcript;
     pm_tiles *tiles = &row->tiles;
     uint32_t *output_counts = (void *)row->candidates; /* which are not yet in use */
 
-    for (int32_t i = 0; i < past->length; i++) {
-        const int64_t token = pm_past_at(past, i), tile = token / PM_TILE;
+    for (int32_t i = 0; i < transcript->length; i++) {
+        const int64_t token = pm_transcript_at(transcript, i), tile = token / PM_TILE;
         output_counts[token] = 0;
         if (!tiles->is_staged[tile]) {
             row->passes->convert(pm_logits_from(tiles->logits, tiles->type, tile * PM_TILE),
@@ -56,13 +56,13 @@ static void penalize(pm_row *row, const pm_plan *plan)
             tiles->is_staged[tile] = true;
         }
     }
-    for (int32_t i = past->prompt_length; i < past->length; i++)
-        output_counts[pm_past_at(past, i)]++;
-    for (int32_t i = 0; i < past->length; i++) {
-        const int64_t token = pm_past_at(past, i);
+    for (int32_t i = transcript->prompt_length; i < transcript->length; i++)
+        output_counts[pm_transcript_at(transcript, i)]++;
+    for (int32_t i = 0; i < transcript->length; i++) {
+        const int64_t token = pm_transcript_at(transcript, i);
         if (output_counts[token] != done)
             tiles->staged[token] =
-                pm_penalize(tiles->staged[token], &plan->settings, output_counts[token]);
+                pm_penalize(tiles->staged[token], &plan->sampling, output_counts[token]);
         output_counts[token] = done;
     }
 }
@@ -74,10 +74,11 @@ static void view(pm_tiles *tiles, const void *logits, pm_logit_type type)
     memset(tiles->is_staged, 0, (size_t)tiles->count);
 }
 
-bool pm_row_open(pm_row *row, const pm_passes *passes, const pm_plan *plan, void *workspace)
+bool pm_tiled_row_open(pm_tiled_row *row, const pm_passes *passes, const pm_plan *plan,
+                       void *workspace)
 {
     pm_tiles *tiles = &row->tiles, *summary = &row->summary;
-    *row = (pm_row){.passes = passes};
+    *row = (pm_tiled_row){.passes = passes};
     lay_out(row, &(pm_arena){workspace, 0}, plan->vocab_size);
 
     if (plan->logit_type == PM_PROBABILITIES) {
@@ -89,7 +90,7 @@ bool pm_row_open(pm_row *row, const pm_passes *passes, const pm_plan *plan, void
     }
     if (plan->vocab_size % PM_TILE != 0)
         stage_last_tile(tiles, plan);
-    if (pm_has_penalties(&plan->settings, plan->logit_type))
+    if (pm_has_penalties(&plan->sampling, plan->logit_type))
         penalize(row, plan);
     passes->find_maxima(tiles);
 

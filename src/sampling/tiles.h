@@ -5,10 +5,14 @@
 #ifndef PM_SAMPLING_TILES_H
 #define PM_SAMPLING_TILES_H
 
-#include "embed/rows.h"
+#include "sampling/plan.h"
 #include "sampling/select.h"
 
 #define PM_TILE 64
+
+/* The true weight is at most rough_weight times the first, and at least it over the second. */
+#define PM_ROUGH_SHORTFALL 1.002
+#define PM_ROUGH_EXCESS 1.064
 
 /*
  * Tiles are read in place, unless they are staged: copied as float32, because a penalty changes
@@ -55,17 +59,18 @@ const pm_passes *pm_avx2_passes(void);
 const pm_passes *pm_avx512_passes(void);
 const pm_passes *pm_neon_passes(void);
 
-typedef struct pm_row {
+typedef struct pm_tiled_row {
     const pm_passes *passes;
     pm_tiles tiles;
     pm_tiles summary;         /* the tiles' maxima, as a row in their own right */
     pm_rank top;              /* the first token by rank */
     pm_candidate *candidates; /* room for every token */
-} pm_row;
+} pm_tiled_row;
 
-size_t pm_row_workspace(int32_t vocab_size);
+size_t pm_tiled_row_workspace(int32_t vocab_size);
 
 /* Applies the penalties and finds the maxima. False if there is nothing to draw. */
-bool pm_row_open(pm_row *row, const pm_passes *passes, const pm_plan *plan, void *workspace);
+bool pm_tiled_row_open(pm_tiled_row *row, const pm_passes *passes, const pm_plan *plan,
+                       void *workspace);
 
 #endif

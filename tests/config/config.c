@@ -40,8 +40,8 @@ Test(config, the_defaults_are_those_of_vllm)
     cr_assert_str_eq(json, "{\"key\": 42, \"algorithm\": \"gumbel\", \"alpha\": 0.1, \"prf\": "
                            "\"philox\", \"context_width\": 4, \"deduplicate_contexts\": "
                            "\"single_turn\", \"deduplicate_contexts_max_history\": 8192}");
-    cr_assert_eq(pm_config_scheme(config)->alpha, 0);
-    cr_assert_eq(pm_config_settings(config)->temperature, 1);
+    cr_assert_eq(pm_config_mark(config)->alpha, 0);
+    cr_assert_eq(pm_config_sampling(config)->temperature, 1);
     pm_config_info info = PM_CONFIG_INFO_INIT;
     MUST(pm_config_get_info(config, &info, &error));
     cr_assert(info.n_profiles == 1 && info.p_value_threshold == 0.01 &&
@@ -60,7 +60,7 @@ Test(config, the_json_of_vllm_is_a_config_and_comes_back_from_the_export)
     char *json;
     MUST(pm_config_export_vllm(config, &json, &error));
     pm_config *again = config_from("%s", json);
-    const pm_scheme *scheme = pm_config_scheme(again);
+    const pm_mark *scheme = pm_config_mark(again);
     cr_assert_eq(scheme->keys[0], UINT64_C(11075965703501209888));
     cr_assert(scheme->dual_key && scheme->alpha == 0.25 && scheme->context_width == 9);
     cr_assert(scheme->repeats == PM_REPEATS_ALL && scheme->max_history == PM_UNLIMITED);
@@ -80,8 +80,8 @@ Test(config, profiles_inherit_the_top_level_wherever_it_is_written)
     const pm_profile *old = &config->profiles[0];
     cr_assert(old->key == 7 && old->context_width == 2 && old->sampling.top_k == 0);
     cr_assert_null(old->tokenizer);
-    cr_assert_eq(pm_config_scheme(config)->keys[0], UINT64_C(0xbb4792f53d284178));
-    cr_assert(pm_config_settings(config)->top_k == 40 && pm_config_settings(config)->top_p == 0.5f);
+    cr_assert_eq(pm_config_mark(config)->keys[0], UINT64_C(0xbb4792f53d284178));
+    cr_assert(pm_config_sampling(config)->top_k == 40 && pm_config_sampling(config)->top_p == 0.5f);
     pm_profile_info info = PM_PROFILE_INFO_INIT;
     MUST(pm_config_get_profile(config, 1, &info, &error));
     cr_assert_str_eq(info.name, "new");

@@ -1,6 +1,7 @@
 #include "config/keys.h"
 #include "base/files.h"
 #include "config/config.h"
+#include "config/redact.h"
 #include "support/fixtures.h"
 #include "support/vectors.h"
 
@@ -15,7 +16,7 @@ TestSuite(keys, .init = scratch_enter, .fini = scratch_leave);
 static uint64_t key_of(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
-    const uint64_t key = pm_config_scheme(config)->keys[0];
+    const uint64_t key = pm_config_mark(config)->keys[0];
     pm_config_destroy(config);
     return key;
 }
@@ -48,7 +49,7 @@ Test(keys, a_dual_key_config_holds_the_keys_of_vllm)
             config_from("{algorithm: dual_key_gumbel, key: %s}",
                         json_object_get_string(json_object_array_get_idx(known, 0)));
         for (size_t i = 0; i < 2; i++)
-            cr_assert_eq(pm_config_scheme(config)->keys[i],
+            cr_assert_eq(pm_config_mark(config)->keys[i],
                          as_key(json_object_array_get_idx(known, i + 1)));
         pm_config_destroy(config);
     }

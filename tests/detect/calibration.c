@@ -168,11 +168,11 @@ Test(calibration, little_memory_forgets_the_rare_pairs_and_keeps_the_template)
 {
     fill_corpus(1);
     pm_calibrator_options options = PM_CALIBRATOR_OPTIONS_INIT;
-    options.max_memory = PM_MIN_TALLY_MEMORY;
+    options.max_memory = PM_MIN_PAIR_COUNTS_MEMORY;
     pm_calibration report = PM_CALIBRATION_INIT;
     MUST(calibrate("key: 1", &options, TEXTS, "learned", &report, &error));
     cr_assert_eq(report.n_exclusions, SHARED);
-    cr_assert_geq(report.n_forgotten + options.max_memory / sizeof(pm_tally_entry),
+    cr_assert_geq(report.n_forgotten + options.max_memory / sizeof(pm_pair_count),
                   (uint64_t)TEXTS * (LENGTH - SHARED));
 }
 

@@ -6,7 +6,7 @@ Test(samples, the_first_config_secret_and_exclusions_still_give_their_result)
     pm_config *config;
     MUST(pm_config_load(PM_SOURCE_DIR "/tests/released/0.1.0/stored/config/philomark.yaml", &config,
                         &error));
-    const pm_scheme scheme = *pm_config_scheme(config);
+    const pm_mark scheme = *pm_config_mark(config);
     cr_assert_eq(scheme.keys[0], UINT64_C(0xbb4792f53d284178));
     pm_detector *detector = detector_from(config);
 

@@ -130,7 +130,7 @@ Test(scores, special_tokens_are_stripped_from_the_ends_only)
 Test(scores, both_sides_take_the_same_default_alpha)
 {
     pm_config *config = config_from("{key: 42, algorithm: dual_key_gumbel}");
-    cr_assert_eq(pm_config_scheme(config)->alpha, 0.1);
+    cr_assert_eq(pm_config_mark(config)->alpha, 0.1);
     pm_config_destroy(config);
     cr_assert_eq(score_once("{key: 42, algorithm: dual_key_gumbel}", g, 20).score,
                  score_once("{key: 42, algorithm: dual_key_gumbel, alpha: 0.1}", g, 20).score);
@@ -149,7 +149,7 @@ Test(scores, equal_the_plain_reference_at_every_width)
         pm_config *config = config_from(
             "{key: %" PRIu64 ", context_width: %d, algorithm: %s, alpha: 0.3}", roll_bits(&seed),
             trial % 64 + 1, trial & 64 ? "gumbel" : "dual_key_gumbel");
-        reference_scores(pm_config_scheme(config), tokens, count, expected);
+        reference_scores(pm_config_mark(config), tokens, count, expected);
         pm_detector *detector = detector_from(config);
         MUST(pm_detector_token_scores(detector, 0, tokens, count, itemized, &error));
         size_t n = 0, wrong = 0;
@@ -178,8 +178,8 @@ Test(scores, the_vector_words_equal_the_scalar_ones)
     for (int32_t width = 1; width <= 64; width++) {
         uint32_t scalar[2][37], vector[2][37 + PM_WORDS_SLACK];
         const uint64_t key = roll_bits(&seed);
-        pm_keyed_words_scalar(key, padded, width, 37, scalar[0], scalar[1]);
-        pm_keyed_words_avx2(key, padded, width, 37, vector[0], vector[1]);
+        pm_philox_words_scalar(key, padded, width, 37, scalar[0], scalar[1]);
+        pm_philox_words_avx2(key, padded, width, 37, vector[0], vector[1]);
         cr_assert_arr_eq(scalar[0], vector[0], sizeof scalar[0]);
         cr_assert_arr_eq(scalar[1], vector[1], sizeof scalar[1]);
     }

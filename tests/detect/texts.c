@@ -1,6 +1,7 @@
 #include "texts.h"
 
 #include "prf/context.h"
+#include "prf/philox.h"
 
 #define VOCABULARY 50000
 
@@ -76,7 +77,7 @@ static bool is_repeat(const int32_t *tokens, size_t position, int32_t width)
     return false;
 }
 
-void reference_scores(const pm_scheme *scheme, const int32_t *tokens, size_t count, double *scores)
+void reference_scores(const pm_mark *scheme, const int32_t *tokens, size_t count, double *scores)
 {
     const int32_t width = scheme->context_width;
     for (size_t i = 0; i < count; i++) {

@@ -30,7 +30,7 @@ pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, con
                  uint32_t flags);
 
 /* Each token's score by the definition, in quadratic time; NaN for a repeated context. */
-void reference_scores(const pm_scheme *scheme, const int32_t *tokens, size_t count, double *scores);
+void reference_scores(const pm_mark *scheme, const int32_t *tokens, size_t count, double *scores);
 
 /* The exact log of the chance that a sum of exponentials with these means exceeds `score`. */
 double reference_log_tail(const double *means, size_t count, double score);

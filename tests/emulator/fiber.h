@@ -16,8 +16,7 @@ typedef struct fiber {
     void *race_context;
 } fiber;
 
-/* Prepares a fiber that lasts as long as the process. All share one `entry`, which never returns.
- */
+/* Prepares a fiber that lasts as long as the process. All share `entry`, which never returns. */
 void fiber_create(fiber *self, void (*entry)(void));
 
 /* Describes the calling thread, so that fibers can switch back to it. */

@@ -9,8 +9,7 @@
 
 #include <stdbool.h>
 
-/* Work that releases all that it acquires. On success it writes a number that sums up its result.
- */
+/* Work that releases all it acquires. On success it writes a number that sums up its result. */
 typedef pm_status fault_scenario(double *outcome, pm_error *error);
 
 /*

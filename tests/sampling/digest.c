@@ -37,7 +37,7 @@ static const char *check_vector_backend(pm_plan plan, void *workspace, result wa
 int main(void)
 {
     enum { WIDEST = 262144 };
-    void *workspace = malloc(PM_MAX(pm_scalar_workspace(WIDEST), pm_row_workspace(WIDEST)));
+    void *workspace = malloc(PM_MAX(pm_scalar_workspace(WIDEST), pm_tiled_row_workspace(WIDEST)));
     const char *fault = workspace ? NULL : "out of memory";
     uint64_t digest = 0, seed = 0;
     for (; seed < 1000 && !fault; seed++) {

@@ -1,5 +1,6 @@
 /* The mark does not distort: over keys, or over seeds, tokens follow the filtered softmax. */
 #include "sampling/dispatch.h"
+#include "schemes/gumbel/stream.h"
 #include "support/backends.h"
 #include "support/dice.h"
 
@@ -25,22 +26,22 @@ static int32_t scattered(int32_t rank)
 }
 
 /* The p-value of DRAWS draws against the first `kept` ranks. `bias` is added to one logit. */
-static double fit(pm_settings settings, int32_t kept, bool marked, float bias)
+static double fit(pm_sampling_params sampling, int32_t kept, bool marked, float bias)
 {
     float logits[WIDTH];
     for (int32_t rank = 0; rank < WIDTH; rank++)
         logits[scattered(rank)] = -logf((float)rank + 1);
     logits[scattered(0)] += bias;
 
-    const pm_scheme base = {.context_width = 4};
-    pm_plan plan = {.logits = logits, .vocab_size = WIDTH, .settings = settings};
+    const pm_mark base = {.context_width = 4};
+    pm_plan plan = {.logits = logits, .vocab_size = WIDTH, .sampling = sampling};
     void *workspace = share(PM_BACKEND_AUTO, NULL, pm_draw_row_workspace(WIDTH));
     int32_t counts[WIDTH] = {0};
     dice d = {(uint64_t)kept};
     for (int32_t i = 0; i < DRAWS; i++) {
-        pm_scheme scheme = base;
-        scheme.keys[0] = roll_bits(&d);
-        plan.stream = marked ? pm_marked_stream(&scheme, false, (int32_t[]){1, 2, 3, 4})
+        pm_mark mark = base;
+        mark.keys[0] = roll_bits(&d);
+        plan.stream = marked ? pm_marked_stream(&mark, false, (int32_t[]){1, 2, 3, 4})
                              : pm_unmarked_stream((uint64_t)i, 4);
         pm_drawn drawn;
         if (pm_draw_row(pm_backend_auto(), &plan, workspace, &drawn) == PM_ROW_OK)
@@ -50,9 +51,9 @@ static double fit(pm_settings settings, int32_t kept, bool marked, float bias)
     double total = 0, statistic = 0;
     int32_t seen = 0;
     for (int32_t rank = 0; rank < kept; rank++)
-        total += pow(rank + 1, -1.0 / settings.temperature);
+        total += pow(rank + 1, -1.0 / sampling.temperature);
     for (int32_t rank = 0; rank < kept; rank++) {
-        const double expected = DRAWS * pow(rank + 1, -1.0 / settings.temperature) / total;
+        const double expected = DRAWS * pow(rank + 1, -1.0 / sampling.temperature) / total;
         statistic += pow(counts[scattered(rank)] - expected, 2) / expected;
         seen += counts[scattered(rank)];
     }
@@ -62,7 +63,7 @@ static double fit(pm_settings settings, int32_t kept, bool marked, float bias)
 }
 
 static const struct {
-    pm_settings settings;
+    pm_sampling_params sampling;
     int32_t kept;
 } mixes[] = {
     {{1.0f, 199, 1.0f, 0.0f, 1.0f, 0.0f, 0.0f}, 199},
@@ -74,17 +75,17 @@ static const struct {
 Test(distribution, marked_draws_follow_the_filtered_softmax_over_keys)
 {
     for (size_t i = 0; i < PM_COUNT(mixes); i++)
-        cr_assert_gt(fit(mixes[i].settings, mixes[i].kept, true, 0.0f), 1e-4, "mix %zu", i);
+        cr_assert_gt(fit(mixes[i].sampling, mixes[i].kept, true, 0.0f), 1e-4, "mix %zu", i);
 }
 
 Test(distribution, unmarked_draws_follow_the_filtered_softmax_over_seeds)
 {
     for (size_t i = 0; i < PM_COUNT(mixes); i++)
-        cr_assert_gt(fit(mixes[i].settings, mixes[i].kept, false, 0.0f), 1e-4, "mix %zu", i);
+        cr_assert_gt(fit(mixes[i].sampling, mixes[i].kept, false, 0.0f), 1e-4, "mix %zu", i);
 }
 
 Test(distribution, the_same_test_finds_a_planted_bias)
 {
-    cr_assert_lt(fit(mixes[0].settings, mixes[0].kept, true, 0.15f), 1e-4);
-    cr_assert_lt(fit(mixes[0].settings, mixes[0].kept, false, 0.15f), 1e-4);
+    cr_assert_lt(fit(mixes[0].sampling, mixes[0].kept, true, 0.15f), 1e-4);
+    cr_assert_lt(fit(mixes[0].sampling, mixes[0].kept, false, 0.15f), 1e-4);
 }

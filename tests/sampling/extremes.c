@@ -50,17 +50,17 @@ static trial *extreme_trial(uint64_t seed)
     if (pm_logit_size(row->plan.logit_type) == sizeof(float))
         stretch_row(&d, row);
 
-    pm_settings *settings = &row->plan.settings;
+    pm_sampling_params *sampling = &row->plan.sampling;
     if (one_in(&d, 3))
-        settings->temperature = 1e-5f + any_up_to(&d, 1e30f);
+        sampling->temperature = 1e-5f + any_up_to(&d, 1e30f);
     if (one_in(&d, 8))
-        settings->top_p = any_up_to(&d, 1);
+        sampling->top_p = any_up_to(&d, 1);
     if (one_in(&d, 8))
-        settings->min_p = any_up_to(&d, 1);
+        sampling->min_p = any_up_to(&d, 1);
     if (one_in(&d, 8))
-        settings->repetition_penalty = FLT_MIN + any_up_to(&d, FLT_MAX);
+        sampling->repetition_penalty = FLT_MIN + any_up_to(&d, FLT_MAX);
     if (one_in(&d, 8))
-        settings->frequency_penalty = copysignf(any_up_to(&d, FLT_MAX), any_float(&d));
+        sampling->frequency_penalty = copysignf(any_up_to(&d, FLT_MAX), any_float(&d));
     return row;
 }
 
@@ -138,10 +138,10 @@ Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
     static float logits[WIDEST];
     for (int32_t token = 0; token < WIDEST; token++)
         logits[token] = 2e38f + (float)token * 1e33f;
-    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .settings = pm_neutral_settings()};
-    plan.settings.temperature = 0.5f;
-    plan.settings.top_p = 0.9f;
-    plan.settings.top_k = WIDEST - 1;
+    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .sampling = pm_neutral_sampling()};
+    plan.sampling.temperature = 0.5f;
+    plan.sampling.top_p = 0.9f;
+    plan.sampling.top_k = WIDEST - 1;
     expect_agreement(&plan, workspace_for(WIDEST), NULL, 0);
 }
 
@@ -158,15 +158,14 @@ static pm_stream stream_with_noise(float noise, uint64_t *seed, int32_t *token)
     }
 }
 
-/* A token with great noise, far below the first by rank, ties with it or wins or loses by a hair.
- */
+/* A token with great noise, far below the first by rank, ties with it or misses by a hair. */
 Test(extremes, close_finishes_agree)
 {
     static const float offsets[] = {0, -40, 3000, 1e6f, 1e8f, -1e8f};
     static const float temperatures[] = {1, 0.7f, 1e-3f, 37};
     static float logits[WIDEST];
     void *workspace = workspace_for(WIDEST);
-    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .settings = pm_neutral_settings()};
+    pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .sampling = pm_neutral_sampling()};
     dice d = {1};
     uint64_t seed = 0;
     for (int noise = 2; noise <= 16; noise++) {
@@ -176,11 +175,11 @@ Test(extremes, close_finishes_agree)
             const int32_t leader = (rival + 1 + roll(&d, WIDEST - 1)) % WIDEST;
             const float lead = pm_noise(pm_stream_word(&plan.stream, rival)) -
                                pm_noise(pm_stream_word(&plan.stream, leader));
-            plan.settings.temperature = ROLL_ONE_OF(&d, temperatures);
+            plan.sampling.temperature = ROLL_ONE_OF(&d, temperatures);
             for (int32_t token = 0; token < WIDEST; token++)
                 logits[token] = -INFINITY;
             logits[leader] = ROLL_ONE_OF(&d, offsets) * (1 + roll_fraction(&d));
-            const float tie = logits[leader] - lead * plan.settings.temperature;
+            const float tie = logits[leader] - lead * plan.sampling.temperature;
             logits[rival] = pm_from_ordered(pm_ordered(tie) + (uint32_t)roll(&d, 3) - 1);
             expect_agreement(&plan, workspace, NULL, i);
         }
@@ -205,7 +204,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
                                                                   : lower;
         pm_plan plan = {.logits = logits,
                         .vocab_size = WIDEST,
-                        .settings = pm_neutral_settings(),
+                        .sampling = pm_neutral_sampling(),
                         .stream = pm_unmarked_stream(seed, 0)};
         const int32_t winner = draw_on(pm_backend_auto(), plan, workspace, false, 0).drawn.token;
         logits[winner] += seed % 2 ? 1e-3f : 0; /* to the front of its plateau */
@@ -217,7 +216,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
                 pm_rank_of(logits[token], token) > pm_rank_of(logits[winner], winner) ? weight : 0;
         }
         for (int side = -1; side <= 1; side += 2) {
-            plan.settings.top_p = (float)fmin(before / total * (1 + side * 1e-5), 1);
+            plan.sampling.top_p = (float)fmin(before / total * (1 + side * 1e-5), 1);
             expect_agreement(&plan, workspace, NULL, seed);
         }
     }
@@ -236,7 +235,7 @@ Test(extremes, the_eighths_of_one_token_above_a_plateau_agree)
         logits[roll(&d, WIDEST)] = 0;
         const pm_plan plan = {.logits = logits,
                               .vocab_size = WIDEST,
-                              .settings = pm_neutral_settings(),
+                              .sampling = pm_neutral_sampling(),
                               .stream = pm_unmarked_stream(seed, 0)};
         expect_agreement(&plan, workspace, NULL, seed);
     }
@@ -252,7 +251,7 @@ Test(extremes, the_host_s_rounding_changes_nothing_and_is_kept)
     try_rows(200, round_upward);
 
     const pm_plan plan = {
-        .logits = (float[]){1, 2}, .vocab_size = 2, .settings = pm_neutral_settings()};
+        .logits = (float[]){1, 2}, .vocab_size = 2, .sampling = pm_neutral_sampling()};
     volatile float one = 1.0f;
     round_upward();
     draw_on(pm_backend_auto(), plan, workspace_for(2), true, 0);
@@ -286,8 +285,8 @@ Test(extremes, subnormal_settings_below_zero_draw_as_zero_does)
     void *workspace = workspace_for(2);
     FOR_EACH_BACKEND (backend)
         for (int i = 0; i < 2; i++) {
-            plan.settings = pm_neutral_settings();
-            *(i == 0 ? &plan.settings.top_p : &plan.settings.min_p) = -FLT_TRUE_MIN;
+            plan.sampling = pm_neutral_sampling();
+            *(i == 0 ? &plan.sampling.top_p : &plan.sampling.min_p) = -FLT_TRUE_MIN;
             cr_assert_eq(draw_on(backend, plan, workspace, true, 0).drawn.token, 1);
         }
 }

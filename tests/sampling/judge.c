@@ -33,15 +33,15 @@ static double input_at(const pm_plan *plan, int32_t token)
 }
 
 /* Penalties give float32 logits, and their rounding decides ties. */
-static double penalized(const entry *item, const pm_settings *settings)
+static double penalized(const entry *item, const pm_sampling_params *sampling)
 {
     float logit = (float)item->logit;
     if (item->in_prompt || item->in_output)
         logit =
-            logit > 0 ? logit / settings->repetition_penalty : logit * settings->repetition_penalty;
+            logit > 0 ? logit / sampling->repetition_penalty : logit * sampling->repetition_penalty;
     if (item->in_output) {
-        logit -= settings->frequency_penalty * (float)item->in_output;
-        logit -= settings->presence_penalty;
+        logit -= sampling->frequency_penalty * (float)item->in_output;
+        logit -= sampling->presence_penalty;
     }
     return logit;
 }
@@ -57,9 +57,9 @@ static int by_rank(const void *left, const void *right)
 /* Sorts the tokens that can be drawn, and gives their number. */
 static int32_t sort_row(const pm_plan *plan, entry *row)
 {
-    for (int32_t i = 0; i < plan->past.length; i++) {
-        entry *item = &row[pm_past_at(&plan->past, i)];
-        *(i < plan->past.prompt_length ? &item->in_prompt : &item->in_output) += 1;
+    for (int32_t i = 0; i < plan->transcript.length; i++) {
+        entry *item = &row[pm_transcript_at(&plan->transcript, i)];
+        *(i < plan->transcript.prompt_length ? &item->in_prompt : &item->in_output) += 1;
     }
     int32_t count = 0;
     for (int32_t token = 0; token < plan->vocab_size; token++) {
@@ -67,7 +67,7 @@ static int32_t sort_row(const pm_plan *plan, entry *row)
         item.token = token;
         item.logit = input_at(plan, token);
         if (plan->logit_type != PM_PROBABILITIES)
-            item.logit = penalized(&item, &plan->settings);
+            item.logit = penalized(&item, &plan->sampling);
         if (item.logit > -INFINITY)
             row[count++] = item;
     }
@@ -77,7 +77,7 @@ static int32_t sort_row(const pm_plan *plan, entry *row)
 
 static double log_weight(const pm_plan *plan, const entry *row, int32_t index)
 {
-    return (row[index].logit - row[0].logit) / plan->settings.temperature;
+    return (row[index].logit - row[0].logit) / plan->sampling.temperature;
 }
 
 static double mass_of(const pm_plan *plan, const entry *row, int32_t count)
@@ -91,13 +91,13 @@ static double mass_of(const pm_plan *plan, const entry *row, int32_t count)
 /* How many tokens the filters keep, with each boundary moved outward by `slack`. */
 static int32_t kept_count(const pm_plan *plan, const entry *row, int32_t count, double slack)
 {
-    const pm_settings *settings = &plan->settings;
-    if (settings->top_k > 0 && settings->top_k < count)
-        count = settings->top_k;
+    const pm_sampling_params *sampling = &plan->sampling;
+    if (sampling->top_k > 0 && sampling->top_k < count)
+        count = sampling->top_k;
     const double needed =
-        settings->top_p < 1 ? (settings->top_p + slack) * mass_of(plan, row, count) : INFINITY;
-    const double ulps = 4 * FLT_EPSILON * fabs(row[0].logit) / settings->temperature;
-    const double lightest = log((double)settings->min_p) - slack - copysign(ulps, slack);
+        sampling->top_p < 1 ? (sampling->top_p + slack) * mass_of(plan, row, count) : INFINITY;
+    const double ulps = 4 * FLT_EPSILON * fabs(row[0].logit) / sampling->temperature;
+    const double lightest = log((double)sampling->min_p) - slack - copysign(ulps, slack);
     int32_t kept = 1;
     for (double held = 1; kept < count && held < needed && log_weight(plan, row, kept) >= lightest;)
         held += exp(log_weight(plan, row, kept++));
@@ -108,7 +108,7 @@ static int32_t kept_count(const pm_plan *plan, const entry *row, int32_t count, 
 static double sum_of(const pm_plan *plan, const entry *item)
 {
     const double noise = -log(-log((double)pm_uniform(pm_stream_word(&plan->stream, item->token))));
-    return fmax(-FLT_MAX, fmin(FLT_MAX, item->logit / plan->settings.temperature + noise));
+    return fmax(-FLT_MAX, fmin(FLT_MAX, item->logit / plan->sampling.temperature + noise));
 }
 
 static const char *judge_draw(const pm_plan *plan, const entry *row, int32_t count, int32_t token,
@@ -129,7 +129,7 @@ static const char *judge_draw(const pm_plan *plan, const entry *row, int32_t cou
 
     /* A logarithm's rounding is magnified by a low temperature. */
     const double rounding = plan->logit_type == PM_PROBABILITIES
-                                ? 4 * FLT_EPSILON * fabs(row[0].logit) / plan->settings.temperature
+                                ? 4 * FLT_EPSILON * fabs(row[0].logit) / plan->sampling.temperature
                                 : 0;
     const double weight = exp(log_weight(plan, row, index)), error = exp(MARGIN + rounding);
     if (!(probability <= weight / mass_of(plan, row, surely) * error + 1e-18 &&
@@ -140,7 +140,7 @@ static const char *judge_draw(const pm_plan *plan, const entry *row, int32_t cou
 
 const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token, float probability)
 {
-    const pm_settings *settings = &plan->settings;
+    const pm_sampling_params *sampling = &plan->sampling;
     entry *row = calloc((size_t)plan->vocab_size, sizeof *row);
     if (!row)
         abort();
@@ -150,7 +150,7 @@ const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token
         fault = status == PM_ROW_NOTHING_TO_DRAW && token == 0 ? NULL : "there is nothing to draw";
     else if (status != PM_ROW_OK)
         fault = "the row failed";
-    else if (settings->temperature < 1e-5f || settings->top_k == 1 || settings->top_p == 0 ||
+    else if (sampling->temperature < 1e-5f || sampling->top_k == 1 || sampling->top_p == 0 ||
              row[0].logit == INFINITY)
         fault = token == row[0].token && probability == 1 ? NULL : "the first by rank must win";
     else

@@ -15,31 +15,32 @@ static result draw_on(pm_backend backend, const pm_config *config, const trial *
                       bool with_probability)
 {
     const pm_plan *plan = &row->plan;
-    const pm_settings *settings = &plan->settings;
+    const pm_sampling_params *sampling = &plan->sampling;
     result *out = SHARE_ZEROS(backend, result, 1);
-    run_draw(config,
-             (pm_draw_args){
-                 .backend = backend,
-                 .rows = 1,
-                 .logits = (char *)share(backend, row->block, row->block_size) + row->misalignment,
-                 .vocab_size = plan->vocab_size,
-                 .logit_type = plan->logit_type,
-                 .history = {share(backend, row->past, sizeof row->past), TRIAL_MAX_PAST,
-                             SHARE(backend, int32_t, plan->past.prompt_length),
-                             SHARE(backend, int32_t, plan->past.length), PM_INT32, 0},
-                 .skip = SHARE(backend, uint8_t, skip),
-                 .seeds = SHARE(backend, uint64_t, row->seed),
-                 .temperatures = SHARE(backend, float, settings->temperature),
-                 .top_ks = SHARE(backend, int32_t, settings->top_k),
-                 .top_ps = SHARE(backend, float, settings->top_p),
-                 .min_ps = SHARE(backend, float, settings->min_p),
-                 .repetition_penalties = SHARE(backend, float, settings->repetition_penalty),
-                 .frequency_penalties = SHARE(backend, float, settings->frequency_penalty),
-                 .presence_penalties = SHARE(backend, float, settings->presence_penalty),
-                 .tokens = &out->token,
-                 .probabilities = with_probability ? &out->probability : NULL,
-                 .statuses = &out->status,
-             });
+    run_draw(
+        config,
+        (pm_draw_args){
+            .backend = backend,
+            .rows = 1,
+            .logits = (char *)share(backend, row->block, row->block_size) + row->misalignment,
+            .vocab_size = plan->vocab_size,
+            .logit_type = plan->logit_type,
+            .history = {share(backend, row->transcript, sizeof row->transcript), TRIAL_MAX_PAST,
+                        SHARE(backend, int32_t, plan->transcript.prompt_length),
+                        SHARE(backend, int32_t, plan->transcript.length), PM_INT32, 0},
+            .skip = SHARE(backend, uint8_t, skip),
+            .seeds = SHARE(backend, uint64_t, row->seed),
+            .temperatures = SHARE(backend, float, sampling->temperature),
+            .top_ks = SHARE(backend, int32_t, sampling->top_k),
+            .top_ps = SHARE(backend, float, sampling->top_p),
+            .min_ps = SHARE(backend, float, sampling->min_p),
+            .repetition_penalties = SHARE(backend, float, sampling->repetition_penalty),
+            .frequency_penalties = SHARE(backend, float, sampling->frequency_penalty),
+            .presence_penalties = SHARE(backend, float, sampling->presence_penalty),
+            .tokens = &out->token,
+            .probabilities = with_probability ? &out->probability : NULL,
+            .statuses = &out->status,
+        });
     return *out;
 }
 
@@ -52,8 +53,9 @@ static void check_trial(uint64_t seed, int32_t max_vocab_size)
     if (!skip) {
         int32_t context[PM_MAX_CONTEXT_WIDTH];
         for (int32_t i = 0; i < width; i++)
-            context[i] =
-                i + row->position < width ? -1 : row->past[row->plan.past.length - width + i];
+            context[i] = i + row->position < width
+                             ? -1
+                             : row->transcript[row->plan.transcript.length - width + i];
         row->plan.stream = pm_keyed_stream(~seed, context, width);
     }
 
@@ -91,7 +93,7 @@ Test(properties, the_judge_refuses_a_wrong_token_or_probability)
     const float logits[] = {0.0f, 1.0f, 2.0f, -30.0f};
     pm_plan plan = {.logits = logits,
                     .vocab_size = 4,
-                    .settings = pm_neutral_settings(),
+                    .sampling = pm_neutral_sampling(),
                     .stream = pm_unmarked_stream(1, 0)};
     int accepted = 0;
     for (int32_t token = 0; token < 4; token++) {
@@ -102,8 +104,7 @@ Test(properties, the_judge_refuses_a_wrong_token_or_probability)
     cr_assert_eq(accepted, 1);
 }
 
-/* Estimates settle most draws. Here top_p falls on the very edge of the winner, where they cannot.
- */
+/* Estimates settle most draws. Here top_p falls on the winner's very edge, where they cannot. */
 Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
 {
     enum { WIDTH = 20000 };
@@ -113,7 +114,7 @@ Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
         dice d = {seed};
         for (int32_t i = 0; i < WIDTH; i++)
             logits[i] = -1.1f * logf((float)roll(&d, WIDTH) + 1);
-        trial row = {.plan = {.vocab_size = WIDTH, .settings = pm_neutral_settings()},
+        trial row = {.plan = {.vocab_size = WIDTH, .sampling = pm_neutral_sampling()},
                      .seed = seed,
                      .block = logits,
                      .block_size = sizeof logits};
@@ -126,7 +127,7 @@ Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
                 before += exp((double)logits[i]);
         }
         for (int step = -2; step <= 2; step++) {
-            row.plan.settings.top_p = (float)(before / total * (1 + step * 2e-7));
+            row.plan.sampling.top_p = (float)(before / total * (1 + step * 2e-7));
             const int32_t want = draw_on(PM_BACKEND_SCALAR, config, &row, true, false).token;
             flips += want != winner;
             FOR_EACH_BACKEND (backend)

@@ -1,5 +1,6 @@
 /* Our own arithmetic against libm's, and the bounds that pruning rests on. */
 #include "sampling/rules.h"
+#include "sampling/noise.h"
 
 #include <criterion/criterion.h>
 

@@ -1,4 +1,5 @@
 /* The stateless calls: batches, row statuses, refusals, and faults that other tools have had. */
+#include "prf/philox.h"
 #include "sampling/rules.h"
 #include "support/backends.h"
 

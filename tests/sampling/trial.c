@@ -75,28 +75,28 @@ static void fill_row(dice *d, void *row, pm_logit_type type, int32_t width)
         put_logit(row, type, roll(d, width), spike);
 }
 
-static pm_settings roll_settings(dice *d, int32_t width)
+static pm_sampling_params roll_settings(dice *d, int32_t width)
 {
     static const float temperatures[] = {1, 1, 1, 0.7f, 0.7f, 0.2f, 1.5f, 40, 1e-5f, 1e30f, 0};
     static const float top_ps[] = {0.9f, 0.9f, 0.95f, 0.5f, 0.99f, 0.999999f, 0.05f, 1e-9f, 0};
     static const float min_ps[] = {0.05f, 0.3f, 1e-4f, 1e-30f, 1};
     const int32_t top_ks[] = {1, 2, 5, 40, 40, 300, width / 100, width / 2, width - 1, width + 1};
 
-    pm_settings settings = pm_neutral_settings();
-    settings.temperature = ROLL_ONE_OF(d, temperatures);
+    pm_sampling_params sampling = pm_neutral_sampling();
+    sampling.temperature = ROLL_ONE_OF(d, temperatures);
     if (one_in(d, 3))
-        settings.top_k = ROLL_ONE_OF(d, top_ks);
+        sampling.top_k = ROLL_ONE_OF(d, top_ks);
     if (!one_in(d, 3))
-        settings.top_p = one_in(d, 3) ? roll_fraction(d) : ROLL_ONE_OF(d, top_ps);
+        sampling.top_p = one_in(d, 3) ? roll_fraction(d) : ROLL_ONE_OF(d, top_ps);
     if (one_in(d, 4))
-        settings.min_p = ROLL_ONE_OF(d, min_ps);
+        sampling.min_p = ROLL_ONE_OF(d, min_ps);
     if (one_in(d, 5))
-        settings.repetition_penalty = 0.5f + roll_fraction(d);
+        sampling.repetition_penalty = 0.5f + roll_fraction(d);
     if (one_in(d, 6))
-        settings.frequency_penalty = roll_fraction(d) * 4 - 2;
+        sampling.frequency_penalty = roll_fraction(d) * 4 - 2;
     if (one_in(d, 6))
-        settings.presence_penalty = roll_fraction(d) * 4 - 2;
-    return settings;
+        sampling.presence_penalty = roll_fraction(d) * 4 - 2;
+    return sampling;
 }
 
 static int32_t roll_width(dice *d, int32_t most)
@@ -116,7 +116,7 @@ trial *trial_make(uint64_t seed, int32_t max_vocab_size)
     pm_plan *plan = &row->plan;
     plan->vocab_size = roll_width(&d, max_vocab_size);
     plan->logit_type = one_in(&d, 2) ? PM_FLOAT32 : roll(&d, 4);
-    plan->settings = roll_settings(&d, plan->vocab_size);
+    plan->sampling = roll_settings(&d, plan->vocab_size);
 
     const size_t element = pm_logit_size(plan->logit_type);
     row->misalignment = (size_t)roll(&d, 9) * element;
@@ -127,13 +127,14 @@ trial *trial_make(uint64_t seed, int32_t max_vocab_size)
     plan->logits = (char *)row->block + row->misalignment;
     fill_row(&d, (char *)row->block + row->misalignment, plan->logit_type, plan->vocab_size);
 
-    plan->past = (pm_past){row->past, PM_INT32, 0, roll(&d, TRIAL_MAX_PAST + 1)};
-    plan->past.prompt_length = roll(&d, plan->past.length + 1);
-    for (int32_t i = 0; i < plan->past.length; i++)
-        row->past[i] = i > 0 && one_in(&d, 3) ? row->past[roll(&d, i)] : roll(&d, plan->vocab_size);
+    plan->transcript = (pm_transcript){row->transcript, PM_INT32, 0, roll(&d, TRIAL_MAX_PAST + 1)};
+    plan->transcript.prompt_length = roll(&d, plan->transcript.length + 1);
+    for (int32_t i = 0; i < plan->transcript.length; i++)
+        row->transcript[i] =
+            i > 0 && one_in(&d, 3) ? row->transcript[roll(&d, i)] : roll(&d, plan->vocab_size);
 
     row->seed = roll_bits(&d);
-    row->position = pm_past_position(&plan->past);
+    row->position = pm_next_position(&plan->transcript);
     plan->stream = pm_unmarked_stream(row->seed, (uint32_t)row->position);
     return row;
 }

@@ -12,7 +12,7 @@ typedef struct trial {
     pm_plan plan; /* its stream is the fallback's, at `position` under `seed` */
     uint64_t seed;
     int32_t position;
-    int32_t past[TRIAL_MAX_PAST];
+    int32_t transcript[TRIAL_MAX_PAST];
     void *block; /* the logits start `misalignment` bytes into this, and end with it */
     size_t misalignment, block_size;
 } trial;

@@ -26,7 +26,7 @@ static const struct {
     {"\x0A\x0E\x0A\xFF", PM_ERR_FORMAT, "line 3, column 1: not UTF-8"},
     {"{\n `\xC3\xA9`: [1,", PM_ERR_FORMAT, "line 2, column 10: the JSON is cut short"},
     {"{`a`:1,}", PM_ERR_FORMAT, "column 8: not valid JSON: expected a name in double quotes"},
-    {"{`a`:`\\ud800`}", PM_ERR_FORMAT, "a valid escape"},
+    {"{`a`:`\\ud800`}", PM_ERR_FORMAT, "half of a surrogate pair"},
     {"{" MODEL "}{}", PM_ERR_FORMAT, "the end of the file"},
     {"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", PM_ERR_LIMIT, "32 levels"},
     {"{`model_max_length`:1024}", PM_ERR_FORMAT, "not a tokenizer.json"},

@@ -19,7 +19,7 @@ enum { ROUNDS = 5, SHORT_TEXT = 300, LONG_TEXT = 4000, NUM_IDS = 600000, QUICK_S
 
 typedef struct suite {
     bench *run;
-    workshop shop;
+    scratch_folder scratch;
     bool is_prepared;
     peer_answer english; /* `tokenizers` with GPT-2, which two kinds of work compare with */
 } suite;
@@ -37,8 +37,8 @@ static bool begin(suite *s, const char *work)
     if (!s->is_prepared) {
         char shrink[16];
         snprintf(shrink, sizeof shrink, "%d", s->run->quick ? QUICK_SHRINK : 1);
-        workshop_open(&s->shop);
-        workshop_python(&s->shop, "prepare", s->shop.folder, shrink);
+        scratch_open(&s->scratch);
+        scratch_python(&s->scratch, "prepare", s->scratch.folder, shrink);
     }
     return s->is_prepared = true;
 }
@@ -51,12 +51,12 @@ static void report(const suite *s, const char *work, const char *unit, double ou
 
 static peer_answer their_encoding(suite *s, const char *tokenizer, const char *language)
 {
-    const bool is_shared = strcmp(tokenizer, workshop_file(&s->shop, "gpt2.json").text) == 0 &&
+    const bool is_shared = strcmp(tokenizer, scratch_file(&s->scratch, "gpt2.json").text) == 0 &&
                            strcmp(language, "English") == 0;
     if (is_shared && s->english.seconds > 0)
         return s->english;
     const peer_answer answer =
-        workshop_python(&s->shop, "encode", tokenizer, workshop_file(&s->shop, language).text);
+        scratch_python(&s->scratch, "encode", tokenizer, scratch_file(&s->scratch, language).text);
     if (is_shared)
         s->english = answer;
     return answer;
@@ -68,7 +68,7 @@ static process_cost command_cost(const suite *s, const char *name, int threads)
     double cpu[ROUNDS], wall[ROUNDS], peak[ROUNDS];
     const size_t count = (size_t)rounds(s);
     for (size_t i = 0; i < count; i++) {
-        const process_cost cost = workshop_detect(&s->shop, name, threads);
+        const process_cost cost = scratch_detect(&s->scratch, name, threads);
         cpu[i] = cost.cpu_seconds;
         wall[i] = cost.wall_seconds;
         peak[i] = cost.peak_mib;
@@ -83,7 +83,7 @@ static void time_command(suite *s)
     if (begin(s, work))
         report(s, work, "CPU ms", command_cost(s, "corpus.jsonl", 1).cpu_seconds * 1e3,
                "tokenizers, encoding only",
-               their_encoding(s, workshop_file(&s->shop, "gpt2.json").text, "English").seconds *
+               their_encoding(s, scratch_file(&s->scratch, "gpt2.json").text, "English").seconds *
                    1e3);
     work = "command, two threads";
     if (begin(s, work))
@@ -149,10 +149,10 @@ static void time_encoding(suite *s, const char *name, const char *path, const ch
             *at = '_'; /* The report escapes nothing. */
     if (!begin(s, work))
         return;
-    const workshop_path own = workshop_file(&s->shop, name);
+    const scratch_path own = scratch_file(&s->scratch, name);
     path = path ? path : own.text;
     size_t size;
-    char *texts = workshop_read(&s->shop, language, &size);
+    char *texts = scratch_read(&s->scratch, language, &size);
     pm_tokenizer *tokenizer;
     BENCH_MUST(pm_tokenizer_load(path, &tokenizer, &error));
     const peer_answer theirs = their_encoding(s, path, language);
@@ -200,12 +200,12 @@ static scoring prepare_scoring(const suite *s)
     scoring job = {.n_ids = s->run->quick ? 3 * LONG_TEXT : NUM_IDS};
     job.ids = bench_allocate(job.n_ids, sizeof *job.ids);
     size_t size;
-    char *texts = workshop_read(&s->shop, "English", &size);
+    char *texts = scratch_read(&s->scratch, "English", &size);
     pm_tokenizer *tokenizer;
     pm_config *config;
-    BENCH_MUST(pm_tokenizer_load(workshop_file(&s->shop, "gpt2.json").text, &tokenizer, &error));
+    BENCH_MUST(pm_tokenizer_load(scratch_file(&s->scratch, "gpt2.json").text, &tokenizer, &error));
     encode_all(tokenizer, texts, size, job.ids, job.n_ids);
-    BENCH_MUST(pm_config_load(workshop_file(&s->shop, "philomark.yaml").text, &config, &error));
+    BENCH_MUST(pm_config_load(scratch_file(&s->scratch, "philomark.yaml").text, &config, &error));
     BENCH_MUST(pm_detector_create(config, &job.detector, &error));
     pm_config_destroy(config);
     pm_tokenizer_destroy(tokenizer);
@@ -232,11 +232,11 @@ static peer_answer score_all(const suite *s, const scoring *job, size_t length, 
 
 static peer_answer vllm_scoring(const suite *s, const scoring *job)
 {
-    const workshop_path path = workshop_file(&s->shop, "ids");
+    const scratch_path path = scratch_file(&s->scratch, "ids");
     FILE *file = fopen(path.text, "wb");
     if (!file || fwrite(job->ids, sizeof *job->ids, job->n_ids, file) != job->n_ids || fclose(file))
         bench_fail("cannot write %s", path.text);
-    return workshop_python(&s->shop, "score", path.text, NULL);
+    return scratch_python(&s->scratch, "score", path.text, NULL);
 }
 
 static void time_scoring(suite *s, size_t length, uint32_t flags)
@@ -269,5 +269,5 @@ void bench_detection(bench *run)
     time_scoring(&s, LONG_TEXT, PM_DETECT_SPANS);
     time_tokenizers(&s);
     if (s.is_prepared)
-        workshop_close(&s.shop);
+        scratch_close(&s.scratch);
 }

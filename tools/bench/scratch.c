@@ -18,43 +18,43 @@ static const char *environment_or(const char *name, const char *otherwise)
     return value && *value ? value : otherwise;
 }
 
-void workshop_open(workshop *shop)
+void scratch_open(scratch_folder *scratch)
 {
-    snprintf(shop->folder, sizeof shop->folder, "%s/philomark-bench-XXXXXX",
+    snprintf(scratch->folder, sizeof scratch->folder, "%s/philomark-bench-XXXXXX",
              environment_or("TMPDIR", "/tmp"));
-    if (!mkdtemp(shop->folder))
-        bench_fail("cannot make %s: %s", shop->folder, strerror(errno));
+    if (!mkdtemp(scratch->folder))
+        bench_fail("cannot make %s: %s", scratch->folder, strerror(errno));
 }
 
-void workshop_close(const workshop *shop)
+void scratch_close(const scratch_folder *scratch)
 {
-    DIR *folder = opendir(shop->folder);
+    DIR *folder = opendir(scratch->folder);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
         unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
-    rmdir(shop->folder);
+    rmdir(scratch->folder);
 }
 
-workshop_path workshop_file(const workshop *shop, const char *name)
+scratch_path scratch_file(const scratch_folder *scratch, const char *name)
 {
-    workshop_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", shop->folder, name);
+    scratch_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", scratch->folder, name);
     return path;
 }
 
-static FILE *open_file(const workshop *shop, const char *name)
+static FILE *open_file(const scratch_folder *scratch, const char *name)
 {
-    FILE *file = fopen(workshop_file(shop, name).text, "rb");
+    FILE *file = fopen(scratch_file(scratch, name).text, "rb");
     if (!file)
-        bench_fail("cannot read %s in %s: %s", name, shop->folder, strerror(errno));
+        bench_fail("cannot read %s in %s: %s", name, scratch->folder, strerror(errno));
     return file;
 }
 
-char *workshop_read(const workshop *shop, const char *name, size_t *size)
+char *scratch_read(const scratch_folder *scratch, const char *name, size_t *size)
 {
-    FILE *file = open_file(shop, name);
+    FILE *file = open_file(scratch, name);
     struct stat about;
     *size = fstat(fileno(file), &about) == 0 ? (size_t)about.st_size : 0;
     char *bytes = bench_allocate(*size + 1, 1);
@@ -64,9 +64,9 @@ char *workshop_read(const workshop *shop, const char *name, size_t *size)
     return bytes;
 }
 
-static size_t count_lines(const workshop *shop, const char *name)
+static size_t count_lines(const scratch_folder *scratch, const char *name)
 {
-    FILE *file = open_file(shop, name);
+    FILE *file = open_file(scratch, name);
     size_t lines = 0;
     for (int byte; (byte = getc_unlocked(file)) != EOF;)
         lines += byte == '\n';
@@ -81,14 +81,14 @@ static double seconds_of(struct timeval time)
 
 /* Its streams go to the files "output" and "messages". With posix_spawn in place of fork, its
  * peak memory would start at our own. */
-static process_cost run_program(const workshop *shop, const char *const *arguments)
+static process_cost run_program(const scratch_folder *scratch, const char *const *arguments)
 {
     fflush(NULL);
     const double start = bench_wall_clock();
     const pid_t child = fork();
     if (child == 0) {
-        if (freopen(workshop_file(shop, "output").text, "w", stdout) &&
-            freopen(workshop_file(shop, "messages").text, "w", stderr))
+        if (freopen(scratch_file(scratch, "output").text, "w", stdout) &&
+            freopen(scratch_file(scratch, "messages").text, "w", stderr))
             execvp(arguments[0], (char *const *)arguments);
         perror(arguments[0]);
         fflush(stderr);
@@ -100,36 +100,37 @@ static process_cost run_program(const workshop *shop, const char *const *argumen
         bench_fail("cannot run %s: %s", arguments[0], strerror(errno));
     if (status != 0) {
         size_t size;
-        fputs(workshop_read(shop, "messages", &size), stderr);
-        workshop_close(shop);
+        fputs(scratch_read(scratch, "messages", &size), stderr);
+        scratch_close(scratch);
         bench_fail("%s failed", arguments[0]);
     }
     return (process_cost){seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
                           bench_wall_clock() - start, (double)usage.ru_maxrss / 1024};
 }
 
-process_cost workshop_detect(const workshop *shop, const char *name, int threads)
+process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads)
 {
-    const workshop_path config = workshop_file(shop, "philomark.yaml");
-    const workshop_path input = workshop_file(shop, name);
+    const scratch_path config = scratch_file(scratch, "philomark.yaml");
+    const scratch_path input = scratch_file(scratch, name);
     char count[16];
     snprintf(count, sizeof count, "%d", threads);
     const process_cost cost =
-        run_program(shop, (const char *[]){PM_COMMAND, "detect", "-c", config.text, "--threads",
-                                           count, input.text, NULL});
-    if (count_lines(shop, "output") != count_lines(shop, name))
+        run_program(scratch, (const char *[]){PM_COMMAND, "detect", "-c", config.text, "--threads",
+                                              count, input.text, NULL});
+    if (count_lines(scratch, "output") != count_lines(scratch, name))
         bench_fail("philomark detect gave the wrong number of results for %s", input.text);
     return cost;
 }
 
-peer_answer workshop_python(const workshop *shop, const char *verb, const char *first,
-                            const char *second)
+peer_answer scratch_python(const scratch_folder *scratch, const char *verb, const char *first,
+                           const char *second)
 {
     setenv("PYTHONPATH", PM_SOURCE_DIR, 1);
-    run_program(shop, (const char *[]){environment_or("PYTHON", "python3"), "-m",
-                                       "tools.bench.detection_peers", verb, first, second, NULL});
+    run_program(scratch,
+                (const char *[]){environment_or("PYTHON", "python3"), "-m",
+                                 "tools.bench.detection_peers", verb, first, second, NULL});
     size_t size;
-    char *output = workshop_read(shop, "output", &size), *rest;
+    char *output = scratch_read(scratch, "output", &size), *rest;
     peer_answer answer = {.seconds = strtod(output, &rest)};
     answer.total = strtod(rest, NULL);
     free(output);

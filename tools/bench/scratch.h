@@ -5,28 +5,28 @@
 #include <limits.h>
 #include <stddef.h>
 
-typedef struct workshop {
+typedef struct scratch_folder {
     char folder[PATH_MAX / 2];
-} workshop;
+} scratch_folder;
 
-typedef struct workshop_path {
+typedef struct scratch_path {
     char text[PATH_MAX];
-} workshop_path;
+} scratch_path;
 
-void workshop_open(workshop *shop);
-void workshop_close(const workshop *shop);
+void scratch_open(scratch_folder *scratch);
+void scratch_close(const scratch_folder *scratch);
 
-workshop_path workshop_file(const workshop *shop, const char *name);
+scratch_path scratch_file(const scratch_folder *scratch, const char *name);
 
 /* Reads a whole file, with a NUL after it, into memory that the caller frees. */
-char *workshop_read(const workshop *shop, const char *name, size_t *size);
+char *scratch_read(const scratch_folder *scratch, const char *name, size_t *size);
 
 typedef struct process_cost {
     double cpu_seconds, wall_seconds, peak_mib;
 } process_cost;
 
 /* Runs `philomark detect` on one file, and checks that every record got a result. */
-process_cost workshop_detect(const workshop *shop, const char *name, int threads);
+process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads);
 
 typedef struct peer_answer {
     double seconds;
@@ -34,7 +34,7 @@ typedef struct peer_answer {
 } peer_answer;
 
 /* Runs detection_peers.py, in the Python that $PYTHON names. `second` may be NULL. */
-peer_answer workshop_python(const workshop *shop, const char *verb, const char *first,
-                            const char *second);
+peer_answer scratch_python(const scratch_folder *scratch, const char *verb, const char *first,
+                           const char *second);
 
 #endif

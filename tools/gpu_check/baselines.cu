@@ -1,6 +1,7 @@
 #include "baselines.h"
 
 #include "kernels/block.cuh"
+#include "sampling/noise.h"
 #include "sampling/rules.h"
 
 #include <cub/device/device_segmented_radix_sort.cuh>

@@ -114,14 +114,14 @@ void encode_logits(const float *logits, int32_t count, pm_logit_type type, void 
     }
 }
 
-pm_settings random_settings(trial *t, int32_t vocab_size)
+pm_sampling_params random_settings(trial *t, int32_t vocab_size)
 {
     static const float temperatures[] = {1, 1, 1, 1, 0.7f, 0.7f, 0.2f, 3, 1e-5f, 1e30f, 0};
     static const float top_ps[] = {0.9f, 0.9f, 0.95f, 0.5f, 0.25f, 0.05f, 1e-9f, 0.9999999f, 0};
     static const float min_ps[] = {0.05f, 0.3f, 1e-4f, 1e-30f, 1};
     const int32_t top_ks[] = {
         1, 2, 40, 50, 256, 257, 1000, vocab_size - 1, vocab_size, random_between(t, 1, vocab_size)};
-    pm_settings settings = pm_neutral_settings();
+    pm_sampling_params settings = pm_neutral_sampling();
     settings.temperature = RANDOM_CHOICE(t, temperatures);
     if (one_in(t, 2))
         settings.top_k = RANDOM_CHOICE(t, top_ks);

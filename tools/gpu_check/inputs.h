@@ -25,7 +25,7 @@ void encode_logits(const float *logits, int32_t count, pm_logit_type type, void 
                    int64_t first);
 
 /* Settings that are in range. */
-pm_settings random_settings(trial *t, int32_t vocab_size);
+pm_sampling_params random_settings(trial *t, int32_t vocab_size);
 
 /* A row-to-request map, with some padding rows and some that are out of range. */
 int32_t *random_requests(mirror *m, int32_t rows, int32_t num_requests);

@@ -2,14 +2,14 @@
 #ifndef PM_GPU_CHECK_PROBES_H
 #define PM_GPU_CHECK_PROBES_H
 
+#include "sampling/noise.h"
 #include "sampling/rules.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Gives each token its word and the bits of its uniform. Without a context, `words` is the input.
- */
+/* Gives each token its word and its uniform's bits. Without a context, `words` is the input. */
 typedef struct prf_probe {
     uint64_t key;
     const int32_t *context, *tokens;
@@ -32,7 +32,7 @@ typedef enum formula {
 /* One of the formulas that must round alike on both sides, on inputs made from `word`. */
 PM_INLINE float evaluate(formula which, uint32_t word)
 {
-    const pm_settings settings = {1.0f, 0, 1.0f, 0.0f, 1.3f, 0.7f, 0.1f};
+    const pm_sampling_params settings = {1.0f, 0, 1.0f, 0.0f, 1.3f, 0.7f, 0.1f};
     const uint16_t half = (uint16_t)(word >> 16);
     const float any = pm_without_nan(pm_bits_float(word));
     switch (which) {

@@ -90,7 +90,7 @@ typedef enum edit { START, UPDATE, APPEND, FORK, ROLLBACK, RELEASE } edit;
 static pm_request random_request(const pair *p, const int32_t *tokens, size_t count)
 {
     trial *t = p->trial;
-    const pm_settings settings = random_settings(t, p->options.num_valid_tokens);
+    const pm_sampling_params settings = random_settings(t, p->options.num_valid_tokens);
     pm_request request = PM_REQUEST_INIT;
     request.temperature = settings.temperature;
     request.top_k = settings.top_k;

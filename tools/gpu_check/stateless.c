@@ -93,7 +93,7 @@ static void add_settings(mirror *m, pm_draw_args *args)
     int32_t *top_ks = mirror_add(m, "top_ks", count, sizeof *top_ks);
     float *values = mirror_add(m, "settings", 6 * count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
-        const pm_settings s = random_settings(t, args->vocab_size);
+        const pm_sampling_params s = random_settings(t, args->vocab_size);
         const float column[] = {
             s.temperature,       s.top_p,           s.min_p, s.repetition_penalty,
             s.frequency_penalty, s.presence_penalty};

@@ -15,7 +15,7 @@ static pm_status assign_id(pm_loader *loader, const pm_value *entry, int32_t *ne
         return PM_OK;
     const pm_slice spelling = pm_load_text(loader, content);
     int32_t id = pm_vocabulary_find(vocabulary, spelling);
-    if (id == PM_NO_TOKEN) {
+    if (id == PM_NO_ID) {
         id = (*next_id)++;
         if (pm_vocabulary_has(vocabulary, id))
             return PM_LOAD_FAIL(loader, content, PM_ERR_FORMAT,
@@ -85,18 +85,18 @@ static int32_t id_of(const pm_loader *loader, const pm_value *entry)
     const pm_slice content =
         pm_load_text(loader, pm_value_find(loader->document, entry, "content"));
     return content.size ? pm_vocabulary_find(&loader->tokenizer->model.vocabulary, content)
-                        : PM_NO_TOKEN;
+                        : PM_NO_ID;
 }
 
 /* Of entries with the same content, the last one counts. `last` is zeroed room to note it. */
 static pm_status fill_sets(pm_loader *loader, const pm_value *entries, uint32_t *last)
 {
     PM_EACH_ELEMENT (entry, entries)
-        if (id_of(loader, entry) != PM_NO_TOKEN)
+        if (id_of(loader, entry) != PM_NO_ID)
             last[id_of(loader, entry)] = entry->offset;
     PM_EACH_ELEMENT (entry, entries) {
         const int32_t id = id_of(loader, entry);
-        if (id != PM_NO_TOKEN && last[id] == entry->offset)
+        if (id != PM_NO_ID && last[id] == entry->offset)
             PM_TRY(add_to_set(loader, entry, id));
     }
     pm_added_set_finish(&loader->tokenizer->added);

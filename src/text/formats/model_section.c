@@ -26,7 +26,7 @@ static pm_status read_token(pm_loader *loader, const pm_value *key)
     PM_TRY(read_id(loader, key + 1, &id));
     if (pm_vocabulary_has(vocabulary, id))
         return PM_LOAD_FAIL(loader, key, PM_ERR_FORMAT, "two tokens have the id %d", id);
-    if (pm_vocabulary_find(vocabulary, spelling) != PM_NO_TOKEN)
+    if (pm_vocabulary_find(vocabulary, spelling) != PM_NO_ID)
         return PM_LOAD_FAIL(loader, key, PM_ERR_FORMAT, "the token %s is listed twice",
                             pm_quote(spelling).text);
     pm_vocabulary_entry *entry = pm_vocabulary_add(vocabulary, spelling, id);
@@ -39,7 +39,7 @@ static pm_status find_token(const pm_loader *loader, const pm_value *place, cons
                             pm_slice spelling, int32_t *id)
 {
     *id = pm_vocabulary_find(&loader->tokenizer->model.vocabulary, spelling);
-    if (*id != PM_NO_TOKEN)
+    if (*id != PM_NO_ID)
         return PM_OK;
     return PM_LOAD_FAIL(loader, place, PM_ERR_FORMAT, "%s %s is not in the vocabulary", what,
                         pm_quote(spelling).text);
@@ -166,7 +166,7 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
     PM_TRY(pm_load_flag(loader, section, "ignore_merges", &model->ignore_merges));
     PM_TRY(pm_load_optional(loader, section, "unk_token", PM_VALUE_STRING, &unknown));
     const pm_slice spelling = unknown ? pm_load_text(loader, unknown) : (pm_slice){0};
-    model->unknown = unknown ? pm_vocabulary_find(&model->vocabulary, spelling) : PM_NO_TOKEN;
-    model->lacks_unknown = unknown && model->unknown == PM_NO_TOKEN;
+    model->unknown = unknown ? pm_vocabulary_find(&model->vocabulary, spelling) : PM_NO_ID;
+    model->lacks_unknown = unknown && model->unknown == PM_NO_ID;
     return PM_OK;
 }

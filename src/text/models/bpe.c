@@ -17,7 +17,7 @@ void pm_model_finish(pm_model *model)
         model->fallback_tokens[byte] =
             model->byte_fallback
                 ? pm_vocabulary_find_in_model(&model->vocabulary, pm_slice_of(name))
-                : PM_NO_TOKEN;
+                : PM_NO_ID;
     }
 }
 
@@ -34,8 +34,8 @@ bool pm_model_covers_everything(const pm_model *model)
 {
     const int32_t *tokens = model->byte_level ? model->byte_tokens : model->fallback_tokens;
     for (int byte = 0; byte <= 0xF4; byte++)
-        if (tokens[byte] == PM_NO_TOKEN && model->byte_tokens[byte] == PM_NO_TOKEN &&
-            byte != 0xC0 && byte != 0xC1) /* These never occur in UTF-8. */
+        if (tokens[byte] == PM_NO_ID && model->byte_tokens[byte] == PM_NO_ID && byte != 0xC0 &&
+            byte != 0xC1) /* These never occur in UTF-8. */
             return false;
     return true;
 }
@@ -67,10 +67,10 @@ void pm_model_scratch_release(pm_model_scratch *scratch)
     pm_merger_release(&scratch->merger);
 }
 
-/* Sets `id` to the token that is the whole word, or to PM_NO_TOKEN. False if memory ran out. */
+/* Sets `id` to the token that is the whole word, or to PM_NO_ID. False if memory ran out. */
 static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice word, int32_t *id)
 {
-    *id = PM_NO_TOKEN;
+    *id = PM_NO_ID;
     if (word.size > model->vocabulary.longest)
         return true;
     if (model->byte_level) {
@@ -89,7 +89,7 @@ static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice
 static bool has_fallback(const pm_model *model, pm_slice character)
 {
     for (size_t i = 0; i < character.size; i++)
-        if (model->fallback_tokens[pm_bytes(character)[i]] == PM_NO_TOKEN)
+        if (model->fallback_tokens[pm_bytes(character)[i]] == PM_NO_ID)
             return false;
     return true;
 }
@@ -119,7 +119,7 @@ static bool push_missing(const pm_model *model, pm_slice text, pm_byte_range byt
                 return false;
         return true;
     }
-    if (model->unknown == PM_NO_TOKEN)
+    if (model->unknown == PM_NO_ID)
         return true;
     if (!model->fuse_unknown && !flush_unknown(model, waiting, symbols))
         return false;
@@ -141,7 +141,7 @@ static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range wor
         const int32_t id =
             size == 1 ? model->byte_tokens[(uint8_t)*first]
                       : pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){first, size});
-        if (id == PM_NO_TOKEN) {
+        if (id == PM_NO_ID) {
             if (!push_missing(model, text, bytes, &waiting, symbols))
                 return false;
         } else if (!flush_unknown(model, &waiting, symbols) ||
@@ -160,7 +160,7 @@ static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_sli
         if (!find_whole_word(model, &scratch->spelling, pm_slice_part(text, word.start, word.end),
                              &id))
             return false;
-        if (id != PM_NO_TOKEN)
+        if (id != PM_NO_ID)
             return pm_tokens_push(tokens, id, word);
     }
 

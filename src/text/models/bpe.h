@@ -11,14 +11,14 @@
 typedef struct pm_model {
     pm_vocabulary vocabulary;
     pm_pairs pairs;
-    int32_t unknown;    /* PM_NO_TOKEN drops unknown characters. */
+    int32_t unknown;    /* PM_NO_ID drops unknown characters. */
     bool lacks_unknown; /* The file names an unknown token that it does not have. */
     bool byte_level;    /* Words start as bytes, not as characters. */
     bool byte_fallback; /* Unknown characters become tokens like <0xE2>. */
     bool fuse_unknown;  /* A run of unknown characters is one token. */
     bool ignore_merges; /* A word that is a token needs no merging. */
 
-    /* Set by pm_model_finish. Entries are PM_NO_TOKEN where the vocabulary has none. */
+    /* Set by pm_model_finish. Entries are PM_NO_ID where the vocabulary has none. */
     int32_t byte_tokens[256]; /* For a byte that is a character by itself. */
     int32_t fallback_tokens[256];
 } pm_model;

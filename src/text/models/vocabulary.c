@@ -67,7 +67,7 @@ int32_t pm_vocabulary_find(const pm_vocabulary *vocabulary, pm_slice spelling)
 int32_t pm_vocabulary_find_in_model(const pm_vocabulary *vocabulary, pm_slice spelling)
 {
     const int32_t id = pm_vocabulary_find(vocabulary, spelling);
-    return id != PM_NO_TOKEN && vocabulary->entries.items[id].in_model ? id : PM_NO_TOKEN;
+    return id != PM_NO_ID && vocabulary->entries.items[id].in_model ? id : PM_NO_ID;
 }
 
 /* Printable bytes stand for themselves. The other three runs take U+0100 and up, in order. */

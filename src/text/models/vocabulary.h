@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-enum { PM_MAX_TOKENS = 1 << 24, PM_NO_TOKEN = -1 };
+enum { PM_MAX_TOKENS = 1 << 24, PM_NO_ID = -1 };
 
 typedef struct pm_vocabulary_entry {
     uint32_t offset, size;   /* Of the spelling. */
@@ -28,7 +28,7 @@ void pm_vocabulary_release(pm_vocabulary *vocabulary);
 /* Adds a new spelling under an unused id. Returns its entry, or NULL if memory ran out. */
 pm_vocabulary_entry *pm_vocabulary_add(pm_vocabulary *vocabulary, pm_slice spelling, int32_t id);
 
-/* The id of a spelling, or PM_NO_TOKEN. */
+/* The id of a spelling, or PM_NO_ID. */
 int32_t pm_vocabulary_find(const pm_vocabulary *vocabulary, pm_slice spelling);
 
 /* The same, leaving out tokens that were only added. */

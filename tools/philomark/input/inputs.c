@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "config/keys.h"
+#include "config/redact.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,0 +1,27 @@
+/* A profile's settings, resolved into plain data that can travel to a device. */
+#ifndef PM_SCHEMES_MARK_H
+#define PM_SCHEMES_MARK_H
+
+#include "base/portable.h"
+
+#define PM_UNLIMITED INT32_MAX
+
+/* Where a step looks for its context before marking: `deduplicate_contexts`. */
+typedef enum pm_repeat_mode {
+    PM_REPEATS_NONE,
+    PM_REPEATS_SINGLE_TURN,
+    PM_REPEATS_ALL
+} pm_repeat_mode;
+
+/* Everything that decides the mark. It holds keys: wipe each copy. */
+typedef struct pm_mark {
+    uint64_t keys[2]; /* A and B; both are the key itself unless `dual_key` */
+    double alpha;     /* B's share of the steps; 0 unless `dual_key` */
+    bool dual_key;
+    int32_t context_width;
+    pm_repeat_mode repeats;
+    int32_t max_history;     /* positions searched for a repeat, or PM_UNLIMITED */
+    int32_t opening_eighths; /* of a nat, that an answer gathers before it is marked */
+} pm_mark;
+
+#endif
