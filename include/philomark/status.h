@@ -13,7 +13,11 @@
 #define PM_API
 #endif
 
-/* Initialises a struct that starts with `struct_size`; every other member is zero. */
+/*
+ * Initialises a struct that starts with `struct_size`; every other member is zero. Such structs
+ * grow at the end. The library takes one of any release: members that the caller's lacks have their
+ * defaults, and it touches neither bytes past `struct_size` nor members that it does not know.
+ */
 /* clang-format off */
 #ifdef __cplusplus
 #define PM_SIZED_INIT(type) [] { type sized = {}; sized.struct_size = sizeof sized; return sized; }()

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/sized.h"
 #include "config/keys.h"
 #include "config/reader.h"
 #include "config/redact.h"
@@ -297,30 +298,29 @@ void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)
 
 pm_status pm_config_get_info(const pm_config *config, pm_config_info *info, pm_error *error)
 {
-    if (!config || !info || info->struct_size < sizeof *info)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "needs a config, and info from PM_CONFIG_INFO_INIT");
-    *info = (pm_config_info){
-        .struct_size = info->struct_size,
+    if (!config)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config is NULL");
+    PM_TRY(PM_CHECK_SIZED(pm_config_info, info, error));
+    const pm_config_info found = {
         .n_profiles = config->n_profiles,
         .active = config->active,
         .min_scored_tokens = (size_t)config->profiles[0].min_scored_tokens,
         .p_value_threshold = config->profiles[0].p_value_threshold,
     };
-    return PM_OK;
+    return PM_WRITE_SIZED(info, &found);
 }
 
 pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profile_info *info,
                                 pm_error *error)
 {
-    if (!config || !info || info->struct_size < sizeof *info)
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "needs a config, and info from PM_PROFILE_INFO_INIT");
+    if (!config)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config is NULL");
+    PM_TRY(PM_CHECK_SIZED(pm_profile_info, info, error));
     if (index >= config->n_profiles)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile %zu in a ring of %zu", index,
                        config->n_profiles);
     const pm_profile *profile = &config->profiles[index];
-    *info = (pm_profile_info){
-        .struct_size = info->struct_size,
+    const pm_profile_info found = {
         .name = profile->name,
         .algorithm = pm_algorithm_name(profile),
         .key_source = profile->source.setting->name,
@@ -328,5 +328,5 @@ pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profil
         .exclusions = profile->exclusions,
         .context_width = (size_t)profile->context_width,
     };
-    return PM_OK;
+    return PM_WRITE_SIZED(info, &found);
 }

@@ -1,6 +1,7 @@
 /* Calibration: count the pairs as texts arrive, then score each text against all the others. */
 #include <philomark/detect.h>
 
+#include "base/sized.h"
 #include "config/redact.h"
 #include "detect/exclusions.h"
 #include "detect/pair_counts.h"
@@ -79,17 +80,18 @@ static pm_status prepare(pm_calibrator *self, const pm_calibrator_options *optio
 pm_status pm_calibrator_create(const pm_config *config, const pm_calibrator_options *options,
                                pm_calibrator **calibrator, pm_error *error)
 {
-    const pm_calibrator_options defaults = PM_CALIBRATOR_OPTIONS_INIT;
+    pm_calibrator_options chosen = PM_CALIBRATOR_OPTIONS_INIT;
     if (calibrator)
         *calibrator = NULL;
-    if (!config || !calibrator || (options && options->struct_size < sizeof *options))
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "needs a config, a calibrator, and options from PM_CALIBRATOR_OPTIONS_INIT");
+    if (!config || !calibrator)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config or calibrator is NULL");
+    if (options)
+        PM_TRY(PM_READ_SIZED(pm_calibrator_options, &chosen, options, error));
     pm_calibrator *self = calloc(1, sizeof *self);
     if (!self)
         return pm_fail_memory(error);
     self->config = pm_config_retain(config);
-    const pm_status status = prepare(self, options ? options : &defaults, error);
+    const pm_status status = prepare(self, &chosen, error);
     if (status == PM_OK)
         *calibrator = self;
     else
@@ -243,19 +245,19 @@ pm_status pm_calibrator_finish(pm_calibrator *calibrator, const char *path, pm_c
                                pm_error *error)
 {
     PM_TRY(check_usable(calibrator, error));
-    if (!path || !report || report->struct_size < sizeof *report)
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "needs a path, and a report from PM_CALIBRATION_INIT");
+    if (!path)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "path is NULL");
+    PM_TRY(PM_CHECK_SIZED(pm_calibration, report, error));
     if (calibrator->n_texts < calibrator->min_documents)
         return PM_FAIL(error, PM_ERR_STATE,
                        "nothing can be learned from %" PRIu64 " texts when a pair must be in %zu",
                        calibrator->n_texts, calibrator->min_documents);
-    pm_calibration found = {.struct_size = report->struct_size};
+    pm_calibration found = {0};
     const pm_status status = measure(calibrator, &found, error);
     calibrator->broken = status != PM_OK;
     PM_TRY(status);
     found.n_exclusions = collect(calibrator, NULL);
-    *report = found;
+    PM_WRITE_SIZED(report, &found);
 
     if (found.n_suspects * TEXTS_PER_SUSPECT > found.n_texts)
         return PM_FAIL(error, PM_ERR_FORMAT,

@@ -1,6 +1,7 @@
 /* The detector: each profile's score, and the one rule that joins them into a verdict. */
 #include <philomark/detect.h>
 
+#include "base/sized.h"
 #include "detect/exclusions.h"
 #include "detect/scoring.h"
 #include "detect/spans.h"
@@ -183,8 +184,7 @@ static pm_status give_verdict(pm_detector *detector, const trial *best, bool wit
     if (flagged && with_spans)
         PM_TRY(pm_search_spans(&best->search, log_profiles + M_LN2 + log_windows(best),
                                log(profile->p_value_threshold), log_p, &detector->spans, error));
-    *score = (pm_score){
-        .struct_size = score->struct_size,
+    const pm_score found = {
         .p_value = p,
         .log10_p = log_p / M_LN10,
         .score = best->total * best->scoring.heaviest,
@@ -197,15 +197,15 @@ static pm_status give_verdict(pm_detector *detector, const trial *best, bool wit
         .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
         .is_watermarked = flagged,
     };
-    return PM_OK;
+    return PM_WRITE_SIZED(score, &found);
 }
 
 pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequences,
                               size_t n_sequences, uint32_t flags, pm_score *score, pm_error *error)
 {
-    if (!detector || !sequences || !score || score->struct_size < sizeof *score)
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "needs a detector, sequences, and a score from PM_SCORE_INIT");
+    if (!detector || !sequences)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or sequences is NULL");
+    PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
     const size_t n_profiles = detector->ring->config->n_profiles;
     if (n_sequences != 1 && n_sequences != n_profiles)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%zu sequences do not fit a ring of %zu profiles",

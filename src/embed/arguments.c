@@ -8,20 +8,6 @@
 /* Times PM_MAX_BATCH rows of 8-byte elements, this still fits in 63 bits. */
 #define MAX_STRIDE (INT64_C(1) << 40)
 
-pm_status pm_copy_sized(void *to, size_t size, const void *from, const char *type, pm_error *error)
-{
-    if (!from)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "the %s is NULL", type);
-    const uint32_t given = *(const uint32_t *)from;
-    if (given != size)
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "%s.struct_size is %" PRIu32 ", but philomark %s expects %zu; "
-                       "start from the struct's _INIT macro",
-                       type, given, PM_VERSION, size);
-    memcpy(to, from, size);
-    return PM_OK;
-}
-
 pm_status pm_check_range(const char *name, int64_t value, int64_t low, int64_t high,
                          pm_error *error)
 {

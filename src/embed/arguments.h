@@ -4,10 +4,6 @@
 
 #include <philomark/sampling.h>
 
-/* Copies a caller's struct, which starts with `struct_size`, if this library knows its layout. */
-pm_status pm_copy_sized(void *to, size_t size, const void *from, const char *type, pm_error *error);
-#define PM_COPY_SIZED(type, to, from, error) pm_copy_sized(to, sizeof(type), from, #type, error)
-
 pm_status pm_check_range(const char *name, int64_t value, int64_t low, int64_t high,
                          pm_error *error);
 

@@ -1,6 +1,7 @@
 #include "embed/draft.h"
 
 #include "base/error.h"
+#include "base/sized.h"
 #include "embed/arguments.h"
 #include "embed/device.h"
 
@@ -71,7 +72,7 @@ void pm_draft_finish(const pm_draft_args *args)
 
 static pm_status complete_shape(pm_draft_args *args, const pm_draft_args *given, pm_error *error)
 {
-    PM_TRY(PM_COPY_SIZED(pm_draft_args, args, given, error));
+    PM_TRY(PM_READ_SIZED(pm_draft_args, args, given, error));
     return pm_complete_batch(&args->backend, args->rows, &args->num_requests, error);
 }
 

@@ -1,5 +1,6 @@
 /* The stateless draw. */
 #include "base/error.h"
+#include "base/sized.h"
 #include "config/config.h"
 #include "embed/arguments.h"
 #include "embed/device.h"
@@ -7,7 +8,7 @@
 
 static pm_status complete_shape(pm_draw_args *args, const pm_draw_args *given, pm_error *error)
 {
-    PM_TRY(PM_COPY_SIZED(pm_draw_args, args, given, error));
+    PM_TRY(PM_READ_SIZED(pm_draw_args, args, given, error));
     PM_TRY(pm_check_range("vocab_size", args->vocab_size, 1, PM_MAX_VOCAB_SIZE, error));
     PM_TRY(pm_complete_stride("row_stride", &args->row_stride, args->vocab_size, error));
     PM_TRY(pm_check_logit_type(args->logit_type, error));

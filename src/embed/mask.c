@@ -1,11 +1,12 @@
 /* The stateless repeat mask. On the CPU it is the plain search that the others are held to. */
 #include "base/error.h"
+#include "base/sized.h"
 #include "embed/arguments.h"
 #include "embed/device.h"
 
 static pm_status complete_shape(pm_mask_args *args, const pm_mask_args *given, pm_error *error)
 {
-    PM_TRY(PM_COPY_SIZED(pm_mask_args, args, given, error));
+    PM_TRY(PM_READ_SIZED(pm_mask_args, args, given, error));
     PM_TRY(pm_check_range("context_width", args->context_width, 1, PM_MAX_CONTEXT_WIDTH, error));
     PM_TRY(pm_complete_count("max_history", &args->max_history, PM_UNLIMITED, PM_UNLIMITED, error));
     return pm_complete_batch(&args->backend, args->rows, &args->num_requests, error);

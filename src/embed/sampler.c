@@ -1,5 +1,6 @@
 /* The public sampler: it checks what the host can see, warns, and hands the work to an engine. */
 #include "base/error.h"
+#include "base/sized.h"
 #include "config/config.h"
 #include "embed/arguments.h"
 #include "embed/device.h"
@@ -24,7 +25,7 @@ struct pm_sampler {
 static pm_status complete_options(pm_sampler_options *options, const pm_sampler_options *given,
                                   pm_error *error)
 {
-    PM_TRY(PM_COPY_SIZED(pm_sampler_options, options, given, error));
+    PM_TRY(PM_READ_SIZED(pm_sampler_options, options, given, error));
     PM_TRY(pm_check_range("vocab_size", options->vocab_size, 1, PM_MAX_VOCAB_SIZE, error));
     PM_TRY(pm_complete_count("num_valid_tokens", &options->num_valid_tokens, options->vocab_size,
                              options->vocab_size, error));
@@ -214,7 +215,7 @@ static pm_status read_request(const pm_sampler *sampler, const pm_request *given
 {
     *request = (pm_request)PM_REQUEST_INIT;
     if (given)
-        PM_TRY(PM_COPY_SIZED(pm_request, request, given, error));
+        PM_TRY(PM_READ_SIZED(pm_request, request, given, error));
     *params = (pm_request_params){.sampling = sampling_of(request, &sampler->defaults),
                                   .watermark = request->watermark != 0,
                                   .max_tokens = request->max_tokens};
@@ -351,19 +352,17 @@ pm_status pm_sampler_history(pm_sampler *sampler, int32_t slot, int32_t *tokens,
 pm_status pm_sampler_counts(pm_sampler *sampler, int32_t slot, pm_counts *counts, pm_error *error)
 {
     pm_slot state;
-    pm_counts given;
     PM_TRY(check_started(sampler, slot, error));
-    PM_TRY(PM_COPY_SIZED(pm_counts, &given, counts, error));
+    PM_TRY(PM_CHECK_SIZED(pm_counts, counts, error));
     PM_TRY(sampler->engine->ops->read(sampler->engine, slot, &state, NULL, 0, error));
-    *counts = (pm_counts){.struct_size = given.struct_size,
-                          .prompt_length = state.prompt_length,
-                          .length = pm_slot_position(&state),
-                          .marked = state.counts[PM_MARKED],
-                          .repeated = state.counts[PM_REPEATED],
-                          .unmarked = state.counts[PM_UNMARKED],
-                          .forced = state.counts[PM_FORCED],
-                          .finished = pm_slot_finished(&state)};
-    return PM_OK;
+    const pm_counts found = {.prompt_length = state.prompt_length,
+                             .length = pm_slot_position(&state),
+                             .marked = state.counts[PM_MARKED],
+                             .repeated = state.counts[PM_REPEATED],
+                             .unmarked = state.counts[PM_UNMARKED],
+                             .forced = state.counts[PM_FORCED],
+                             .finished = pm_slot_finished(&state)};
+    return PM_WRITE_SIZED(counts, &found);
 }
 
 /* ---- Generating ---- */
@@ -419,7 +418,7 @@ pm_status pm_sampler_next(pm_sampler *sampler, int32_t slot, const float *logits
 pm_status pm_sampler_step(pm_sampler *sampler, const pm_step_args *args, pm_error *error)
 {
     pm_step_args call;
-    PM_TRY(PM_COPY_SIZED(pm_step_args, &call, args, error));
+    PM_TRY(PM_READ_SIZED(pm_step_args, &call, args, error));
     if (call.max_draft != 0)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "a step takes no drafts; use pm_sampler_verify");
     return run_step(sampler, &call, error);
@@ -428,14 +427,14 @@ pm_status pm_sampler_step(pm_sampler *sampler, const pm_step_args *args, pm_erro
 pm_status pm_sampler_verify(pm_sampler *sampler, const pm_step_args *args, pm_error *error)
 {
     pm_step_args call;
-    PM_TRY(PM_COPY_SIZED(pm_step_args, &call, args, error));
+    PM_TRY(PM_READ_SIZED(pm_step_args, &call, args, error));
     return run_step(sampler, &call, error);
 }
 
 pm_status pm_sampler_draft(pm_sampler *sampler, const pm_draft_args *args, pm_error *error)
 {
     pm_draft_args call;
-    PM_TRY(PM_COPY_SIZED(pm_draft_args, &call, args, error));
+    PM_TRY(PM_READ_SIZED(pm_draft_args, &call, args, error));
     PM_TRY(check_rows(sampler, call.rows, error));
     if (call.rows == 0)
         return PM_OK;

@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/sized.h"
 
 #include <philomark/text.h>
 
@@ -258,23 +259,20 @@ pm_status pm_text_detector_examine(pm_text_detector *detector, const pm_text_inp
                                    uint32_t flags, pm_score *score,
                                    const pm_byte_range **span_bytes, pm_error *error)
 {
-    if (!detector || !input || !score || (!input->text && input->size > 0))
+    pm_text_input given;
+    PM_TRY(PM_READ_SIZED(pm_text_input, &given, input, error));
+    PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
+    if (!detector || (!given.text && given.size > 0))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_text_detector_examine: a pointer is NULL");
-    if (input->struct_size < sizeof *input || score->struct_size < sizeof *score)
-        return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "struct_size is too small: start from PM_TEXT_INPUT_INIT and PM_SCORE_INIT");
     size_t count;
-    pm_score result = *score;
-    result.struct_size = sizeof result;
-    PM_TRY(gather_sequences(detector, input, &count, error));
-    PM_TRY(pm_detector_examine(detector->base, detector->sequences, count, flags, &result, error));
+    pm_score found = PM_SCORE_INIT;
+    PM_TRY(gather_sequences(detector, &given, &count, error));
+    PM_TRY(pm_detector_examine(detector->base, detector->sequences, count, flags, &found, error));
     if (span_bytes) {
-        const bool has_bytes = input->text && result.n_spans > 0;
+        const bool has_bytes = given.text && found.n_spans > 0;
         if (has_bytes)
-            PM_TRY(locate_spans(detector, input, &result, error));
+            PM_TRY(locate_spans(detector, &given, &found, error));
         *span_bytes = has_bytes ? detector->span_bytes.items : NULL;
     }
-    result.struct_size = score->struct_size;
-    *score = result;
-    return PM_OK;
+    return PM_WRITE_SIZED(score, &found);
 }

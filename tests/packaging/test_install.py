@@ -126,7 +126,14 @@ def test_the_shared_libraries_export_just_the_baseline(prefix):
     exported = set()
     for name in ("libphilomark.so", "libphilomark_text.so"):
         exported |= symbols(library_folder(prefix) / name, "--dynamic")
-    assert exported == declared
+    assert {symbol.partition("@@")[0] for symbol in exported if "@@" in symbol} == declared
+    assert all("@@" in symbol or symbol.startswith("PHILOMARK_") for symbol in exported)
+
+    # A program that was linked against a release asks for that release's version of each function.
+    released = "".join(map(Path.read_text, HERE.glob("../released/0.1.0/include/philomark/*.h")))
+    names = re.findall(r"^PM_API [^(]*?(\w+)\(", released, re.M)
+    assert names
+    assert {f"{name}@@PHILOMARK_0.1" for name in names} <= exported
     assert all(name.startswith("pm_") for name in declared)
 
 
