@@ -27,7 +27,7 @@ static void copy_ids(const void *user, void *worker, pm_job *job)
     unsigned *n_jobs = worker;
     if (++*n_jobs % 5 == 0) /* Lets the others overtake. */
         usleep(2000);
-    for (const pm_record *record; (record = pm_batch_next(job->batch));)
+    for (const pm_record *record; (record = pm_batch_next(&job->batch));)
         pm_buffer_append(&job->output, record->tokens, record->n_tokens * sizeof *record->tokens);
 }
 

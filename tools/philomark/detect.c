@@ -84,7 +84,7 @@ static void score_batch(const void *user, void *worker, pm_job *job)
     const detection *run = user;
     pm_verdict_counts counts = {0};
     uint64_t place = job->number << 32;
-    for (const pm_record *record; (record = pm_batch_next(job->batch));) {
+    for (const pm_record *record; (record = pm_batch_next(&job->batch));) {
         pm_score score = PM_SCORE_INIT;
         pm_error problem;
         pm_result result = {record, record->problem, &score, .with_spans = run->asked->spans};
@@ -123,8 +123,9 @@ static pm_status deliver_results(void *user, const pm_job *job, pm_error *error)
         pm_progress_hide(&run->progress);
     if (run->as_table && !run->has_heading)
         PM_TRY(write_heading(run, error));
-    PM_TRY(pm_output_write(&run->output, job->batch, pm_buffer_slice(&job->output), counts, error));
-    pm_progress_update(&run->progress, pm_batch_progress(job->batch), &run->output.progress.counts);
+    PM_TRY(
+        pm_output_write(&run->output, &job->batch, pm_buffer_slice(&job->output), counts, error));
+    pm_progress_update(&run->progress, job->batch.progress, &run->output.progress.counts);
     return PM_OK;
 }
 

@@ -45,7 +45,7 @@ static void write_tokens(pm_buffer *out, const pm_record *record, const int32_t 
 static void encode_batch(const void *user, void *worker, pm_job *job)
 {
     (void)user;
-    for (const pm_record *record; (record = pm_batch_next(job->batch));) {
+    for (const pm_record *record; (record = pm_batch_next(&job->batch));) {
         const int32_t *tokens = record->tokens;
         size_t count = record->n_tokens;
         pm_result failure = {.record = record, .problem = record->problem};

@@ -10,7 +10,8 @@ static void parse(pm_batch *batch, const pm_raw_record *raw)
     const pm_slice bytes = pm_slice_part(
         pm_buffer_slice(raw->format ? &batch->bytes : &batch->problems), raw->start, raw->end);
     if (raw->format)
-        raw->format->parse(reader, bytes, &raw->layout, batch->options);
+        raw->format->parse(reader,
+                           (pm_parse_input){bytes, &raw->layout, batch->options->keep_crlf});
     else
         pm_record_refuse(reader, "%.*s", (int)bytes.size, bytes.data);
 }
@@ -38,21 +39,13 @@ const pm_record *pm_batch_next(pm_batch *batch)
     return record;
 }
 
-pm_batch *pm_batch_create(void)
+void pm_batch_free(pm_batch *batch)
 {
-    return calloc(1, sizeof(pm_batch));
-}
-
-void pm_batch_destroy(pm_batch *batch)
-{
-    if (!batch)
-        return;
     free(batch->records.items);
     free(batch->choices.items);
     pm_buffer_free(&batch->bytes);
     pm_buffer_free(&batch->problems);
     pm_record_reader_free(&batch->reader);
-    free(batch);
 }
 
 void pm_batch_clear(pm_batch *batch)
@@ -62,19 +55,4 @@ void pm_batch_clear(pm_batch *batch)
     batch->records.count = batch->choices.count = batch->n_parsed = 0;
     batch->chosen_field = NULL;
     batch->reader.record = (pm_record){0};
-}
-
-size_t pm_batch_count(const pm_batch *batch)
-{
-    return batch->records.count;
-}
-
-pm_slice pm_batch_bytes(const pm_batch *batch)
-{
-    return pm_buffer_slice(&batch->bytes);
-}
-
-uint64_t pm_batch_progress(const pm_batch *batch)
-{
-    return batch->progress;
 }

@@ -1,10 +1,9 @@
-/* The inside of a batch, for the readers that fill it. */
+/* Records that have been split from their files, for any one thread to parse. */
 #ifndef PM_INPUT_BATCH_H
 #define PM_INPUT_BATCH_H
 
 #include "input/format.h"
 
-/* A record that has been split from its file, but not parsed. */
 typedef struct pm_raw_record {
     const char *source;
     uint64_t number;
@@ -14,17 +13,25 @@ typedef struct pm_raw_record {
     pm_csv_layout layout;
 } pm_raw_record;
 
+/* Starts zeroed. */
 struct pm_batch {
     const pm_corpus_options *options;
-    PM_ARRAY(pm_raw_record) records;
+    PM_ARRAY(pm_raw_record) records; /* A chat counts once. */
     pm_buffer bytes;
     pm_buffer problems; /* Apart, so that no checkpoint depends on their wording. */
     pm_reading_choices choices;
-    uint64_t progress;
+    uint64_t progress; /* What pm_corpus_progress was once it had been read. */
 
     size_t n_parsed;
     const char *chosen_field; /* The latest to be added to `choices`. */
     pm_record_reader reader;
 };
+
+/* Parses the next record, which is valid until the next call. NULL after the last. */
+const pm_record *pm_batch_next(pm_batch *batch);
+
+/* Gives back the records' memory, if it is much. */
+void pm_batch_clear(pm_batch *batch);
+void pm_batch_free(pm_batch *batch);
 
 #endif

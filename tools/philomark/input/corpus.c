@@ -16,7 +16,7 @@ struct pm_corpus {
     pm_file_reader reader;
     uint64_t bytes_closed; /* The stored size of the inputs before the reader's. */
     pm_reading_choices announced;
-    pm_batch *batch; /* For pm_corpus_next. */
+    pm_batch batch; /* For pm_corpus_next. */
 };
 
 pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
@@ -26,11 +26,8 @@ pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corp
     if (options->encoding && !pm_encoding_exists(options->encoding))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown encoding; `iconv -l` lists the names");
     pm_corpus *opened = calloc(1, sizeof *opened);
-    if (opened)
-        opened->batch = pm_batch_create();
-    const pm_status status = opened && opened->batch
-                                 ? pm_inputs_list(paths, n_paths, options, &opened->inputs, error)
-                                 : pm_fail_memory(error);
+    PM_TRY(pm_allocated(opened, error));
+    const pm_status status = pm_inputs_list(paths, n_paths, options, &opened->inputs, error);
     if (status != PM_OK) {
         pm_corpus_close(opened);
         return status;
@@ -47,7 +44,7 @@ void pm_corpus_close(pm_corpus *corpus)
     pm_file_reader_close(&corpus->reader);
     free(corpus->announced.items);
     pm_inputs_free(&corpus->inputs);
-    pm_batch_destroy(corpus->batch);
+    pm_batch_free(&corpus->batch);
     free(corpus);
 }
 
@@ -96,11 +93,11 @@ void pm_corpus_announce(pm_corpus *corpus, const pm_batch *batch)
 
 pm_status pm_corpus_next(pm_corpus *corpus, const pm_record **record, pm_error *error)
 {
-    *record = pm_batch_next(corpus->batch);
+    *record = pm_batch_next(&corpus->batch);
     if (!*record) {
-        pm_corpus_announce(corpus, corpus->batch);
-        PM_TRY(pm_corpus_read(corpus, corpus->batch, UINT64_MAX, error));
-        *record = pm_batch_next(corpus->batch);
+        pm_corpus_announce(corpus, &corpus->batch);
+        PM_TRY(pm_corpus_read(corpus, &corpus->batch, UINT64_MAX, error));
+        *record = pm_batch_next(&corpus->batch);
     }
     return PM_OK;
 }

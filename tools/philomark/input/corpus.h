@@ -70,22 +70,4 @@ uint64_t pm_corpus_progress(const pm_corpus *corpus);
 /* Appends the name, size and time of each input. Equal corpora give equal bytes. */
 void pm_corpus_describe(const pm_corpus *corpus, pm_buffer *out);
 
-pm_batch *pm_batch_create(void); /* NULL if memory ran out. */
-void pm_batch_destroy(pm_batch *batch);
-
-/* Parses the next record, which is valid until the next call. NULL after the last. */
-const pm_record *pm_batch_next(pm_batch *batch);
-
-/* How many records the batch holds. A chat counts once. */
-size_t pm_batch_count(const pm_batch *batch);
-
-/* The bytes of those records, end to end. Of one that could not be split off, there are none. */
-pm_slice pm_batch_bytes(const pm_batch *batch);
-
-/* What pm_corpus_progress was once this batch had been read. */
-uint64_t pm_batch_progress(const pm_batch *batch);
-
-/* Gives back the records' memory, if it is much. */
-void pm_batch_clear(pm_batch *batch);
-
 #endif

@@ -2,19 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "input/byte_queue.h"
 
 #include <errno.h>
-#include <iconv.h>
-#include <stdlib.h>
-
-struct pm_decoder {
-    const char *encoding;
-    bool converts;
-    iconv_t converter;
-    pm_error *fault;
-    pm_byte_queue encoded;
-};
 
 static bool open_converter(const char *encoding, iconv_t *converter)
 {
@@ -42,11 +31,9 @@ static size_t read_unpacked(void *file, char *out, size_t room)
     return pm_decompressor_read(file, out, room);
 }
 
-pm_decoder *pm_decoder_create(pm_decompressor *file, const char *encoding, pm_error *fault)
+void pm_decoder_open(pm_decoder *decoder, pm_decompressor *file, const char *encoding,
+                     pm_error *fault)
 {
-    pm_decoder *decoder = calloc(1, sizeof *decoder);
-    if (!decoder)
-        return NULL;
     decoder->fault = fault;
     decoder->encoded.read = read_unpacked;
     decoder->encoded.source = file;
@@ -58,14 +45,12 @@ pm_decoder *pm_decoder_create(pm_decompressor *file, const char *encoding, pm_er
         if (!decoder->converts)
             give_up(decoder, "this system cannot convert from");
     }
-    return decoder;
 }
 
-void pm_decoder_destroy(pm_decoder *decoder)
+void pm_decoder_close(pm_decoder *decoder)
 {
-    if (decoder && decoder->converts)
+    if (decoder->converts)
         iconv_close(decoder->converter);
-    free(decoder);
 }
 
 size_t pm_decoder_read(pm_decoder *decoder, char *out, size_t room)

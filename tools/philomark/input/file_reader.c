@@ -190,9 +190,9 @@ static bool split_next(pm_file_reader *reader, pm_batch *batch, pm_raw_record *r
 void pm_file_reader_open(pm_file_reader *reader, const pm_input *input,
                          const pm_corpus_options *options)
 {
-    *reader = (pm_file_reader){
-        .input = input,
-        .state = {.options = options, .source = input->path, .line = 1, .line_end = '\n'}};
+    reader->input = input;
+    reader->state =
+        (pm_file_state){.options = options, .source = input->path, .line = 1, .line_end = '\n'};
 }
 
 void pm_file_reader_close(pm_file_reader *reader)

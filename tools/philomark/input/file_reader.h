@@ -6,6 +6,7 @@
 #include "input/inputs.h"
 #include "input/read_ahead.h"
 
+/* It is zeroed when it is closed, and starts so. */
 typedef struct pm_file_reader {
     const pm_input *input; /* NULL unless it is open. */
     pm_read_ahead ahead;

@@ -60,6 +60,12 @@ typedef struct pm_skip_state {
     uint64_t depth;
 } pm_skip_state;
 
+typedef struct pm_parse_input {
+    pm_slice bytes;
+    const pm_csv_layout *layout;
+    bool keep_crlf;
+} pm_parse_input;
+
 struct pm_format {
     const char *name;
     const char *suffixes[4];
@@ -83,9 +89,13 @@ struct pm_format {
     bool (*ends_record)(const pm_file_state *file, pm_skip_state *skip, char c);
 
     /* Reads one record. Unlike the rest, it runs on many threads at once. */
-    void (*parse)(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
-                  const pm_corpus_options *options);
+    void (*parse)(pm_record_reader *reader, pm_parse_input input);
 };
+
+/* Parts that formats share: splitting by lines, and taking a text with its CRLF as LF. */
+pm_extent pm_split_line(pm_file_state *file, pm_slice input);
+bool pm_ends_line(const pm_file_state *file, pm_skip_state *skip, char c);
+void pm_parse_text(pm_record_reader *reader, pm_parse_input input);
 
 extern const pm_format pm_jsonl_format, pm_json_format, pm_csv_format, pm_tsv_format,
     pm_text_format, pm_lines_format;

@@ -82,16 +82,16 @@ static slot *read_job(run_state *run)
     pm_error error;
     run->reading = true;
     pthread_mutex_unlock(&run->lock);
-    const pm_status status = pm_corpus_read(run->corpus, next->job.batch, UINT64_MAX, &error);
+    const pm_status status = pm_corpus_read(run->corpus, &next->job.batch, UINT64_MAX, &error);
     pthread_mutex_lock(&run->lock);
     run->reading = false;
     pthread_cond_broadcast(&run->changed);
 
-    if (status != PM_OK || pm_batch_count(next->job.batch) == 0)
+    if (status != PM_OK || next->job.batch.records.count == 0)
         end_run(run, status, &error);
     if (run->ended)
         return NULL;
-    next->bytes = pm_batch_bytes(next->job.batch).size;
+    next->bytes = next->job.batch.bytes.size;
     run->bytes_in_flight += next->bytes;
     next->job.number = run->n_read++;
     start_thread(run);
@@ -102,9 +102,9 @@ static pm_status deliver_job(const run_state *run, pm_job *job, pm_error *error)
 {
     if (job->output.failed || job->counts.failed)
         return pm_fail_memory(error);
-    pm_corpus_announce(run->corpus, job->batch);
+    pm_corpus_announce(run->corpus, &job->batch);
     PM_TRY(run->pipeline->deliver(run->pipeline->user, job, error));
-    pm_batch_clear(job->batch);
+    pm_batch_clear(&job->batch);
     pm_buffer_clear(&job->output);
     pm_buffer_clear(&job->counts);
     return PM_OK;
@@ -159,12 +159,7 @@ static void *run_thread(void *argument)
 
 static pm_status run_jobs(run_state *run, pm_error *error)
 {
-    bool ready = run->ring && run->threads;
-    for (size_t i = 0; ready && i < run->ring_size; i++) {
-        run->ring[i].job.batch = pm_batch_create();
-        ready = run->ring[i].job.batch != NULL;
-    }
-    PM_TRY(pm_allocated(ready, error));
+    PM_TRY(pm_allocated(run->ring && run->threads, error));
     PM_TRY(work_until_done(run, error));
     for (size_t i = 0; i < run->n_started; i++) /* None is started once the run has ended. */
         pthread_join(run->threads[i], NULL);
@@ -184,7 +179,7 @@ pm_status pm_pipeline_run(const pm_pipeline *pipeline, pm_corpus *corpus, pm_err
     const pm_status status = run_jobs(&run, error);
 
     for (size_t i = 0; run.ring && i < run.ring_size; i++) {
-        pm_batch_destroy(run.ring[i].job.batch);
+        pm_batch_free(&run.ring[i].job.batch);
         pm_buffer_free(&run.ring[i].job.output);
         pm_buffer_free(&run.ring[i].job.counts);
     }

@@ -2,12 +2,12 @@
 #ifndef PM_INPUT_PIPELINE_H
 #define PM_INPUT_PIPELINE_H
 
-#include "input/corpus.h"
+#include "input/batch.h"
 
 /* One batch on its way. The buffers are empty when work on it begins. */
 typedef struct pm_job {
     uint64_t number; /* From 0, in input order. */
-    pm_batch *batch;
+    pm_batch batch;
     pm_buffer output; /* What `work` has for the user. */
     pm_buffer counts; /* What it counted, in any form that `deliver` knows. */
 } pm_job;

@@ -13,17 +13,17 @@ int pm_read_ahead_open(pm_read_ahead *ahead, const char *path, const char *encod
         return errno;
     ahead->file = pm_decompressor_create(ahead->descriptor, &ahead->fault);
     if (ahead->file)
-        ahead->decoder = pm_decoder_create(ahead->file, encoding, &ahead->fault);
+        pm_decoder_open(&ahead->decoder, ahead->file, encoding, &ahead->fault);
     else
         close(ahead->descriptor);
-    return ahead->decoder ? 0 : ENOMEM;
+    return ahead->file ? 0 : ENOMEM;
 }
 
 void pm_read_ahead_close(pm_read_ahead *ahead)
 {
     if (ahead->file)
         close(ahead->descriptor);
-    pm_decoder_destroy(ahead->decoder);
+    pm_decoder_close(&ahead->decoder);
     pm_decompressor_destroy(ahead->file);
     pm_buffer_free(&ahead->bytes);
 }
@@ -47,7 +47,7 @@ bool pm_read_ahead_fill(pm_read_ahead *ahead)
         return false;
     do {
         const size_t size =
-            pm_decoder_read(ahead->decoder, bytes->data + bytes->size, limit - bytes->size);
+            pm_decoder_read(&ahead->decoder, bytes->data + bytes->size, limit - bytes->size);
         bytes->size += size;
         ahead->ended = size == 0;
     } while (is_long && !ahead->ended && limit - bytes->size >= PM_DECODER_MIN_READ &&

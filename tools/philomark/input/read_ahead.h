@@ -9,7 +9,7 @@
 typedef struct pm_read_ahead {
     int descriptor;
     pm_decompressor *file;
-    pm_decoder *decoder;
+    pm_decoder decoder;
     pm_buffer bytes;
     size_t used;
     bool ended;

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/cli.h"
-#include "input/format.h"
+#include "input/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,17 +106,16 @@ static pm_status check_same_output(const pm_output *output, const pm_checkpoint 
 static pm_status skip_records(const pm_checkpoint *saved, pm_corpus *corpus, bool *are_same,
                               pm_error *error)
 {
-    pm_batch *batch = pm_batch_create();
-    PM_TRY(pm_allocated(batch, error));
+    pm_batch batch = {0};
     uint64_t crc = 0, left = saved->records;
     pm_status status;
     do {
-        status = pm_corpus_read(corpus, batch, left, error);
-        pm_corpus_announce(corpus, batch);
-        crc = extend_crc(crc, pm_batch_bytes(batch));
-        left -= pm_batch_count(batch);
-    } while (pm_batch_count(batch) > 0);
-    pm_batch_destroy(batch);
+        status = pm_corpus_read(corpus, &batch, left, error);
+        pm_corpus_announce(corpus, &batch);
+        crc = extend_crc(crc, pm_buffer_slice(&batch.bytes));
+        left -= batch.records.count;
+    } while (batch.records.count > 0);
+    pm_batch_free(&batch);
     *are_same = left == 0 && crc == saved->input_crc;
     return status;
 }
@@ -266,8 +265,8 @@ pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice res
     if (output->state_path.size == 0)
         return PM_OK;
 
-    progress->records += pm_batch_count(batch);
-    progress->input_crc = extend_crc(progress->input_crc, pm_batch_bytes(batch));
+    progress->records += batch->records.count;
+    progress->input_crc = extend_crc(progress->input_crc, pm_buffer_slice(&batch->bytes));
     progress->output_bytes += results.size;
     progress->output_crc = extend_crc(progress->output_crc, results);
     const bool is_due = pm_cli_seconds() - output->saved_at >= seconds_between_checkpoints;

@@ -1,7 +1,7 @@
 /* CSV and TSV. They differ only in the delimiter to expect if the header shows none. */
 #include "base/error.h"
+#include "input/format.h"
 #include "input/formats/csv_header.h"
-#include "input/formats/text.h"
 
 enum { ROWS_TO_SAMPLE = 3 };
 
@@ -224,10 +224,10 @@ static pm_slice unquoted(pm_csv_cell cell, pm_buffer *room)
     return pm_buffer_slice(room);
 }
 
-static void parse(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
-                  const pm_corpus_options *options)
+static void parse(pm_record_reader *reader, pm_parse_input input)
 {
-    const pm_csv_row row = pm_csv_read_row(layout, bytes, true);
+    const pm_csv_layout *layout = input.layout;
+    const pm_csv_row row = pm_csv_read_row(layout, input.bytes, true);
     const pm_csv_cell text = row.field[PM_FIELD_TEXT], tokens = row.field[PM_FIELD_TOKENS];
     if (row.field[PM_FIELD_ID].contents.data && !row.fault) {
         const pm_slice id = pm_slice_trim(unquoted(row.field[PM_FIELD_ID], &reader->id));
@@ -244,9 +244,10 @@ static void parse(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout 
     else if (pm_record_read_tokens_cell(reader, tokens.contents, text.contents.data))
         return;
     else if (text.contents.data)
-        pm_read_plain_text(reader, unquoted(text, &reader->text), options);
+        pm_parse_text(reader,
+                      (pm_parse_input){unquoted(text, &reader->text), layout, input.keep_crlf});
     else if (tokens.contents.data)
-        pm_record_refuse(reader, "the \"%s\" cell is empty", options->tokens_field);
+        pm_record_refuse(reader, "the \"%s\" cell is empty", reader->tokens_field);
     else
         pm_record_refuse(reader, "the row ends after %zu of the header's %zu cells", row.n_cells,
                          layout->n_columns);

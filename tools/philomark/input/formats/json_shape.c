@@ -82,9 +82,7 @@ bool pm_json_first_line_is_record(const pm_file_start *start)
            pm_json_is_one_value(line, false);
 }
 
-void pm_json_parse_record(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
-                          const pm_corpus_options *options)
+void pm_json_parse_record(pm_record_reader *reader, pm_parse_input input)
 {
-    (void)layout, (void)options;
-    pm_record_read_json(reader, bytes);
+    pm_record_read_json(reader, input.bytes);
 }

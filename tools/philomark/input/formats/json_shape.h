@@ -33,7 +33,6 @@ size_t pm_json_first_record_size(pm_slice bytes, const pm_corpus_options *option
 /* Whether the first line is a whole object, ids or chat. That settles a pipe's format at once. */
 bool pm_json_first_line_is_record(const pm_file_start *start);
 
-void pm_json_parse_record(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
-                          const pm_corpus_options *options);
+void pm_json_parse_record(pm_record_reader *reader, pm_parse_input input);
 
 #endif

@@ -1,6 +1,5 @@
 /* JSON Lines: one record to a line. */
 #include "input/formats/json_shape.h"
-#include "input/formats/lines.h"
 
 /* As `jq .text` prints them. One alone is a quotation. */
 static bool lines_are_strings(pm_slice text)

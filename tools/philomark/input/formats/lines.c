@@ -1,5 +1,5 @@
 /* Each line that is not blank is one text. */
-#include "input/formats/lines.h"
+#include "input/format.h"
 
 pm_extent pm_split_line(pm_file_state *file, pm_slice input)
 {
@@ -19,12 +19,10 @@ bool pm_ends_line(const pm_file_state *file, pm_skip_state *skip, char c)
     return c == file->line_end;
 }
 
-static void parse(pm_record_reader *reader, pm_slice line, const pm_csv_layout *layout,
-                  const pm_corpus_options *options)
+static void parse(pm_record_reader *reader, pm_parse_input input)
 {
-    (void)layout, (void)options;
-    line.size -= pm_slice_end(line)[-1] == '\r';
-    pm_record_read_text(reader, line);
+    input.bytes.size -= pm_slice_end(input.bytes)[-1] == '\r';
+    pm_record_read_text(reader, input.bytes);
 }
 
 const pm_format pm_lines_format = {

@@ -1,12 +1,14 @@
 /* The whole file is one text. */
-#include "input/formats/text.h"
+#include "input/format.h"
 
 #include "base/utf8.h"
 
-void pm_read_plain_text(pm_record_reader *reader, pm_slice text, const pm_corpus_options *options)
+/* The bytes may be in the reader's own text. */
+void pm_parse_text(pm_record_reader *reader, pm_parse_input input)
 {
+    pm_slice text = input.bytes;
     pm_buffer *copy = &reader->text;
-    if (!options->keep_crlf && memchr(text.data, '\r', text.size) &&
+    if (!input.keep_crlf && memchr(text.data, '\r', text.size) &&
         (text.data == copy->data || pm_buffer_put(copy, text))) {
         copy->size = 0;
         for (size_t i = 0; i < text.size; i++)
@@ -26,12 +28,5 @@ static pm_extent split(pm_file_state *file, pm_slice input)
     return (pm_extent){PM_EXTENT_RECORD, input.size - valid < 4 ? valid : input.size};
 }
 
-static void parse(pm_record_reader *reader, pm_slice bytes, const pm_csv_layout *layout,
-                  const pm_corpus_options *options)
-{
-    (void)layout;
-    pm_read_plain_text(reader, bytes, options);
-}
-
 const pm_format pm_text_format = {
-    .name = "text", .suffixes = {".txt", ".text", ".md"}, .split = split, .parse = parse};
+    .name = "text", .suffixes = {".txt", ".text", ".md"}, .split = split, .parse = pm_parse_text};
