@@ -18,7 +18,7 @@ static pm_status create_worker(const void *user, void **worker, pm_error *error)
 {
     (void)user;
     *worker = calloc(1, sizeof(unsigned));
-    return *worker ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "out of memory");
+    return pm_allocated(*worker, error);
 }
 
 static void copy_ids(const void *user, void *worker, pm_job *job)

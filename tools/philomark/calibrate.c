@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json_write.h"
 
 #include <philomark/detect.h>
 #include <philomark/text.h>
@@ -17,7 +18,7 @@
 /* Past this many, records that cannot be used are only counted. */
 #define MAX_RECORD_WARNINGS 10
 
-typedef struct request {
+typedef struct calibrate_options {
     const char *config;
     const char *tokenizer;
     const char *profile;
@@ -26,9 +27,9 @@ typedef struct request {
     uint64_t max_memory;
     pm_corpus_options input;
     pm_operands paths;
-} request;
+} calibrate_options;
 
-typedef struct session {
+typedef struct calibrate_run {
     pm_config *config;
     pm_config_info ring;
     pm_profile_info profile;
@@ -38,10 +39,10 @@ typedef struct session {
     pm_buffer reserved;  /* The files that are never read as input. */
     pm_corpus *corpus;
     uint64_t n_skipped;
-} session;
+} calibrate_run;
 
 /* Finds the usual mistakes before a long read. The library checks again when it writes. */
-static pm_status check_output(const request *asked, pm_error *error)
+static pm_status check_output(const calibrate_options *asked, pm_error *error)
 {
     if (!asked->output || !*asked->output || strcmp(asked->output, "-") == 0)
         return PM_FAIL(error, PM_ERR_ARGUMENT,
@@ -57,88 +58,88 @@ static pm_status check_output(const request *asked, pm_error *error)
     return pm_cli_check_output(asked->output, asked->config, error);
 }
 
-static pm_status find_profile(session *s, const char *name, pm_error *error)
+static pm_status find_profile(calibrate_run *run, const char *name, pm_error *error)
 {
-    PM_TRY(pm_config_get_info(s->config, &s->ring, error));
+    PM_TRY(pm_config_get_info(run->config, &run->ring, error));
     if (!name)
-        return pm_config_get_profile(s->config, s->ring.active, &s->profile, error);
-    for (size_t i = 0; i < s->ring.n_profiles; i++) {
-        PM_TRY(pm_config_get_profile(s->config, i, &s->profile, error));
-        if (strcmp(s->profile.name, name) == 0)
+        return pm_config_get_profile(run->config, run->ring.active, &run->profile, error);
+    for (size_t i = 0; i < run->ring.n_profiles; i++) {
+        PM_TRY(pm_config_get_profile(run->config, i, &run->profile, error));
+        if (strcmp(run->profile.name, name) == 0)
             return PM_OK;
     }
     return PM_FAIL(error, PM_ERR_CONFIG,
                    "--profile names no profile of the config; 'philomark info' lists them");
 }
 
-static pm_status open_corpus(session *s, const request *asked, pm_error *error)
+static pm_status open_corpus(calibrate_run *run, const calibrate_options *asked, pm_error *error)
 {
-    /* Reserved, since the reader would refuse an output that the config already names. */
-    pm_buffer_append(&s->reserved, asked->output, strlen(asked->output) + 1);
-    PM_TRY(pm_cli_config_files(s->config, asked->config, &s->reserved, error));
+    /* The config may name our output already, which `input.outputs` would not allow. */
+    pm_buffer_append(&run->reserved, asked->output, strlen(asked->output) + 1);
+    PM_TRY(pm_cli_config_files(run->config, asked->config, &run->reserved, error));
     pm_corpus_options input = asked->input;
-    input.reserved = pm_buffer_slice(&s->reserved);
+    input.reserved = pm_buffer_slice(&run->reserved);
     input.announce = pm_cli_announce;
-    return pm_cli_open_corpus(asked->paths, &input, &s->corpus, error);
+    return pm_cli_open_corpus(asked->paths, &input, &run->corpus, error);
 }
 
-/* Close the session even after a failure. */
-static pm_status session_open(session *s, const request *asked, pm_error *error)
+/* Close the run even after a failure. */
+static pm_status open_run(calibrate_run *run, const calibrate_options *asked, pm_error *error)
 {
-    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &s->config, error));
-    PM_TRY(find_profile(s, asked->profile, error));
-    if (s->profile.tokenizer) {
-        PM_TRY(pm_tokenizer_load(s->profile.tokenizer, &s->tokenizer, error));
-        PM_TRY(pm_encoder_create(s->tokenizer, &s->encoder, error));
+    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
+    PM_TRY(find_profile(run, asked->profile, error));
+    if (run->profile.tokenizer) {
+        PM_TRY(pm_tokenizer_load(run->profile.tokenizer, &run->tokenizer, error));
+        PM_TRY(pm_encoder_create(run->tokenizer, &run->encoder, error));
     }
     pm_calibrator_options options = PM_CALIBRATOR_OPTIONS_INIT;
-    options.profile = s->profile.name;
+    options.profile = run->profile.name;
     options.min_documents = (size_t)asked->min_documents;
     options.max_memory = (size_t)asked->max_memory;
-    PM_TRY(pm_calibrator_create(s->config, &options, &s->calibrator, error));
-    return open_corpus(s, asked, error);
+    PM_TRY(pm_calibrator_create(run->config, &options, &run->calibrator, error));
+    return open_corpus(run, asked, error);
 }
 
-static void session_close(session *s)
+static void close_run(calibrate_run *run)
 {
-    pm_corpus_close(s->corpus);
-    pm_buffer_free(&s->reserved);
-    pm_calibrator_destroy(s->calibrator);
-    pm_encoder_destroy(s->encoder);
-    pm_tokenizer_destroy(s->tokenizer);
-    pm_config_destroy(s->config);
+    pm_corpus_close(run->corpus);
+    pm_buffer_free(&run->reserved);
+    pm_calibrator_destroy(run->calibrator);
+    pm_encoder_destroy(run->encoder);
+    pm_tokenizer_destroy(run->tokenizer);
+    pm_config_destroy(run->config);
 }
 
-static pm_status add_record(session *s, const pm_record *record, pm_error *error)
+static pm_status add_record(calibrate_run *run, const pm_record *record, pm_error *error)
 {
     const int32_t *tokens = record->tokens;
     size_t n_tokens = record->n_tokens;
     if (record->problem)
         return PM_FAIL(error, PM_ERR_FORMAT, "%s", record->problem);
-    if (record->text.data && !s->encoder)
+    if (record->text.data && !run->encoder)
         return PM_FAIL(error, PM_ERR_CONFIG,
                        "%s holds text, which needs a tokenizer: set `tokenizer` in the config, or "
                        "pass --tokenizer",
                        record->source);
     if (record->text.data)
-        PM_TRY(pm_encoder_encode(s->encoder, record->text.data, record->text.size, &tokens,
+        PM_TRY(pm_encoder_encode(run->encoder, record->text.data, record->text.size, &tokens,
                                  &n_tokens, NULL, error));
-    return pm_calibrator_add(s->calibrator, tokens, n_tokens, error);
+    return pm_calibrator_add(run->calibrator, tokens, n_tokens, error);
 }
 
-static pm_status add_corpus(session *s, pm_error *error)
+static pm_status add_corpus(calibrate_run *run, pm_error *error)
 {
     for (;;) {
         const pm_record *record;
-        PM_TRY(pm_corpus_next(s->corpus, &record, error));
+        PM_TRY(pm_corpus_next(run->corpus, &record, error));
         if (!record)
             return PM_OK;
-        const pm_status status = add_record(s, record, error);
+        const pm_status status = add_record(run, record, error);
         if (status == PM_OK)
             continue;
         if (status != PM_ERR_FORMAT && status != PM_ERR_TOKEN && status != PM_ERR_LIMIT)
             return status;
-        if (++s->n_skipped <= MAX_RECORD_WARNINGS)
+        if (++run->n_skipped <= MAX_RECORD_WARNINGS)
             pm_cli_warn("skipped record %" PRIu64 " of %s: %s", record->number, record->source,
                         error->message);
     }
@@ -150,9 +151,9 @@ static void note_rate(const char *when, const pm_rate *rate)
                 100 * rate->rate, rate->flagged, 100 * rate->low, 100 * rate->high);
 }
 
-static void summarize(const session *s, const pm_calibration *found, const char *output)
+static void summarize(const calibrate_run *run, const pm_calibration *found, const char *output)
 {
-    const double threshold = s->ring.p_value_threshold;
+    const double threshold = run->ring.p_value_threshold;
     pm_cli_note("wrote %" PRIu64 " exclusions to %s, from %" PRIu64 " texts (%" PRIu64 " tokens)",
                 found->n_exclusions, output, found->n_texts, found->n_tokens);
     pm_cli_note("false positives on held-out texts, where chance gives %g%%:", 100 * threshold);
@@ -165,48 +166,64 @@ static void summarize(const session *s, const pm_calibration *found, const char 
         pm_cli_warn("%" PRIu64 " rare pairs were dropped to stay within --max-memory, so some "
                     "shared ones may have been missed",
                     found->n_forgotten);
-    if (!s->profile.exclusions)
+    if (!run->profile.exclusions)
         pm_cli_note("to use them, name that file as `exclusions` in profile %s of the config",
-                    s->profile.name);
+                    run->profile.name);
 }
 
-static void print_rate(const char *name, const pm_rate *rate)
+/* Six digits are more than a rate is known to. */
+static void put_share(pm_json_writer *json, const char *name, double share)
 {
-    printf(", \"%s\": {\"flagged\": %" PRIu64 ", \"rate\": %g, \"low\": %g, \"high\": %g}", name,
-           rate->flagged, rate->rate, rate->low, rate->high);
+    char digits[32];
+    snprintf(digits, sizeof digits, "%g", share);
+    pm_json_put_verbatim(json, name, pm_slice_of(digits));
 }
 
-static void print_json(const session *s, const pm_calibration *found)
+static void put_rate(pm_json_writer *json, const char *name, const pm_rate *rate)
 {
-    printf("{\"num_texts\": %" PRIu64 ", \"num_tokens\": %" PRIu64 ", \"num_skipped\": %" PRIu64
-           ", \"num_exclusions\": %" PRIu64 ", \"num_forgotten\": %" PRIu64
-           ", \"p_value_threshold\": %g",
-           found->n_texts, found->n_tokens, s->n_skipped, found->n_exclusions, found->n_forgotten,
-           s->ring.p_value_threshold);
-    print_rate("before", &found->before);
-    print_rate("after", &found->after);
-    puts("}");
+    pm_json_open(json, name, '{');
+    pm_json_put_integer(json, "flagged", rate->flagged);
+    put_share(json, "rate", rate->rate);
+    put_share(json, "low", rate->low);
+    put_share(json, "high", rate->high);
+    pm_json_close(json, '}');
 }
 
-static pm_status calibrate(session *s, const request *asked, pm_error *error)
+static pm_status print_json(const calibrate_run *run, const pm_calibration *found, pm_error *error)
+{
+    pm_buffer out = {0};
+    pm_json_writer json = {.out = &out, .style = PM_JSON_SPACED};
+    pm_json_open(&json, NULL, '{');
+    pm_json_put_integer(&json, "num_texts", found->n_texts);
+    pm_json_put_integer(&json, "num_tokens", found->n_tokens);
+    pm_json_put_integer(&json, "num_skipped", run->n_skipped);
+    pm_json_put_integer(&json, "num_exclusions", found->n_exclusions);
+    pm_json_put_integer(&json, "num_forgotten", found->n_forgotten);
+    put_share(&json, "p_value_threshold", run->ring.p_value_threshold);
+    put_rate(&json, "before", &found->before);
+    put_rate(&json, "after", &found->after);
+    pm_json_close(&json, '}');
+    pm_buffer_puts(&out, "\n");
+    return pm_cli_write_and_free(STDOUT_FILENO, &out, "standard output", error);
+}
+
+static pm_status calibrate(calibrate_run *run, const calibrate_options *asked, pm_error *error)
 {
     PM_TRY(check_output(asked, error));
-    PM_TRY(session_open(s, asked, error));
-    PM_TRY(add_corpus(s, error));
-    if (s->n_skipped > MAX_RECORD_WARNINGS)
-        pm_cli_warn("skipped %" PRIu64 " records in all", s->n_skipped);
+    PM_TRY(open_run(run, asked, error));
+    PM_TRY(add_corpus(run, error));
+    if (run->n_skipped > MAX_RECORD_WARNINGS)
+        pm_cli_warn("skipped %" PRIu64 " records in all", run->n_skipped);
 
     pm_calibration found = PM_CALIBRATION_INIT;
-    PM_TRY(pm_calibrator_finish(s->calibrator, asked->output, &found, error));
-    summarize(s, &found, asked->output);
-    if (!isatty(STDOUT_FILENO))
-        print_json(s, &found);
-    return PM_OK;
+    PM_TRY(pm_calibrator_finish(run->calibrator, asked->output, &found, error));
+    summarize(run, &found, asked->output);
+    return isatty(STDOUT_FILENO) ? PM_OK : print_json(run, &found, error);
 }
 
 int pm_command_calibrate(int argc, char **argv)
 {
-    request asked = {.input = PM_CORPUS_OPTIONS_INIT};
+    calibrate_options asked = {.input = PM_CORPUS_OPTIONS_INIT};
     const pm_option options[] = {
         PM_OPTION_CONFIG(&asked.config),
         {"output", 'o', "FILE", "where the exclusions go", .text = &asked.output},
@@ -228,11 +245,11 @@ int pm_command_calibrate(int argc, char **argv)
         .max_operands = SIZE_MAX};
     asked.paths = pm_cli_parse(&usage, argc, argv);
 
-    session s = {.ring = PM_CONFIG_INFO_INIT, .profile = PM_PROFILE_INFO_INIT};
+    calibrate_run run = {.ring = PM_CONFIG_INFO_INIT, .profile = PM_PROFILE_INFO_INIT};
     pm_error error;
-    const pm_status status = calibrate(&s, &asked, &error);
-    session_close(&s);
+    const pm_status status = calibrate(&run, &asked, &error);
+    close_run(&run);
     if (status != PM_OK)
         return pm_cli_fail("%s", error.message);
-    return s.n_skipped > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
+    return run.n_skipped > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
 }

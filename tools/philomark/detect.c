@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-typedef struct request {
+typedef struct detect_options {
     pm_operands paths;
     pm_corpus_options input;
     const char *config;
@@ -23,13 +23,13 @@ typedef struct request {
     bool json;
     bool quiet;
     bool token_scores;
-} request;
+} detect_options;
 
 enum { RESULTS, REPORT };
 
-typedef struct detection {
+typedef struct detect_run {
     /* Fixed while the threads run. */
-    const request *asked;
+    const detect_options *asked;
     pm_config *config;
     pm_config_info ring;
     pm_buffer config_files;
@@ -44,11 +44,11 @@ typedef struct detection {
     pm_output output;
     pm_progress progress;
     bool has_heading;
-} detection;
+} detect_run;
 
 static pm_status create_worker(const void *user, void **worker, pm_error *error)
 {
-    const detection *run = user;
+    const detect_run *run = user;
     pm_text_detector *clone;
     PM_TRY(pm_text_detector_clone(run->detector, &clone, error));
     *worker = clone;
@@ -81,7 +81,7 @@ static bool examine(pm_text_detector *detector, uint32_t flags, pm_result *resul
 
 static void score_batch(const void *user, void *worker, pm_job *job)
 {
-    const detection *run = user;
+    const detect_run *run = user;
     pm_verdict_counts counts = {0};
     uint64_t place = job->number << 32;
     for (const pm_record *record; (record = pm_batch_next(&job->batch));) {
@@ -104,20 +104,17 @@ static void score_batch(const void *user, void *worker, pm_job *job)
     pm_buffer_append(&job->counts, &counts, sizeof counts);
 }
 
-static pm_status write_heading(detection *run, pm_error *error)
+static pm_status write_heading(detect_run *run, pm_error *error)
 {
     pm_buffer heading = {0};
     pm_write_table_heading(&heading, run->style);
-    const pm_status status =
-        pm_cli_write(run->output.descriptor, pm_buffer_slice(&heading), run->output.name, error);
-    pm_buffer_free(&heading);
     run->has_heading = true;
-    return status;
+    return pm_cli_write_and_free(run->output.descriptor, &heading, run->output.name, error);
 }
 
 static pm_status deliver_results(void *user, const pm_job *job, pm_error *error)
 {
-    detection *run = user;
+    detect_run *run = user;
     const pm_verdict_counts *counts = (const pm_verdict_counts *)job->counts.data;
     if (run->progress.visible && isatty(run->output.descriptor))
         pm_progress_hide(&run->progress);
@@ -129,7 +126,7 @@ static pm_status deliver_results(void *user, const pm_job *job, pm_error *error)
     return PM_OK;
 }
 
-static pm_status check_request(const request *asked, pm_error *error)
+static pm_status check_options(const detect_options *asked, pm_error *error)
 {
     const char *report = asked->outputs[REPORT];
     if (asked->token_scores && !report)
@@ -153,7 +150,7 @@ static void announce(void *progress, const char *source, const char *choice)
 }
 
 /* The config's own files are kept out of the scan: by chance, a report might quote a key. */
-static pm_status open_corpus(detection *run, pm_error *error)
+static pm_status open_corpus(detect_run *run, pm_error *error)
 {
     PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
     pm_corpus_options input = run->asked->input;
@@ -164,7 +161,7 @@ static pm_status open_corpus(detection *run, pm_error *error)
 }
 
 /* Only once the report's file exists can we tell whether the results' path leads to it too. */
-static pm_status open_report(detection *run, pm_error *error)
+static pm_status open_report(detect_run *run, pm_error *error)
 {
     const char *path = run->asked->outputs[REPORT];
     PM_TRY(pm_report_open(path, run->config, run->asked->token_scores, &run->report, error));
@@ -174,10 +171,10 @@ static pm_status open_report(detection *run, pm_error *error)
 }
 
 /* The output is opened last, so that a mistake in anything else leaves it as it was. */
-static pm_status prepare(detection *run, pm_error *error)
+static pm_status prepare(detect_run *run, pm_error *error)
 {
-    const request *asked = run->asked;
-    PM_TRY(check_request(asked, error));
+    const detect_options *asked = run->asked;
+    PM_TRY(check_options(asked, error));
     PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
     PM_TRY(pm_config_get_info(run->config, &run->ring, error));
     PM_TRY(open_corpus(run, error));
@@ -199,7 +196,7 @@ static pm_status prepare(detection *run, pm_error *error)
     return PM_OK;
 }
 
-static pm_status detect(detection *run, pm_error *error)
+static pm_status detect(detect_run *run, pm_error *error)
 {
     const double started_at = pm_cli_seconds();
     PM_TRY(prepare(run, error));
@@ -221,7 +218,7 @@ static pm_status detect(detection *run, pm_error *error)
     return PM_OK;
 }
 
-static void parse(request *asked, int argc, char **argv)
+static void parse(detect_options *asked, int argc, char **argv)
 {
     const pm_option options[] = {
         PM_OPTION_CONFIG(&asked->config),
@@ -253,10 +250,10 @@ static void parse(request *asked, int argc, char **argv)
 
 int pm_command_detect(int argc, char **argv)
 {
-    request asked = {.input = PM_CORPUS_OPTIONS_INIT, .outputs = {"-"}};
+    detect_options asked = {.input = PM_CORPUS_OPTIONS_INIT, .outputs = {"-"}};
     parse(&asked, argc, argv);
 
-    detection run = {
+    detect_run run = {
         .asked = &asked, .ring = PM_CONFIG_INFO_INIT, .flags = asked.spans ? PM_DETECT_SPANS : 0};
     pm_error error;
     const pm_status status = detect(&run, &error);

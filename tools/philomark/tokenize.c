@@ -9,14 +9,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-typedef struct tokenizing {
+typedef struct tokenize_run {
     pm_tokenizer *tokenizer;
     uint64_t n_problems;
-} tokenizing;
+} tokenize_run;
 
 static pm_status create_worker(const void *user, void **worker, pm_error *error)
 {
-    const tokenizing *run = user;
+    const tokenize_run *run = user;
     pm_encoder *encoder;
     PM_TRY(pm_encoder_create(run->tokenizer, &encoder, error));
     *worker = encoder;
@@ -68,7 +68,7 @@ static void encode_batch(const void *user, void *worker, pm_job *job)
 
 static pm_status deliver_tokens(void *user, const pm_job *job, pm_error *error)
 {
-    tokenizing *run = user;
+    tokenize_run *run = user;
     run->n_problems += job->counts.size;
     return pm_cli_write(STDOUT_FILENO, pm_buffer_slice(&job->output), "standard output", error);
 }
@@ -94,7 +94,7 @@ int pm_command_tokenize(int argc, char **argv)
     if (!tokenizer)
         return pm_cli_fail("tokenize needs --tokenizer, with a tokenizer.json or a model folder");
 
-    tokenizing run = {0};
+    tokenize_run run = {0};
     const pm_pipeline pipeline = {pm_cli_threads(threads), &run,         create_worker,
                                   destroy_worker,          encode_batch, deliver_tokens};
     pm_corpus *corpus;

@@ -52,6 +52,15 @@ pm_status pm_cli_write(int descriptor, pm_slice bytes, const char *name, pm_erro
     return cause ? pm_fail_io(error, cause, "write to", name) : PM_OK;
 }
 
+pm_status pm_cli_write_and_free(int descriptor, pm_buffer *text, const char *name, pm_error *error)
+{
+    const pm_status status = text->failed
+                                 ? pm_fail_memory(error)
+                                 : pm_cli_write(descriptor, pm_buffer_slice(text), name, error);
+    pm_buffer_free(text);
+    return status;
+}
+
 bool pm_cli_same_file(const char *a, const char *b)
 {
     struct stat first, second;

@@ -98,5 +98,6 @@ __attribute__((format(printf, 1, 2))) int pm_cli_fail(const char *format, ...); 
 
 /* Writes all of `bytes`, or fails with a message about `name`. */
 pm_status pm_cli_write(int descriptor, pm_slice bytes, const char *name, pm_error *error);
+pm_status pm_cli_write_and_free(int descriptor, pm_buffer *text, const char *name, pm_error *error);
 
 #endif

@@ -135,7 +135,7 @@ static bool set_option(const pm_option *option, const char *value)
     return true;
 }
 
-/* NULL for an abbreviation too, as a later option could change what that means. */
+/* Refuses the abbreviations that getopt_long allows: a later option could change their meaning. */
 static const pm_option *find_option(const parser *state, int code, const char *word)
 {
     const pm_slice spelled = {word + 2, strcspn(word + 2, "=")};

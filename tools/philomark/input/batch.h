@@ -18,7 +18,7 @@ struct pm_batch {
     const pm_corpus_options *options;
     PM_ARRAY(pm_raw_record) records; /* A chat counts once. */
     pm_buffer bytes;
-    pm_buffer problems; /* Apart, so that no checkpoint depends on their wording. */
+    pm_buffer problems; /* Kept out of `bytes`, so that no checkpoint covers their wording. */
     pm_reading_choices choices;
     uint64_t progress; /* What pm_corpus_progress was once it had been read. */
 
@@ -30,7 +30,7 @@ struct pm_batch {
 /* Parses the next record, which is valid until the next call. NULL after the last. */
 const pm_record *pm_batch_next(pm_batch *batch);
 
-/* Gives back the records' memory, if it is much. */
+/* Empties the batch, and gives back any memory that a huge record took. */
 void pm_batch_clear(pm_batch *batch);
 void pm_batch_free(pm_batch *batch);
 

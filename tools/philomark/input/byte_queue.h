@@ -31,7 +31,10 @@ static inline bool pm_queue_has_more(pm_byte_queue *queue)
     return queue->waiting.size > 0 || pm_queue_refill(queue);
 }
 
-/* Waits for enough to hold a signature. None has a line end, so a short line need not wait. */
+/*
+ * Waits for the four bytes that a magic number or a byte-order mark may take. None holds a line
+ * end, so a shorter line on a live pipe is returned at once.
+ */
 static inline pm_slice pm_queue_signature(pm_byte_queue *queue)
 {
     while (pm_queue_refill(queue) && queue->waiting.size < 4 &&

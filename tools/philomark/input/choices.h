@@ -1,4 +1,4 @@
-/* What the contents of files decided, where a name or an option might have. The user is told. */
+/* Notes for the user, when a file's contents chose its format or the field that is scored. */
 #ifndef PM_INPUT_CHOICES_H
 #define PM_INPUT_CHOICES_H
 

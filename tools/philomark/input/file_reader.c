@@ -35,7 +35,7 @@ static bool refuse_file(pm_buffer *problem, const char *why)
     return false;
 }
 
-/* Reads until `start` is final or has a whole line. Its size never depends on that of a read. */
+/* Reads until `start` is final or has a whole line. A final one is the same however reads fell. */
 static void extend_start(pm_file_reader *reader, pm_file_start *start)
 {
     for (bool has_line = false; !has_line && !start->is_final;) {

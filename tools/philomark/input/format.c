@@ -31,7 +31,10 @@ size_t pm_format_start_size(pm_slice bytes, const pm_corpus_options *options)
     return PM_FILE_START_BYTES + (first <= options->max_record_bytes ? first : 0);
 }
 
-/* A model's answer may open with JSON or a table, so a text stays one unless it is all records. */
+/*
+ * For a file whose name is unknown or says text. A model's answer may open with JSON or a table, so
+ * a file that is named as a text is read as records only if it holds nothing else.
+ */
 static const pm_format *search_formats(const pm_file_start *start, pm_file_state *file)
 {
     for (const pm_format *const *next = pm_formats; *next; next++) {

@@ -14,8 +14,8 @@ enum { PM_FILE_START_BYTES = 64 << 10 };
 
 typedef struct pm_file_start {
     pm_slice bytes;
-    bool is_final; /* Otherwise it has a whole line, and waiting for a pipe might bring more. */
-    bool is_all;   /* It is the whole file. */
+    bool is_final;          /* If not, `bytes` has at least one whole line, and may yet grow. */
+    bool is_all;            /* It is the whole file. */
     const pm_format *named; /* By --format or by the file's suffix; or NULL. */
     const pm_corpus_options *options;
 } pm_file_start;
@@ -33,8 +33,8 @@ typedef struct pm_file_state {
     uint64_t n_records;
     uint64_t line;
     char line_end; /* LF; CR in a file that has no other. */
-    bool ended;    /* No more input will come, */
-    bool sees_all; /* and that is the file's true end, not a cut in it. */
+    bool ended;    /* No more input will come. */
+    bool sees_all; /* It has ended, and not because the file is cut short or damaged. */
 
     /* The format sets these. */
     pm_reading_choices *choices;
@@ -51,7 +51,7 @@ typedef struct pm_extent {
     size_t size;
 } pm_extent;
 
-/* Where we are in a record that is passed over a byte at a time. */
+/* The state of `ends_record`, which passes over a broken or overlong record a byte at a time. */
 typedef struct pm_skip_state {
     bool is_broken; /* Otherwise it is too long. */
     char opener;    /* Its first byte. */
@@ -83,8 +83,8 @@ struct pm_format {
     pm_extent (*split)(pm_file_state *file, pm_slice input);
 
     /*
-     * Whether `c` lies past the end of a record that cannot be held. Without it the file is one
-     * record, and only then does `split` see empty input.
+     * Finds the end of a record that is broken or too long: whether `c` is the first byte after it.
+     * NULL if the whole file is one record; only then is `split` called with empty input.
      */
     bool (*ends_record)(const pm_file_state *file, pm_skip_state *skip, char c);
 

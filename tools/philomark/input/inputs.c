@@ -13,13 +13,13 @@
 
 typedef PM_ARRAY(struct stat) file_set;
 
-typedef struct listing {
+typedef struct input_search {
     const pm_corpus_options *options;
     pm_inputs inputs;
     file_set outputs; /* Those that exist. */
     file_set reserved;
     bool out_of_memory;
-} listing;
+} input_search;
 
 /* The folders that lead to the one being listed, to notice a link back into them. */
 typedef struct ancestor {
@@ -46,38 +46,38 @@ static bool is_among(const file_set *files, const struct stat *status)
     return false;
 }
 
-static pm_status add_output(listing *list, const char *name, const struct stat *status,
+static pm_status add_output(input_search *search, const char *name, const struct stat *status,
                             pm_error *error)
 {
-    if (is_among(&list->reserved, status))
+    if (is_among(&search->reserved, status))
         return PM_FAIL(error, PM_ERR_ARGUMENT,
                        "%s belongs to the config, so it cannot be an output", name);
     if (S_ISREG(status->st_mode))
-        list->out_of_memory |= !PM_PUSH(list->outputs, *status);
+        search->out_of_memory |= !PM_PUSH(search->outputs, *status);
     return PM_OK;
 }
 
-static pm_status find_files_to_spare(listing *list, pm_error *error)
+static pm_status find_files_to_leave_out(input_search *search, pm_error *error)
 {
-    const pm_corpus_options *options = list->options;
+    const pm_corpus_options *options = search->options;
     struct stat status;
     for (pm_slice rest = options->reserved; rest.size > 0;
          rest = pm_slice_after(rest, strlen(rest.data) + 1))
         if (stat(rest.data, &status) == 0 && S_ISREG(status.st_mode))
-            list->out_of_memory |= !PM_PUSH(list->reserved, status);
+            search->out_of_memory |= !PM_PUSH(search->reserved, status);
 
     if (fstat(STDOUT_FILENO, &status) == 0)
-        PM_TRY(add_output(list, "standard output", &status, error));
+        PM_TRY(add_output(search, "standard output", &status, error));
     if (fstat(STDERR_FILENO, &status) == 0)
-        PM_TRY(add_output(list, "standard error", &status, error));
+        PM_TRY(add_output(search, "standard error", &status, error));
     for (size_t i = 0; i < options->n_outputs; i++)
         if (strcmp(options->outputs[i], "-") != 0 && stat(options->outputs[i], &status) == 0)
-            PM_TRY(add_output(list, options->outputs[i], &status, error));
+            PM_TRY(add_output(search, options->outputs[i], &status, error));
     return PM_OK;
 }
 
 /* Adds a file with its status, or with the reason why it has none. */
-static void add_file(listing *list, const char *path, const struct stat *status, int failure)
+static void add_file(input_search *search, const char *path, const struct stat *status, int failure)
 {
     pm_input input = {.path = strdup(path), .failure = failure};
     if (status && S_ISREG(status->st_mode) && strcmp(path, "-") != 0) {
@@ -86,9 +86,9 @@ static void add_file(listing *list, const char *path, const struct stat *status,
     } else {
         input.is_stream = !failure;
     }
-    if (!input.path || !PM_PUSH(list->inputs, input)) {
+    if (!input.path || !PM_PUSH(search->inputs, input)) {
         free(input.path);
-        list->out_of_memory = true;
+        search->out_of_memory = true;
     }
 }
 
@@ -100,15 +100,15 @@ static bool is_leftover(pm_slice name, const char *output)
            pm_slice_starts(pm_slice_after(name, strlen(stem)), ".resume.");
 }
 
-static bool is_wanted(const listing *list, pm_slice name)
+static bool is_wanted(const input_search *search, pm_slice name)
 {
     static const char *const unwanted[] = {".secret",  ".resume",   ".resume.tmp", ".resume.new",
                                            "__MACOSX", "Thumbs.db", "desktop.ini"};
     for (size_t i = 0; i < PM_COUNT(unwanted); i++)
         if (pm_has_suffix(name, unwanted[i]))
             return false;
-    for (size_t i = 0; i < list->options->n_outputs; i++)
-        if (is_leftover(name, list->options->outputs[i]))
+    for (size_t i = 0; i < search->options->n_outputs; i++)
+        if (is_leftover(name, search->options->outputs[i]))
             return false;
     return name.data[0] != '.';
 }
@@ -118,21 +118,21 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static void add_folder(listing *list, const char *path, const ancestor *self);
+static void add_folder(input_search *search, const char *path, const ancestor *self);
 
-static void add_entry(listing *list, const char *path, const ancestor *folder)
+static void add_entry(input_search *search, const char *path, const ancestor *folder)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        add_file(list, path, NULL, errno);
+        add_file(search, path, NULL, errno);
     else if (S_ISDIR(status.st_mode))
-        add_folder(list, path, &(ancestor){&status, folder});
-    else if (S_ISREG(status.st_mode) && !is_among(&list->outputs, &status) &&
-             !is_among(&list->reserved, &status))
-        add_file(list, path, &status, 0);
+        add_folder(search, path, &(ancestor){&status, folder});
+    else if (S_ISREG(status.st_mode) && !is_among(&search->outputs, &status) &&
+             !is_among(&search->reserved, &status))
+        add_file(search, path, &status, 0);
 }
 
-static void add_folder(listing *list, const char *path, const ancestor *self)
+static void add_folder(input_search *search, const char *path, const ancestor *self)
 {
     for (const ancestor *above = self->parent; above; above = above->parent)
         if (same_file(above->status, self->status))
@@ -141,7 +141,7 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
     struct dirent **entries;
     const int count = scandir(path, &entries, NULL, by_name);
     if (count < 0) {
-        add_file(list, path, NULL, errno);
+        add_file(search, path, NULL, errno);
         return;
     }
     const char *separator = pm_has_suffix(pm_slice_of(path), "/") ? "" : "/";
@@ -149,9 +149,9 @@ static void add_folder(listing *list, const char *path, const ancestor *self)
     for (int i = 0; i < count; i++) {
         pm_buffer_clear(&child);
         pm_buffer_printf(&child, "%s%s%s", path, separator, entries[i]->d_name);
-        list->out_of_memory |= child.failed;
-        if (!list->out_of_memory && is_wanted(list, pm_slice_of(entries[i]->d_name)))
-            add_entry(list, child.data, self);
+        search->out_of_memory |= child.failed;
+        if (!search->out_of_memory && is_wanted(search, pm_slice_of(entries[i]->d_name)))
+            add_entry(search, child.data, self);
         free(entries[i]);
     }
     pm_buffer_free(&child);
@@ -166,38 +166,38 @@ static pm_status cannot_read(const char *name, int cause, pm_error *error)
                       may_be_key ? "an input whose name looks like a key" : name);
 }
 
-static pm_status add_named(listing *list, const char *path, pm_error *error)
+static pm_status add_named(input_search *search, const char *path, pm_error *error)
 {
     struct stat status;
     const bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
     if (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status) || access(path, R_OK))
         return cannot_read(name, errno, error);
-    if (is_among(&list->reserved, &status))
+    if (is_among(&search->reserved, &status))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s belongs to the config, so it cannot be an input",
                        name);
-    if (is_among(&list->outputs, &status))
+    if (is_among(&search->outputs, &status))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is both an input and an output", name);
     if (S_ISDIR(status.st_mode) && !is_stdin)
-        add_folder(list, path, &(ancestor){&status, NULL});
+        add_folder(search, path, &(ancestor){&status, NULL});
     else
-        add_file(list, path, &status, 0);
+        add_file(search, path, &status, 0);
     return PM_OK;
 }
 
 pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corpus_options *options,
                          pm_inputs *inputs, pm_error *error)
 {
-    listing list = {.options = options};
-    pm_status status = find_files_to_spare(&list, error);
+    input_search search = {.options = options};
+    pm_status status = find_files_to_leave_out(&search, error);
     if (status == PM_OK && n_paths == 0)
-        status = add_named(&list, "-", error);
+        status = add_named(&search, "-", error);
     for (size_t i = 0; i < n_paths && status == PM_OK; i++)
-        status = add_named(&list, paths[i], error);
-    free(list.outputs.items);
-    free(list.reserved.items);
-    *inputs = list.inputs;
-    return status == PM_OK ? pm_allocated(!list.out_of_memory, error) : status;
+        status = add_named(&search, paths[i], error);
+    free(search.outputs.items);
+    free(search.reserved.items);
+    *inputs = search.inputs;
+    return status == PM_OK ? pm_allocated(!search.out_of_memory, error) : status;
 }
 
 void pm_inputs_free(pm_inputs *inputs)

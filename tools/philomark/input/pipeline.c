@@ -15,20 +15,20 @@ enum {
     MAX_BYTES_IN_FLIGHT = 128 << 20 /* Past this no batch is read, so huge records take turns. */
 };
 
-typedef struct slot {
+typedef struct ring_entry {
     pm_job job;
     size_t bytes;
     bool finished;
-} slot;
+} ring_entry;
 
 typedef struct run_state {
     const pm_pipeline *pipeline;
     pm_corpus *corpus;
-    slot *ring;
+    ring_entry *ring;
     size_t ring_size;
     pthread_t *threads;
 
-    pthread_mutex_t lock; /* Guards all that follows, and each slot's `finished`. */
+    pthread_mutex_t lock; /* Guards all that follows, and each entry's `finished`. */
     pthread_cond_t changed;
     size_t n_started;
     uint64_t n_read;
@@ -71,14 +71,14 @@ static bool may_read(const run_state *run)
 }
 
 /* Returns the next job, or NULL at the end. Called with the lock, which it lets go of to read. */
-static slot *read_job(run_state *run)
+static ring_entry *read_job(run_state *run)
 {
     while (!run->ended && !may_read(run))
         pthread_cond_wait(&run->changed, &run->lock);
     if (run->ended)
         return NULL;
 
-    slot *next = &run->ring[run->n_read % run->ring_size];
+    ring_entry *next = &run->ring[run->n_read % run->ring_size];
     pm_error error;
     run->reading = true;
     pthread_mutex_unlock(&run->lock);
@@ -114,7 +114,7 @@ static pm_status deliver_job(const run_state *run, pm_job *job, pm_error *error)
 static void deliver_finished_jobs(run_state *run)
 {
     while (!run->delivering && run->status == PM_OK) {
-        slot *oldest = &run->ring[run->n_delivered % run->ring_size];
+        ring_entry *oldest = &run->ring[run->n_delivered % run->ring_size];
         if (!oldest->finished)
             return;
         pm_error error;
@@ -139,7 +139,7 @@ static pm_status work_until_done(run_state *run, pm_error *error)
     void *worker;
     PM_TRY(pipeline->create_worker(pipeline->user, &worker, error));
     pthread_mutex_lock(&run->lock);
-    for (slot *mine; (mine = read_job(run));) {
+    for (ring_entry *mine; (mine = read_job(run));) {
         pthread_mutex_unlock(&run->lock);
         pipeline->work(pipeline->user, worker, &mine->job);
         pthread_mutex_lock(&run->lock);

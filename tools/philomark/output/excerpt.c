@@ -8,14 +8,14 @@
 /* Sizes in bytes. A text is a series of stretches, marked or plain, each abridged on its own. */
 enum { SHOWN_WHOLE = 4000, MARKED_ALLOWANCE = 1600, PLAIN_ALLOWANCE = 500, MAX_PASSAGES = 8 };
 
-typedef struct cursor {
+typedef struct excerpt_writer {
     FILE *out;
     pm_slice text;
     const pm_shading *tokens;
     size_t token; /* The first that may reach what is still to be written. */
-} cursor;
+} excerpt_writer;
 
-static void write_range(cursor *at, size_t start, size_t end)
+static void write_range(excerpt_writer *at, size_t start, size_t end)
 {
     const pm_shading *tokens = at->tokens;
     for (; at->token < tokens->count && start < end; at->token++) {
@@ -45,7 +45,7 @@ static void write_omission(FILE *out, size_t size)
 }
 
 /* Keeps both ends of a stretch that passes its allowance. */
-static void write_stretch(cursor *at, size_t start, size_t end, size_t allowance)
+static void write_stretch(excerpt_writer *at, size_t start, size_t end, size_t allowance)
 {
     if (end - start > allowance + allowance / 4) {
         const size_t head_end = pm_utf8_start(at->text, start + allowance / 2);
@@ -63,7 +63,7 @@ static void write_text(FILE *out, const pm_result *result, const pm_shading *tok
     const size_t count = result->span_bytes ? result->score->n_spans : 0;
     const bool whole = size <= SHOWN_WHOLE || count == 0;
     const size_t plain = whole ? SHOWN_WHOLE : PLAIN_ALLOWANCE;
-    cursor at = {.out = out, .text = result->record->text, .tokens = tokens};
+    excerpt_writer at = {.out = out, .text = result->record->text, .tokens = tokens};
     size_t done = 0;
 
     fputs("<blockquote dir=\"auto\">", out);

@@ -14,8 +14,8 @@ typedef struct pm_output {
     bool is_ours;         /* We opened it, and will close it. */
     pm_buffer state_path; /* Empty if no checkpoints are kept. */
     pm_checkpoint progress;
-    pm_buffer draft_path; /* In a rescan, `descriptor` is this file's, */
-    int old_results;      /* and this one holds the lock on the output. */
+    pm_buffer draft_path; /* Where `descriptor` writes during a rescan. */
+    int old_results;      /* During a rescan, the output itself, kept open for its lock. */
     double saved_at;
 } pm_output;
 

@@ -32,9 +32,9 @@ static const char head[] =
     "footer{margin-top:3rem}\n"
     "</style>\n</head>\n<body>\n<h1>Watermark scan</h1>\n";
 
-static uint64_t num_scored(const pm_findings *scan)
+static uint64_t num_scored(const pm_findings *found)
 {
-    return pm_count_scored(&scan->counts);
+    return pm_count_scored(&found->counts);
 }
 
 static void write_count(FILE *out, uint64_t count, const char *label)
@@ -44,31 +44,31 @@ static void write_count(FILE *out, uint64_t count, const char *label)
     fprintf(out, "</b> %s</li>\n", label);
 }
 
-static void write_summary(FILE *out, const pm_findings *scan)
+static void write_summary(FILE *out, const pm_findings *found)
 {
     fputs("<ul class=\"tally\">\n", out);
-    write_count(out, num_scored(scan) + scan->counts.of[PM_VERDICT_ERROR], "in all");
-    write_count(out, scan->counts.of[PM_WATERMARKED], "watermarked");
-    write_count(out, scan->counts.of[PM_NOT_DETECTED], "not detected");
-    write_count(out, scan->counts.of[PM_TOO_SHORT], "too short");
-    write_count(out, scan->counts.of[PM_VERDICT_ERROR], "not scored");
+    write_count(out, num_scored(found) + found->counts.of[PM_VERDICT_ERROR], "in all");
+    write_count(out, found->counts.of[PM_WATERMARKED], "watermarked");
+    write_count(out, found->counts.of[PM_NOT_DETECTED], "not detected");
+    write_count(out, found->counts.of[PM_TOO_SHORT], "too short");
+    write_count(out, found->counts.of[PM_VERDICT_ERROR], "not scored");
     fprintf(out,
             "</ul>\n<p>A text is flagged as watermarked when its p-value is %g or less. "
             "This scan flagged <b>",
-            scan->threshold);
-    pm_html_count(out, scan->counts.of[PM_WATERMARKED]);
+            found->threshold);
+    pm_html_count(out, found->counts.of[PM_WATERMARKED]);
     fputs("</b> of ", out);
-    pm_html_count(out, num_scored(scan));
+    pm_html_count(out, num_scored(found));
     fputs(". If none had the mark, the number flagged by chance would average <b>", out);
-    pm_html_expected(out, scan->threshold * (double)num_scored(scan));
+    pm_html_expected(out, found->threshold * (double)num_scored(found));
     fputs("</b>.", out);
-    if (scan->num_profiles > 1)
+    if (found->num_profiles > 1)
         fprintf(out, " The p-values allow for the %zu profiles that were tried.",
-                scan->num_profiles);
+                found->num_profiles);
     fputs("</p>\n", out);
 }
 
-static void write_meanings(FILE *out, const pm_findings *scan)
+static void write_meanings(FILE *out, const pm_findings *found)
 {
     fprintf(out,
             "<h2>What a verdict means</h2>\n<dl>\n"
@@ -83,15 +83,15 @@ static void write_meanings(FILE *out, const pm_findings *scan)
             "paraphrase, translation or very predictable wording can hide the mark.</dd>\n"
             "<dt>Too short</dt>\n<dd>No mark was found, but fewer than %zu tokens could be "
             "scored, so one could easily have been missed.</dd>\n</dl>\n",
-            scan->min_scored_tokens);
+            found->min_scored_tokens);
 }
 
 /* The plot, in the units of its view box. */
 enum { PLOT_WIDTH = 820, BASELINE = 240, TALLEST_BAR = 190, BAR_WIDTH = 30 };
 
-static double chance_in_decade(const pm_findings *scan, int decade)
+static double chance_in_decade(const pm_findings *found, int decade)
 {
-    return (double)num_scored(scan) * pow(10, -decade) * (decade == PM_DECADES - 1 ? 1 : 0.9);
+    return (double)num_scored(found) * pow(10, -decade) * (decade == PM_DECADES - 1 ? 1 : 0.9);
 }
 
 static void write_bar(FILE *out, const char *class, int x, double count, double total)
@@ -124,10 +124,10 @@ static void write_axis_label(FILE *out, int x, int decade)
     fputs("</text>\n", out);
 }
 
-static void write_plot(FILE *out, const pm_findings *scan)
+static void write_plot(FILE *out, const pm_findings *found)
 {
     const int margin = 10, step = (PLOT_WIDTH - 2 * margin) / PM_DECADES;
-    const double total = (double)num_scored(scan);
+    const double total = (double)num_scored(found);
     fprintf(out,
             "<h2>The p-values against chance</h2>\n<figure>\n"
             "<svg viewBox=\"0 0 %d 290\" role=\"img\" aria-label=\"Texts by p-value\">\n"
@@ -140,8 +140,8 @@ static void write_plot(FILE *out, const pm_findings *scan)
             PLOT_WIDTH, margin, PLOT_WIDTH - margin, BASELINE, BASELINE);
     for (int decade = 0; decade < PM_DECADES; decade++) {
         const int middle = margin + decade * step + step / 2;
-        write_bar(out, "seen", middle - BAR_WIDTH - 4, (double)scan->decades[decade], total);
-        write_bar(out, "chance", middle + 4, chance_in_decade(scan, decade), total);
+        write_bar(out, "seen", middle - BAR_WIDTH - 4, (double)found->decades[decade], total);
+        write_bar(out, "chance", middle + 4, chance_in_decade(found, decade), total);
     }
     for (int decade = 0; decade <= PM_DECADES; decade++)
         write_axis_label(out, margin + decade * step, decade);
@@ -161,10 +161,10 @@ static void write_shortfall(FILE *out, const char *which, size_t shown, uint64_t
 }
 
 /* Warns when a scan this large could well have found such a score by chance. */
-static void write_caution(FILE *out, const pm_findings *scan, double log10_p)
+static void write_caution(FILE *out, const pm_findings *found, double log10_p)
 {
-    const double by_chance = (double)num_scored(scan) * pow(10, log10_p);
-    if (by_chance <= scan->threshold)
+    const double by_chance = (double)num_scored(found) * pow(10, log10_p);
+    if (by_chance <= found->threshold)
         return;
     fputs("<p><b>This may be chance.</b> In a scan of this size, the number of unmarked texts "
           "that score as well would average ",
@@ -173,41 +173,41 @@ static void write_caution(FILE *out, const pm_findings *scan, double log10_p)
     fputs(".</p>\n", out);
 }
 
-static void write_flagged(FILE *out, const pm_findings *scan)
+static void write_flagged(FILE *out, const pm_findings *found)
 {
     fputs("<h2>Flagged texts</h2>\n", out);
-    write_shortfall(out, "strongest", scan->flagged.count, scan->counts.of[PM_WATERMARKED]);
-    if (scan->token_scores)
+    write_shortfall(out, "strongest", found->flagged.count, found->counts.of[PM_WATERMARKED]);
+    if (found->token_scores)
         fputs("<p>The deeper its blue, the higher a token scored; faint tokens were not scored. "
               "These scores help a forger, so keep this page private.</p>\n",
               out);
-    for (size_t i = 0; i < scan->flagged.count; i++) {
-        fprintf(out, "<article>\n%s", scan->flagged.items[i].html);
-        write_caution(out, scan, scan->flagged.items[i].log10_p);
+    for (size_t i = 0; i < found->flagged.count; i++) {
+        fprintf(out, "<article>\n%s", found->flagged.items[i].html);
+        write_caution(out, found, found->flagged.items[i].log10_p);
         fputs("</article>\n", out);
     }
 }
 
-static void write_failures(FILE *out, const pm_findings *scan)
+static void write_failures(FILE *out, const pm_findings *found)
 {
     fputs("<h2>Records that could not be scored</h2>\n", out);
-    write_shortfall(out, "first", scan->failed.count, scan->counts.of[PM_VERDICT_ERROR]);
+    write_shortfall(out, "first", found->failed.count, found->counts.of[PM_VERDICT_ERROR]);
     fputs("<ul>\n", out);
-    for (size_t i = 0; i < scan->failed.count; i++)
-        fputs(scan->failed.items[i].html, out);
+    for (size_t i = 0; i < found->failed.count; i++)
+        fputs(found->failed.items[i].html, out);
     fputs("</ul>\n", out);
 }
 
-void pm_page_write(FILE *out, const pm_findings *scan)
+void pm_page_write(FILE *out, const pm_findings *found)
 {
     fputs(head, out);
-    write_summary(out, scan);
-    if (num_scored(scan) > 0)
-        write_plot(out, scan);
-    write_meanings(out, scan);
-    if (scan->flagged.count > 0)
-        write_flagged(out, scan);
-    if (scan->counts.of[PM_VERDICT_ERROR] > 0)
-        write_failures(out, scan);
+    write_summary(out, found);
+    if (num_scored(found) > 0)
+        write_plot(out, found);
+    write_meanings(out, found);
+    if (found->flagged.count > 0)
+        write_flagged(out, found);
+    if (found->counts.of[PM_VERDICT_ERROR] > 0)
+        write_failures(out, found);
     fprintf(out, "<footer>philomark %s</footer>\n</body>\n</html>\n", pm_version());
 }

@@ -31,6 +31,6 @@ typedef struct pm_findings {
 } pm_findings;
 
 /* Errors are left on the stream. */
-void pm_page_write(FILE *out, const pm_findings *scan);
+void pm_page_write(FILE *out, const pm_findings *found);
 
 #endif

@@ -15,7 +15,7 @@
 
 struct pm_report {
     pthread_mutex_t lock;
-    pm_findings scan;
+    pm_findings found;
     pm_text_detector *detector; /* NULL unless token scores were asked for. */
     pm_status status;           /* Of the first record that could not be added. */
     pm_error error;
@@ -49,10 +49,10 @@ pm_status pm_report_open(const char *path, const pm_config *config, bool token_s
         return pm_fail_memory(error);
     memcpy(report->path, path, strlen(path) + 1);
     report->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    report->scan.threshold = info.p_value_threshold;
-    report->scan.min_scored_tokens = info.min_scored_tokens;
-    report->scan.num_profiles = info.n_profiles;
-    report->scan.token_scores = token_scores;
+    report->found.threshold = info.p_value_threshold;
+    report->found.min_scored_tokens = info.min_scored_tokens;
+    report->found.num_profiles = info.n_profiles;
+    report->found.token_scores = token_scores;
 
     pm_status status =
         token_scores ? pm_text_detector_create(config, &report->detector, error) : PM_OK;
@@ -107,7 +107,7 @@ static bool precedes(const struct pm_shown_record *a, const struct pm_shown_reco
 
 static pm_status add_to_shortlist(pm_report *report, const pm_result *result, uint64_t place)
 {
-    pm_shortlist *list = result->problem ? &report->scan.failed : &report->scan.flagged;
+    pm_shortlist *list = result->problem ? &report->found.failed : &report->found.flagged;
     const size_t limit = result->problem ? PM_MAX_FAILED_SHOWN : PM_MAX_FLAGGED_SHOWN;
     struct pm_shown_record item = {result->problem ? 0 : result->score->log10_p, place, NULL};
     size_t rank = list->count;
@@ -133,11 +133,11 @@ static pm_status add_to_shortlist(pm_report *report, const pm_result *result, ui
 
 void pm_report_add(pm_report *report, const pm_result *result, uint64_t place)
 {
-    pm_findings *scan = &report->scan;
+    pm_findings *found = &report->found;
     pthread_mutex_lock(&report->lock);
-    scan->counts.of[result->problem ? PM_VERDICT_ERROR : result->score->verdict]++;
+    found->counts.of[result->problem ? PM_VERDICT_ERROR : result->score->verdict]++;
     if (!result->problem)
-        scan->decades[(int)fmin(-result->score->log10_p, PM_DECADES - 1)]++;
+        found->decades[(int)fmin(-result->score->log10_p, PM_DECADES - 1)]++;
     if (report->status == PM_OK && (result->problem || result->score->is_watermarked))
         report->status = add_to_shortlist(report, result, place);
     pthread_mutex_unlock(&report->lock);
@@ -153,7 +153,7 @@ pm_status pm_report_finish(pm_report *report, pm_error *error)
     if (fstat(fileno(file), &about) != 0 ||
         (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0) != 0))
         return pm_fail_io(error, errno, "write", report->path);
-    pm_page_write(file, &report->scan);
+    pm_page_write(file, &report->found);
     const bool broken = ferror(file);
     report->file = NULL;
     if (fclose(file) != 0 || broken)
@@ -170,10 +170,10 @@ void pm_report_destroy(pm_report *report)
         fclose(report->file);
     if (report->created)
         unlink(report->path);
-    for (size_t i = 0; i < report->scan.flagged.count; i++)
-        free(report->scan.flagged.items[i].html);
-    for (size_t i = 0; i < report->scan.failed.count; i++)
-        free(report->scan.failed.items[i].html);
+    for (size_t i = 0; i < report->found.flagged.count; i++)
+        free(report->found.flagged.items[i].html);
+    for (size_t i = 0; i < report->found.failed.count; i++)
+        free(report->found.failed.items[i].html);
     pthread_mutex_destroy(&report->lock);
     pm_text_detector_destroy(report->detector);
     free(report);

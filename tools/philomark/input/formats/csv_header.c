@@ -153,7 +153,10 @@ static bool repeats_headings(pm_slice row, pm_slice headings, char delimiter)
     return true;
 }
 
-/* A row of data can say "id" and "text" too, as a language and a type. */
+/*
+ * Whether a later row that names a field starts another table. Those names alone prove nothing: in
+ * the row `2,id,text,Halo`, "id" is a language and "text" is a type.
+ */
 static bool is_new_header(const pm_csv_header *header, const pm_csv_layout *old, pm_slice headings,
                           const pm_csv_row *row)
 {

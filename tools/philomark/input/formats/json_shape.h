@@ -19,8 +19,8 @@ bool pm_json_most_lines_open_objects(pm_slice text);
 
 typedef enum pm_json_array_kind {
     PM_ARRAY_OF_RECORDS,
-    PM_ARRAY_OF_IDS,      /* One record, */
-    PM_ARRAY_OF_MESSAGES, /* and so is this. */
+    PM_ARRAY_OF_IDS,      /* The array is one record. */
+    PM_ARRAY_OF_MESSAGES, /* The array is one record, a chat. */
     PM_ARRAY_CUT_SHORT    /* Its first element is not all there. */
 } pm_json_array_kind;
 

@@ -1,7 +1,7 @@
 /* JSON Lines: one record to a line. */
 #include "input/formats/json_shape.h"
 
-/* As `jq .text` prints them. One alone is a quotation. */
+/* Whether each line is a JSON string, as `jq .text` prints. A single one may be a quotation. */
 static bool lines_are_strings(pm_slice text)
 {
     size_t n_lines = 0;

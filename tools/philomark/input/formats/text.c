@@ -3,7 +3,7 @@
 
 #include "base/utf8.h"
 
-/* The bytes may be in the reader's own text. */
+/* `input.bytes` may be `reader->text`, which is then edited in place. */
 void pm_parse_text(pm_record_reader *reader, pm_parse_input input)
 {
     pm_slice text = input.bytes;
