@@ -4,11 +4,11 @@
 secret_file: philomark.secret
 key_label: default            # another label gives another key from the same secret
 
-# Embedding and detection must agree on these.
+# Marking and detection must agree on these.
 algorithm: gumbel             # or dual_key_gumbel
 context_width: 4              # 1 to 64; a wider context suffers more from edits
 
-# Embedding. An answer starts unmarked, until its choices add up to this many nats.
+# Marking. An answer starts unmarked, until its choices add up to this many nats.
 opening_nats: 5               # with 0, the key decides how answers begin
 # A context that was seen before is drawn unmarked, which breaks loops.
 deduplicate_contexts: single_turn         # none, single_turn, or all to search the prompt too

@@ -1,4 +1,4 @@
-/* The config: the keys and settings that embedding and detection must agree on. */
+/* The config: the keys and settings that marking and detection must agree on. */
 #ifndef PHILOMARK_CONFIG_H
 #define PHILOMARK_CONFIG_H
 

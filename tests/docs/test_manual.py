@@ -2,7 +2,8 @@
 
 A block's language says what happens to it. A page's `python` blocks run as one script, and so do
 its `bash` blocks. A `c` block with a main function is built and run, and a `yaml` block is loaded
-as a config. Everywhere, the C names, the options of `philomark` and the links must exist.
+as a config. Everywhere, the C names, the options of `philomark`, the links and the paths into the
+source must exist.
 """
 
 import os
@@ -10,15 +11,25 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("PHILOMARK_BUILD", "build")).resolve()
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PACKAGE_README = ROOT / tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["readme"]
+PAGES = [ROOT / "README.md", PACKAGE_README, *sorted(ROOT.glob("docs/*.md"))]
+RELATIVE_LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)")
+SOURCE_PATH = re.compile(
+    r"`((?:cmake|docs|examples|include|kernels|python|src|tests|tools)/[\w./]*)[` ]"
+)
 CONFIG = "secret_file: philomark.secret\ntokenizer: tokenizer.json\nopening_nats: 5\n"
 KEY_SOURCE = re.compile(r"\b(key|key_file|key_env|secret_file|secret_env):")
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page, *languages):
@@ -28,12 +39,12 @@ def blocks(page, *languages):
 
 def scripts(language):
     pages = [page for page in PAGES if blocks(page, language)]
-    return [pytest.param("\n".join(blocks(page, language)), id=page.name) for page in pages]
+    return [pytest.param("\n".join(blocks(page, language)), id=name_of(page)) for page in pages]
 
 
 def examples(language, holding=""):
     found = [(page, code) for page in PAGES for code in blocks(page, language)]
-    return [pytest.param(code, id=page.name) for page, code in found if holding in code]
+    return [pytest.param(code, id=name_of(page)) for page, code in found if holding in code]
 
 
 def prose(page):
@@ -93,7 +104,7 @@ def test_yaml(config):
     run("philomark", "export-vllm")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_names_options_and_links_exist(page):
     headers = "".join(header.read_text() for header in ROOT.glob("include/philomark/*.h"))
     c_name = re.compile(r"\b(?:pm|PM)_\w*[A-Za-z0-9]\b")
@@ -104,7 +115,15 @@ def test_names_options_and_links_exist(page):
         known = re.findall(r"--[a-z-]+", run("philomark", command, "--help"))
         assert set(re.findall(r"--[a-z-]+", rest)) <= set(known), command
 
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+    for path, anchor in RELATIVE_LINK.findall(prose(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+    for path in SOURCE_PATH.findall(prose(page)):
+        assert path.endswith("/VERSION") or (ROOT / path).exists(), path
+
+
+def test_the_package_readme_can_stand_alone():
+    """A package index shows it without the files around it."""
+    assert not RELATIVE_LINK.findall(prose(PACKAGE_README))

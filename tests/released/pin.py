@@ -1,15 +1,6 @@
 """Records what a release does, from that release's own build.
 
-To pin a release:
-
-1. Check out its commit in a folder SOURCE, and run `tools/run test` there.
-2. Make tests/released/VERSION. Copy in the clients and inputs/ of the release before, and of its
-   stored/ only config/ and resume-ids/. Extend the clients to all that the release added.
-3. Run `SOURCE/.venv/bin/python tests/released/pin.py tests/released/VERSION SOURCE`.
-4. Read expected/ before you commit it. It must hold no wording of a message, no known fault and
-   nothing that depends on the machine.
-
-The tests find the folder by themselves. From then on, add to it but change nothing in it.
+docs/developing.md gives the steps, under "Releasing".
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Today's build gives the Python clients of each release what that release gave them.
 
-pin.py says how a release is pinned. The C clients run under ctest.
+docs/developing.md says how a release is pinned. The C clients run under ctest.
 """
 
 import json

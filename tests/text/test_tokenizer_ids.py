@@ -190,7 +190,11 @@ def build(normalizer, pre_tokenizer, options, added=None):
 
 
 def files_in(variable, pattern):
-    return sorted(Path(os.environ[variable]).glob(pattern)) if variable in os.environ else []
+    if variable not in os.environ:
+        return []
+    files = sorted(Path(os.environ[variable]).glob(pattern))
+    assert files, f"{variable} must name a folder with {pattern} files"
+    return files
 
 
 PUBLISHED = ["gpt2", "gpt-neox", "mistral-v0.3", "qwen2-rebuilt"]
