@@ -1,0 +1,1 @@
+pm_add_test(base SOURCES sized.c)
