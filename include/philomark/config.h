@@ -73,6 +73,7 @@ typedef struct pm_profile_info {
     const char *tokenizer;  /**< The absolute path of a file or a model folder, or NULL. */
     const char *exclusions; /**< An absolute path, or NULL. */
     size_t context_width;
+    const char *key_path; /**< The absolute path of the key's or the secret's file, or NULL. */
 } pm_profile_info;
 #define PM_PROFILE_INFO_INIT PM_SIZED_INIT(pm_profile_info)
 

@@ -59,31 +59,6 @@ size_t pm_config_find(const pm_config *config, const char *name)
     return index;
 }
 
-/* A failure's message continues a sentence about the file or the variable. */
-static pm_status fetch_key(pm_profile *profile, pm_error *error)
-{
-    const pm_key_source *source = &profile->source;
-    const char *label = source->setting->flags & PM_SECRET ? profile->key_label : NULL;
-
-    if (source->setting->type != PM_TYPE_PATH) {
-        const char *value = getenv(source->where);
-        if (!value)
-            return PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
-        return pm_key_from_text(value, strlen(value), label, &profile->key, error);
-    }
-    char *text;
-    size_t length;
-    const int cause = pm_read_file(source->where, PM_MAX_KEY_TEXT, &text, &length);
-    if (cause == EFBIG)
-        return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
-    if (cause)
-        return pm_fail_io(error, cause, "be", "read") == PM_ERR_IO ? PM_ERR_KEY : PM_ERR_MEMORY;
-    const pm_status status = pm_key_from_text(text, length, label, &profile->key, error);
-    OPENSSL_cleanse(text, length);
-    free(text);
-    return status;
-}
-
 static pm_status load_key(const pm_reader *reader, pm_profile *profile)
 {
     const pm_key_source *source = &profile->source;
@@ -93,34 +68,30 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile)
             "profile \"%s\" has no key: give one of secret_file, secret_env, key_file, "
             "key_env and key (`philomark init` makes a secret)",
             profile->name);
-    if (!source->where)
-        return PM_OK;
     pm_error cause;
-    const pm_status status = fetch_key(profile, &cause);
+    const pm_status status = pm_key_load(profile, &cause);
     if (status == PM_OK)
         return PM_OK;
-    char where[200];
-    pm_redact(source->where, where, sizeof where);
-    return PM_READER_FAIL(reader, source->line, status, "%s %s %s", source->setting->name, where,
-                          cause.message);
+    char where[200] = "";
+    if (source->where)
+        pm_redact(source->where, where, sizeof where);
+    return PM_READER_FAIL(reader, source->line, status, "%s%s%s %s", source->setting->name,
+                          *where ? " " : "", where, cause.message);
 }
 
-static pm_status resolve_scheme(pm_profile *profile, pm_error *error)
+static pm_status resolve_mark(pm_profile *profile, pm_error *error)
 {
-    const bool dual_key = profile->algorithm == PM_DUAL_KEY_GUMBEL;
     profile->mark = (pm_mark){
+        .scheme = pm_scheme_at((size_t)profile->algorithm),
+        .prf = pm_prf_at((size_t)profile->prf),
+        .settings = profile->for_scheme,
         .keys = {profile->key, profile->key},
-        .alpha = dual_key ? profile->alpha : 0,
-        .dual_key = dual_key,
         .context_width = profile->context_width,
         .repeats = (pm_repeat_mode)profile->repeats,
         .max_history = profile->max_history,
         .opening_eighths = profile->opening_nats > 0 ? (int32_t)ceil(8 * profile->opening_nats) : 0,
     };
-    if (!dual_key)
-        return PM_OK;
-    PM_TRY(pm_key_derive(profile->key, "key_a", &profile->mark.keys[0], error));
-    return pm_key_derive(profile->key, "key_b", &profile->mark.keys[1], error);
+    return profile->mark.scheme->prepare(&profile->mark, error);
 }
 
 static pm_status finish_profiles(const pm_reader *reader)
@@ -137,7 +108,7 @@ static pm_status finish_profiles(const pm_reader *reader)
     for (size_t i = 0; i < config->n_profiles; i++) {
         config->profiles[i].active = config->profiles[config->active].name;
         PM_TRY(load_key(reader, &config->profiles[i]));
-        PM_TRY(resolve_scheme(&config->profiles[i], reader->error));
+        PM_TRY(resolve_mark(&config->profiles[i], reader->error));
     }
     return PM_OK;
 }
@@ -259,6 +230,17 @@ const pm_sampling_params *pm_config_sampling(const pm_config *config)
     return config ? &config->profiles[config->active].sampling : NULL;
 }
 
+pm_status pm_config_check_marks(const pm_config *config, pm_error *error)
+{
+    if (!config)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "config is NULL");
+    const pm_mark *mark = pm_config_mark(config);
+    if (mark->scheme->can_mark && mark->prf->can_mark)
+        return PM_OK;
+    return PM_FAIL(error, PM_ERR_CONFIG, "philomark detects %s, but cannot mark with it",
+                   mark->scheme->can_mark ? mark->prf->name : mark->scheme->name);
+}
+
 bool pm_config_sets_opening(const pm_config *config)
 {
     return !isnan(config->profiles[config->active].opening_nats);
@@ -272,9 +254,10 @@ pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_er
     pm_profile *to = (*alone)->profiles;
     to->key = from->key;
     to->algorithm = from->algorithm;
-    to->alpha = from->alpha;
+    to->for_scheme = from->for_scheme;
+    to->prf = from->prf;
     to->context_width = from->context_width;
-    const pm_status status = resolve_scheme(to, error);
+    const pm_status status = resolve_mark(to, error);
     if (status != PM_OK) {
         pm_config_destroy(*alone);
         *alone = NULL;
@@ -322,11 +305,12 @@ pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profil
     const pm_profile *profile = &config->profiles[index];
     const pm_profile_info found = {
         .name = profile->name,
-        .algorithm = pm_algorithm_name(profile),
+        .algorithm = profile->mark.scheme->name,
         .key_source = profile->source.setting->name,
         .tokenizer = profile->tokenizer,
         .exclusions = profile->exclusions,
         .context_width = (size_t)profile->context_width,
+        .key_path = profile->source.setting->type == PM_TYPE_PATH ? profile->source.where : NULL,
     };
     return PM_WRITE_SIZED(info, &found);
 }

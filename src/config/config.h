@@ -3,7 +3,7 @@
 #define PM_CONFIG_CONFIG_H
 
 #include "sampling/params.h"
-#include "schemes/mark.h"
+#include "schemes/scheme.h"
 
 #include <philomark/config.h>
 
@@ -12,29 +12,21 @@
 #define PM_MAX_PROFILES 1024
 #define PM_MAX_STRIP_IDS 4096
 
-typedef enum pm_algorithm { PM_GUMBEL, PM_DUAL_KEY_GUMBEL } pm_algorithm;
-
-/* A set of token ids, in ascending order. */
-typedef struct pm_id_set {
-    const int32_t *ids;
-    size_t count;
-} pm_id_set;
-
 /* Where a key comes from. */
 typedef struct pm_key_source {
-    const struct pm_setting *setting; /* NULL until one is given */
-    const char *where;                /* a file or a variable; NULL for an inline key */
-    size_t line;                      /* in the config; 0 for an override */
+    const pm_setting *setting; /* NULL until one is given */
+    const char *where;         /* a file or a variable; NULL for an inline key */
+    size_t line;               /* in the config; 0 for an override */
 } pm_key_source;
 
 /* Every setting, as table.c lists them. What it points to belongs to the config. */
 typedef struct pm_profile {
+    pm_scheme_settings for_scheme; /* first, so that a scheme's offsets hold for a profile too */
     const char *name;
     pm_key_source source;
     const char *key_label;
-    int32_t algorithm;
-    double alpha;
-    int32_t prf;
+    int32_t algorithm; /* for pm_scheme_at */
+    int32_t prf;       /* for pm_prf_at */
     int32_t context_width;
     int32_t repeats;
     int32_t max_history;
@@ -50,7 +42,7 @@ typedef struct pm_profile {
     int32_t min_scored_tokens;
     const char *active;
 
-    uint64_t key; /* before keys A and B are derived */
+    pm_key key;   /* before keys A and B are derived */
     pm_mark mark; /* follows from the above */
 } pm_profile;
 
@@ -65,6 +57,9 @@ struct pm_config {
 /* The active profile's mark and its defaults for requests. NULL if `config` is. */
 const pm_mark *pm_config_mark(const pm_config *config);
 const pm_sampling_params *pm_config_sampling(const pm_config *config);
+
+/* Fails if `config` is NULL, or if we only detect its active profile's mark. */
+pm_status pm_config_check_marks(const pm_config *config, pm_error *error);
 
 /* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
 bool pm_config_sets_opening(const pm_config *config);

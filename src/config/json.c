@@ -50,14 +50,28 @@ static void put_ids(pm_json_writer *json, const char *name, const pm_id_set *set
     pm_json_close(json, ']');
 }
 
-static void put_members(rendering *out, const char *name, const pm_setting *table,
+static void put_members(rendering *out, const char *name, pm_table *table,
                         const pm_profile *profile, bool ring_wide);
+
+/* A key longer than a raw key is a list of its words. */
+static void put_key(pm_json_writer *json, const char *name, const pm_profile *profile)
+{
+    const size_t size = profile->mark.prf->key_size;
+    if (size == PM_RAW_KEY_SIZE) {
+        pm_json_put_integer(json, name, profile->key.words[0]);
+        return;
+    }
+    pm_json_open(json, name, '[');
+    for (size_t i = 0; i < size / 8; i++)
+        pm_json_put_integer(json, NULL, profile->key.words[i]);
+    pm_json_close(json, ']');
+}
 
 static void put_profiles(rendering *out, const char *name)
 {
     pm_json_open(&out->json, name, '[');
     for (size_t i = 0; i < out->config->n_profiles; i++)
-        put_members(out, NULL, pm_config_table(), &out->config->profiles[i], false);
+        put_members(out, NULL, pm_common_table, &out->config->profiles[i], false);
     pm_json_close(&out->json, ']');
 }
 
@@ -76,7 +90,7 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
         if (out->purpose == DESCRIPTION)
             pm_json_put_string(json, name, "(hidden)");
         else
-            pm_json_put_integer(json, name, profile->key);
+            put_key(json, name, profile);
         break;
     case PM_TYPE_TEXT: pm_json_put_string(json, name, *(const char *const *)field); break;
     case PM_TYPE_PATH:
@@ -86,7 +100,7 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
             pm_json_put_string(json, name, *(const char *const *)field);
         break;
     case PM_TYPE_CHOICE:
-        pm_json_put_string(json, name, setting->choices[*(const int32_t *)field]);
+        pm_json_put_string(json, name, setting->choice((size_t) * (const int32_t *)field));
         break;
     case PM_TYPE_INTEGER:
         if (setting->flags & PM_NULLABLE && *(const int32_t *)field == PM_UNLIMITED)
@@ -98,18 +112,26 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
     case PM_TYPE_FLOAT: pm_json_put_float(json, name, *(const float *)field); break;
     case PM_TYPE_FLAG: pm_json_put_flag(json, name, *(const bool *)field); break;
     case PM_TYPE_IDS: put_ids(json, name, field); break;
-    case PM_TYPE_SAMPLING: put_members(out, name, pm_sampling_table(), profile, false); break;
+    case PM_TYPE_SAMPLING: put_members(out, name, pm_sampling_table, profile, false); break;
     case PM_TYPE_PROFILES: put_profiles(out, name); break;
     }
+}
+
+static bool has_default(const pm_setting *setting, const pm_profile *profile)
+{
+    if (setting->type == PM_TYPE_IDS && ((const pm_id_set *)field_of(profile, setting))->count == 0)
+        return true;
+    const pm_profile defaults = pm_default_profile();
+    return memcmp(field_of(profile, setting), field_of(&defaults, setting), setting->size) == 0;
 }
 
 static bool is_written(json_purpose purpose, const pm_setting *setting, const pm_profile *profile)
 {
     if (purpose == VLLM)
-        return setting->type == PM_TYPE_KEY || setting->flags & PM_VLLM;
+        return setting->flags & PM_VLLM;
     if (purpose == FINGERPRINT)
-        return setting->type == PM_TYPE_KEY || setting->type == PM_TYPE_PROFILES ||
-               setting->flags & PM_DETECTS;
+        return setting->flags & PM_ALWAYS_HASHED ||
+               (setting->flags & PM_DETECTS && !has_default(setting, profile));
     if (setting->flags & PM_KEY_SOURCE)
         return setting == profile->source.setting;
     if (setting->flags & PM_KEY_LABEL)
@@ -119,15 +141,23 @@ static bool is_written(json_purpose purpose, const pm_setting *setting, const pm
     return !(setting->flags & PM_IGNORED);
 }
 
-/* An object of either the ring's settings or the profile's own. */
-static void put_members(rendering *out, const char *name, const pm_setting *table,
+/* An object of the ring's settings or of the profile's. A scheme's own follow `algorithm`. */
+static void put_members(rendering *out, const char *name, pm_table *table,
                         const pm_profile *profile, bool ring_wide)
 {
     pm_json_open(&out->json, name, '{');
-    for (const pm_setting *setting = table; setting->name; setting++)
-        if (ring_wide == !!(setting->flags & PM_RING_WIDE) &&
-            is_written(out->purpose, setting, profile))
+    for (size_t i = 0; table(i); i++) {
+        const pm_setting *setting = table(i);
+        if (ring_wide != !!(setting->flags & PM_RING_WIDE))
+            continue;
+        if (is_written(out->purpose, setting, profile))
             put_setting(out, setting, profile);
+        if (field_of(profile, setting) != &profile->algorithm)
+            continue;
+        for (const pm_setting *own = profile->mark.scheme->settings; own->name; own++)
+            if (is_written(out->purpose, own, profile))
+                put_setting(out, own, profile);
+    }
     pm_json_close(&out->json, '}');
 }
 
@@ -137,13 +167,17 @@ static pm_status render(const pm_config *config, json_purpose purpose, char **js
         *json = NULL;
     if (!config || !json)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config or json is NULL");
+    const pm_mark *mark = pm_config_mark(config);
+    if (purpose == VLLM && (!mark->scheme->can_mark || mark->prf != pm_philox_prf()))
+        return PM_FAIL(error, PM_ERR_CONFIG, "vLLM cannot mark with algorithm %s and prf %s",
+                       mark->scheme->name, mark->prf->name);
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return pm_fail_memory(error);
     pm_buffer text = {.is_secret = true};
     rendering out = {{.out = &text, .style = PM_JSON_SPACED}, purpose, config};
     const locale_t callers = uselocale(plain);
-    put_members(&out, NULL, pm_config_table(), &config->profiles[config->active], purpose != VLLM);
+    put_members(&out, NULL, pm_common_table, &config->profiles[config->active], purpose != VLLM);
     uselocale(callers);
     freelocale(plain);
     pm_buffer_append(&text, "", 1);

@@ -1,23 +1,17 @@
 #include "config/keys.h"
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
+#include <wchar.h>
 
-#define SECRET_SALT "philomark-v1"
 #define MIN_SECRET_DIGITS 32
-
-static uint64_t big_endian(const uint8_t bytes[8])
-{
-    uint64_t value = 0;
-    for (int i = 0; i < 8; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
 
 bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
 {
@@ -38,49 +32,50 @@ static bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-/* Copies the text less its byte-order mark and outer white space. Windows may save UTF-16. */
-static size_t trim(const char *text, size_t length, char trimmed[PM_MAX_KEY_TEXT])
+/*
+ * Copies a text that had a byte-order mark as ASCII, with ? for anything else. Returns the length,
+ * or SIZE_MAX. On its way to any target but wchar_t, iconv would keep a copy that we cannot wipe.
+ */
+static size_t to_ascii(pm_slice text, const char *encoding, char ascii[PM_MAX_KEY_TEXT])
 {
-    const bool little = length >= 2 && memcmp(text, "\xFF\xFE", 2) == 0;
-    const bool big = length >= 2 && memcmp(text, "\xFE\xFF", 2) == 0;
-    size_t count = 0;
-    if (little || big) {
-        for (size_t i = 2; i < length; i += 2)
-            trimmed[count++] = (char)(i + 1 < length && !text[i + little] ? text[i + big] : '?');
-    } else {
-        const size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        count = length - mark;
-        memcpy(trimmed, text + mark, count);
-    }
-    size_t start = 0;
-    while (start < count && is_space(trimmed[start]))
-        start++;
-    while (count > start && is_space(trimmed[count - 1]))
-        count--;
-    memmove(trimmed, trimmed + start, count - start);
-    return count - start;
+    const iconv_t decoder = iconv_open("WCHAR_T", encoding);
+    if ((intptr_t)decoder == -1)
+        return SIZE_MAX;
+    wchar_t wide[PM_MAX_KEY_TEXT];
+    char *from = (char *)text.data, *to = (char *)wide;
+    size_t room = sizeof wide;
+    iconv(decoder, &from, &text.size, &to, &room);
+    iconv_close(decoder);
+    size_t count = (sizeof wide - room) / sizeof *wide;
+    for (size_t i = 0; i < count; i++)
+        ascii[i] = (char)(wide[i] < 0x80 ? wide[i] : '?');
+    if (text.size) /* it stopped at a fault */
+        ascii[count++] = '?';
+    OPENSSL_cleanse(wide, sizeof wide);
+    return count;
 }
 
-static bool hkdf(const uint8_t *secret, size_t length, const char *label, uint64_t *key)
+static bool hkdf(const uint8_t *secret, size_t length, pm_profile *profile)
 {
-    uint8_t bytes[8] = {0};
-    size_t size = sizeof bytes;
+    const pm_prf *prf = pm_prf_at((size_t)profile->prf);
+    const char *label = profile->key_label;
+    uint8_t bytes[PM_MAX_KEY_SIZE] = {0};
+    size_t size = prf->key_size;
     EVP_PKEY_CTX *kdf = EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, NULL);
     const bool done =
         kdf && EVP_PKEY_derive_init(kdf) > 0 && EVP_PKEY_CTX_set_hkdf_md(kdf, EVP_sha256()) > 0 &&
-        EVP_PKEY_CTX_set1_hkdf_salt(kdf, (const uint8_t *)SECRET_SALT, strlen(SECRET_SALT)) > 0 &&
+        EVP_PKEY_CTX_set1_hkdf_salt(kdf, (const uint8_t *)prf->salt, (int)strlen(prf->salt)) > 0 &&
         EVP_PKEY_CTX_set1_hkdf_key(kdf, secret, (int)length) > 0 &&
         EVP_PKEY_CTX_add1_hkdf_info(kdf, (const uint8_t *)label, (int)strlen(label)) > 0 &&
         EVP_PKEY_derive(kdf, bytes, &size) > 0;
     EVP_PKEY_CTX_free(kdf);
-    *key = big_endian(bytes);
+    profile->key = pm_key_of_bytes(bytes, prf->key_size);
     OPENSSL_cleanse(bytes, sizeof bytes);
     return done;
 }
 
 /* Decodes `digits` in place. */
-static pm_status key_from_secret(char *digits, size_t count, const char *label, uint64_t *key,
-                                 pm_error *error)
+static pm_status key_from_secret(char *digits, size_t count, pm_profile *profile, pm_error *error)
 {
     uint8_t *secret = (uint8_t *)digits;
     for (size_t i = 0; i < count; i++) {
@@ -94,41 +89,70 @@ static pm_status key_from_secret(char *digits, size_t count, const char *label, 
         return PM_FAIL(error, PM_ERR_KEY, "must hold at least %d hex digits", MIN_SECRET_DIGITS);
     if (count % 2)
         return PM_FAIL(error, PM_ERR_KEY, "holds an odd number of hex digits");
-    if (!hkdf(secret, count / 2, label, key))
+    if (!hkdf(secret, count / 2, profile))
         return PM_FAIL(error, PM_ERR_MEMORY, "gave no key: OpenSSL's HKDF failed");
     return PM_OK;
 }
 
-pm_status pm_key_from_text(const char *text, size_t length, const char *label, uint64_t *key,
-                           pm_error *error)
+static pm_status key_from_ascii(char *text, size_t length, pm_profile *profile, pm_error *error)
 {
-    if (length > PM_MAX_KEY_TEXT)
+    for (; length && is_space(*text); length--)
+        text++;
+    while (length && is_space(text[length - 1]))
+        length--;
+    if (length == 0)
+        return PM_FAIL(error, PM_ERR_KEY, "is empty");
+    if (profile->source.setting->flags & PM_SECRET)
+        return key_from_secret(text, length, profile, error);
+    if (pm_parse_unsigned(text, length, &profile->key.words[0]))
+        return PM_OK;
+    return PM_FAIL(error, PM_ERR_KEY,
+                   "must hold " PM_KEY_FORM "; a secret goes in secret_file or secret_env");
+}
+
+static pm_status key_from_text(pm_slice text, pm_profile *profile, pm_error *error)
+{
+    if (text.size > PM_MAX_KEY_TEXT)
         return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
-    char trimmed[PM_MAX_KEY_TEXT];
-    const size_t count = trim(text, length, trimmed);
-    pm_status status = PM_OK;
-    if (count == 0)
-        status = PM_FAIL(error, PM_ERR_KEY, "is empty");
-    else if (label)
-        status = key_from_secret(trimmed, count, label, key, error);
-    else if (!pm_parse_unsigned(trimmed, count, key))
-        status = PM_FAIL(error, PM_ERR_KEY,
-                         "must hold " PM_KEY_FORM "; a secret goes in secret_file or secret_env");
-    OPENSSL_cleanse(trimmed, sizeof trimmed);
+    char ascii[PM_MAX_KEY_TEXT];
+    const char *encoding = pm_take_byte_order_mark(&text);
+    memcpy(ascii, text.data, text.size);
+    const size_t length = encoding ? to_ascii(text, encoding, ascii) : text.size;
+    const pm_status status =
+        length == SIZE_MAX
+            ? PM_FAIL(error, PM_ERR_KEY, "is in %s, which iconv cannot read here", encoding)
+            : key_from_ascii(ascii, length, profile, error);
+    OPENSSL_cleanse(ascii, sizeof ascii);
     return status;
 }
 
-pm_status pm_key_derive(uint64_t key, const char *domain, uint64_t *derived, pm_error *error)
+static pm_status key_from_file(const char *path, pm_profile *profile, pm_error *error)
 {
-    uint8_t bytes[PM_DIGEST_SIZE] = {0};
-    for (int i = 0; i < 8; i++)
-        bytes[i] = (uint8_t)(key >> (56 - 8 * i));
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    const bool done = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) &&
-                      EVP_DigestUpdate(hash, domain, strlen(domain)) &&
-                      EVP_DigestUpdate(hash, bytes, 8) && EVP_DigestFinal_ex(hash, bytes, NULL);
-    EVP_MD_CTX_free(hash);
-    *derived = big_endian(bytes);
-    OPENSSL_cleanse(bytes, sizeof bytes);
-    return done ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "OpenSSL's SHA-256 failed");
+    char *text;
+    size_t length;
+    const int cause = pm_read_file(path, PM_MAX_KEY_TEXT, &text, &length);
+    if (cause == EFBIG)
+        return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
+    if (cause)
+        return pm_fail_io(error, cause, "be", "read") == PM_ERR_IO ? PM_ERR_KEY : PM_ERR_MEMORY;
+    const pm_status status = key_from_text((pm_slice){text, length}, profile, error);
+    OPENSSL_cleanse(text, length);
+    free(text);
+    return status;
+}
+
+pm_status pm_key_load(pm_profile *profile, pm_error *error)
+{
+    const pm_key_source *source = &profile->source;
+    const pm_prf *prf = pm_prf_at((size_t)profile->prf);
+    if (prf->key_size > PM_RAW_KEY_SIZE && !(source->setting->flags & PM_SECRET))
+        return PM_FAIL(error, PM_ERR_KEY, "is too short for prf %s: give secret_file or secret_env",
+                       prf->name);
+    if (source->setting->type == PM_TYPE_KEY)
+        return PM_OK; /* the config itself held it */
+    if (source->setting->type == PM_TYPE_PATH)
+        return key_from_file(source->where, profile, error);
+    const char *value = getenv(source->where);
+    return value ? key_from_text(pm_slice_of(value), profile, error)
+                 : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
 }

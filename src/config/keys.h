@@ -1,10 +1,8 @@
-/* Keys: reading them, deriving them, and keeping them out of messages. */
+/* Reading keys, and making them from secrets. */
 #ifndef PM_CONFIG_KEYS_H
 #define PM_CONFIG_KEYS_H
 
-#include "base/portable.h"
-
-#include <philomark/status.h>
+#include "config/config.h"
 
 #define PM_MAX_KEY_TEXT 4096
 #define PM_KEY_FORM "a whole number from 0 to 2^64 - 1, in decimal or as 0x and hex digits"
@@ -13,13 +11,9 @@
 bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value);
 
 /*
- * The key that the contents of a file or a variable give: as a secret under `label`, or as a raw
- * key if that is NULL. A failure's message continues a sentence about the file or variable.
+ * Fills a profile's key from its source, to the size that its keyed function takes. A failure's
+ * message continues a sentence about the source.
  */
-pm_status pm_key_from_text(const char *text, size_t length, const char *label, uint64_t *key,
-                           pm_error *error);
-
-/* The first 8 bytes of SHA-256(domain, key): how the dual key's A and B come from one key. */
-pm_status pm_key_derive(uint64_t key, const char *domain, uint64_t *derived, pm_error *error);
+pm_status pm_key_load(pm_profile *profile, pm_error *error);
 
 #endif

@@ -67,9 +67,9 @@ static double parse_real(const char *text)
     return end > text && !*end && isfinite(value) ? value + 0.0 : NAN;
 }
 
-static pm_status read_key(pm_reader *reader, const yaml_node_t *node, uint64_t *key)
+static pm_status read_key(pm_reader *reader, const yaml_node_t *node, pm_key *key)
 {
-    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), key))
+    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), &key->words[0]))
         return PM_OK;
     return PM_READER_FAIL(reader, line_of(node), PM_ERR_KEY,
                           "key must be " PM_KEY_FORM
@@ -157,16 +157,16 @@ static pm_status read_text(pm_reader *reader, const pm_setting *setting, const y
 static pm_status read_choice(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
                              int32_t *choice)
 {
-    char list[128];
-    int length = 0;
-    for (int32_t i = 0; setting->choices[i]; i++) {
-        if (strcmp(text_of(node), setting->choices[i]) == 0) {
-            *choice = i;
+    char list[200] = "";
+    for (size_t i = 0; setting->choice(i); i++) {
+        if (strcmp(text_of(node), setting->choice(i)) == 0) {
+            *choice = (int32_t)i;
             return PM_OK;
         }
-        const char *separator = setting->choices[i + 1] ? ", " : " or ";
-        length += snprintf(list + length, sizeof list - (size_t)length, "%s%s", i ? separator : "",
-                           setting->choices[i]);
+        const char *separator = setting->choice(i + 1) ? ", " : " or ";
+        const size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s", i ? separator : "",
+                 setting->choice(i));
     }
     return BAD_SETTING(reader, node, "%s must be %s", setting->name, list);
 }
@@ -262,7 +262,7 @@ static void read_null(const pm_setting *setting, void *field)
         *(pm_id_set *)field = (pm_id_set){NULL, 0};
 }
 
-static pm_status read_mapping(pm_reader *reader, const pm_setting *table, const yaml_node_t *node,
+static pm_status read_mapping(pm_reader *reader, pm_table *table, const yaml_node_t *node,
                               bool top_level, pm_profile *profile);
 
 static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_node_t *node,
@@ -288,17 +288,17 @@ static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_n
     case PM_TYPE_SAMPLING:
         if (node->type != YAML_MAPPING_NODE)
             return BAD_SETTING(reader, node, "sampling must be a mapping, such as {top_p: 0.95}");
-        return read_mapping(reader, pm_sampling_table(), node, false, profile);
+        return read_mapping(reader, pm_sampling_table, node, false, profile);
     default: return read_text(reader, setting, node, field);
     }
 }
 
-static pm_status refuse_unknown(pm_reader *reader, const pm_setting *table, const yaml_node_t *node)
+static pm_status refuse_unknown(pm_reader *reader, pm_table *table, const yaml_node_t *node)
 {
     const char *name = text_of(node);
-    if (pm_setting_find(pm_sampling_table(), name))
+    if (pm_setting_find(pm_sampling_table, name))
         return BAD_SETTING(reader, node, "%s belongs inside sampling", name);
-    if (pm_setting_find(pm_config_table(), name))
+    if (pm_setting_find(pm_config_table, name))
         return BAD_SETTING(reader, node, "%s does not belong inside sampling", name);
     if (strcmp(name, "<<") == 0)
         return BAD_SETTING(reader, node,
@@ -315,7 +315,7 @@ static pm_status refuse_unknown(pm_reader *reader, const pm_setting *table, cons
 
 /* What one mapping has given so far. */
 typedef struct layer {
-    uint64_t seen; /* a bit for each row of the table */
+    const yaml_node_pair_t *first;
     const pm_setting *source;
     const yaml_node_t *label;
 } layer;
@@ -331,7 +331,7 @@ static pm_status note_key_source(pm_reader *reader, const pm_setting *setting,
     return PM_OK;
 }
 
-static pm_status read_pair(pm_reader *reader, const pm_setting *table, const yaml_node_pair_t *pair,
+static pm_status read_pair(pm_reader *reader, pm_table *table, const yaml_node_pair_t *pair,
                            bool top_level, layer *given, pm_profile *profile)
 {
     const yaml_node_t *name = yaml_document_get_node(&reader->document, pair->key);
@@ -339,10 +339,10 @@ static pm_status read_pair(pm_reader *reader, const pm_setting *table, const yam
     const pm_setting *setting = pm_setting_find(table, text_of(name));
     if (!setting)
         return refuse_unknown(reader, table, name);
-    const uint64_t bit = UINT64_C(1) << (setting - table);
-    if (given->seen & bit)
-        return BAD_SETTING(reader, name, "%s is given twice", setting->name);
-    given->seen |= bit;
+    for (const yaml_node_pair_t *earlier = given->first; earlier < pair; earlier++)
+        if (!strcmp(text_of(yaml_document_get_node(&reader->document, earlier->key)),
+                    setting->name))
+            return BAD_SETTING(reader, name, "%s is given twice", setting->name);
     if (setting->flags & PM_RING_WIDE && !top_level)
         return BAD_SETTING(reader, name, "%s holds for the whole ring: move it to the top level",
                            setting->name);
@@ -356,12 +356,11 @@ static pm_status read_pair(pm_reader *reader, const pm_setting *table, const yam
     return fault ? BAD_SETTING(reader, value, "%s", fault) : PM_OK;
 }
 
-static pm_status read_mapping(pm_reader *reader, const pm_setting *table, const yaml_node_t *node,
+static pm_status read_mapping(pm_reader *reader, pm_table *table, const yaml_node_t *node,
                               bool top_level, pm_profile *profile)
 {
-    layer given = {0};
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         pair < node->data.mapping.pairs.top; pair++)
+    layer given = {.first = node->data.mapping.pairs.start};
+    for (const yaml_node_pair_t *pair = given.first; pair < node->data.mapping.pairs.top; pair++)
         PM_TRY(read_pair(reader, table, pair, top_level, &given, profile));
 
     const pm_setting *source = profile->source.setting;
@@ -380,7 +379,7 @@ pm_status pm_read_top_level(pm_reader *reader, pm_profile *top)
         return PM_OK;
     if (root->type != YAML_MAPPING_NODE)
         return BAD_SETTING(reader, root, "a config must be a mapping, of lines like `name: value`");
-    return read_mapping(reader, pm_config_table(), root, true, top);
+    return read_mapping(reader, pm_config_table, root, true, top);
 }
 
 static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_profile *profile)
@@ -388,7 +387,7 @@ static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_pro
     if (node->type != YAML_MAPPING_NODE)
         return BAD_SETTING(reader, node, "each of profiles must be a mapping with a name");
     profile->name = NULL;
-    PM_TRY(read_mapping(reader, pm_config_table(), node, false, profile));
+    PM_TRY(read_mapping(reader, pm_config_table, node, false, profile));
     if (!profile->name)
         return BAD_SETTING(reader, node, "this profile has no name");
     if (pm_config_find(reader->config, profile->name) < reader->config->n_profiles)

@@ -1,78 +1,101 @@
 #include "config/table.h"
 
-#include "prf/philox.h"
+#include "prf/context.h"
 
 #include <math.h>
 
-#define AT(member) .offset = offsetof(pm_profile, member)
-#define FROM(first, last) .low = (first), .high = (last)
+#define AT(member) PM_MEMBER(pm_profile, member)
 
-static const char *const algorithms[] = {"gumbel", "dual_key_gumbel", NULL};
-static const char *const prfs[] = {"philox", NULL};
-static const char *const repeat_modes[] = {"none", "single_turn", "all", NULL};
+_Static_assert(offsetof(pm_profile, for_scheme) == 0, "a scheme's offsets must hold for a profile");
 
-static const pm_setting config_table[] = {
-    {"name", PM_TYPE_TEXT, PM_DETECTS, AT(name)},
-    {"key", PM_TYPE_KEY, PM_KEY_SOURCE | PM_NULLABLE, AT(key)},
+static const char *algorithm_name(size_t index)
+{
+    return pm_scheme_at(index) ? pm_scheme_at(index)->name : NULL;
+}
+
+static const char *prf_name(size_t index)
+{
+    return pm_prf_at(index) ? pm_prf_at(index)->name : NULL;
+}
+
+static const char *repeat_mode_name(size_t index)
+{
+    static const char *const names[] = {"none", "single_turn", "all"};
+    return index < PM_COUNT(names) ? names[index] : NULL;
+}
+
+/* The fingerprint hashes these in order, so none may move past another. */
+static const pm_setting common_rows[] = {
+    {"name", PM_TYPE_TEXT, PM_ALWAYS_HASHED, AT(name)},
+    {"key", PM_TYPE_KEY, PM_KEY_SOURCE | PM_VLLM | PM_ALWAYS_HASHED | PM_NULLABLE, AT(key)},
     {"key_file", PM_TYPE_PATH, PM_KEY_SOURCE | PM_NULLABLE, AT(source.where)},
     {"key_env", PM_TYPE_TEXT, PM_KEY_SOURCE | PM_NULLABLE, AT(source.where)},
     {"secret_file", PM_TYPE_PATH, PM_KEY_SOURCE | PM_SECRET | PM_NULLABLE, AT(source.where)},
     {"secret_env", PM_TYPE_TEXT, PM_KEY_SOURCE | PM_SECRET | PM_NULLABLE, AT(source.where)},
     {"key_label", PM_TYPE_TEXT, PM_KEY_LABEL | PM_NULLABLE, AT(key_label)},
-    {"algorithm", PM_TYPE_CHOICE, PM_VLLM | PM_DETECTS, AT(algorithm), .choices = algorithms},
-    {"alpha", PM_TYPE_REAL, PM_VLLM | PM_DETECTS, AT(alpha), FROM(0, 1)},
-    {"prf", PM_TYPE_CHOICE, PM_VLLM | PM_DETECTS, AT(prf), .choices = prfs},
-    {"context_width", PM_TYPE_INTEGER, PM_VLLM | PM_DETECTS, AT(context_width),
-     FROM(1, PM_MAX_CONTEXT_WIDTH)},
-    {"deduplicate_contexts", PM_TYPE_CHOICE, PM_VLLM, AT(repeats), .choices = repeat_modes},
+    {"algorithm", PM_TYPE_CHOICE, PM_VLLM | PM_ALWAYS_HASHED, AT(algorithm),
+     .choice = algorithm_name},
+    {"prf", PM_TYPE_CHOICE, PM_VLLM | PM_ALWAYS_HASHED, AT(prf), .choice = prf_name},
+    {"context_width", PM_TYPE_INTEGER, PM_VLLM | PM_ALWAYS_HASHED, AT(context_width),
+     PM_RANGE(1, PM_MAX_CONTEXT_WIDTH)},
+    {"deduplicate_contexts", PM_TYPE_CHOICE, PM_VLLM, AT(repeats), .choice = repeat_mode_name},
     {"deduplicate_contexts_max_history", PM_TYPE_INTEGER, PM_VLLM | PM_NULLABLE, AT(max_history),
-     FROM(1, INT32_MAX)},
-    {"opening_nats", PM_TYPE_REAL, PM_NULLABLE, AT(opening_nats), FROM(0, 32)},
+     PM_RANGE(1, INT32_MAX)},
+    {"opening_nats", PM_TYPE_REAL, PM_NULLABLE, AT(opening_nats), PM_RANGE(0, 32)},
     {"sampling", PM_TYPE_SAMPLING, PM_NULLABLE, AT(sampling)},
-    {"tokenizer", PM_TYPE_PATH, PM_DETECTS | PM_NULLABLE, AT(tokenizer)},
-    {"deduplicate_scores", PM_TYPE_FLAG, PM_DETECTS, AT(deduplicate_scores)},
-    {"strip_token_ids", PM_TYPE_IDS, PM_DETECTS | PM_NULLABLE, AT(strip)},
-    {"exclusions", PM_TYPE_PATH, PM_DETECTS | PM_NULLABLE, AT(exclusions)},
-    {"p_value_threshold", PM_TYPE_REAL, PM_RING_WIDE | PM_DETECTS | PM_OPEN_RANGE,
-     AT(p_value_threshold), FROM(0, 1)},
-    {"min_scored_tokens", PM_TYPE_INTEGER, PM_RING_WIDE | PM_DETECTS, AT(min_scored_tokens),
-     FROM(0, INT32_MAX)},
+    {"tokenizer", PM_TYPE_PATH, PM_ALWAYS_HASHED | PM_NULLABLE, AT(tokenizer)},
+    {"deduplicate_scores", PM_TYPE_FLAG, PM_ALWAYS_HASHED, AT(deduplicate_scores)},
+    {"strip_token_ids", PM_TYPE_IDS, PM_ALWAYS_HASHED | PM_NULLABLE, AT(strip)},
+    {"exclusions", PM_TYPE_PATH, PM_ALWAYS_HASHED | PM_NULLABLE, AT(exclusions)},
+    {"p_value_threshold", PM_TYPE_REAL, PM_RING_WIDE | PM_ALWAYS_HASHED | PM_OPEN_RANGE,
+     AT(p_value_threshold), PM_RANGE(0, 1)},
+    {"min_scored_tokens", PM_TYPE_INTEGER, PM_RING_WIDE | PM_ALWAYS_HASHED, AT(min_scored_tokens),
+     PM_RANGE(0, INT32_MAX)},
     {"active", PM_TYPE_TEXT, PM_RING_WIDE | PM_NULLABLE, AT(active)},
-    {"profiles", PM_TYPE_PROFILES, .flags = PM_RING_WIDE | PM_NULLABLE},
+    {"profiles", PM_TYPE_PROFILES, .flags = PM_RING_WIDE | PM_ALWAYS_HASHED | PM_NULLABLE},
     {"allow_target_only_watermarking", PM_TYPE_FLAG, .flags = PM_IGNORED},
     {"enforce", PM_TYPE_FLAG, .flags = PM_IGNORED},
-    {.name = NULL},
 };
 
-static const pm_setting sampling_table[] = {
+static const pm_setting sampling_rows[] = {
     {"temperature", PM_TYPE_FLOAT, AT(sampling.temperature)},
-    {"top_k", PM_TYPE_INTEGER, AT(sampling.top_k), FROM(0, INT32_MAX)},
+    {"top_k", PM_TYPE_INTEGER, AT(sampling.top_k), PM_RANGE(0, INT32_MAX)},
     {"top_p", PM_TYPE_FLOAT, AT(sampling.top_p)},
     {"min_p", PM_TYPE_FLOAT, AT(sampling.min_p)},
     {"repetition_penalty", PM_TYPE_FLOAT, AT(sampling.repetition_penalty)},
     {"frequency_penalty", PM_TYPE_FLOAT, AT(sampling.frequency_penalty)},
     {"presence_penalty", PM_TYPE_FLOAT, AT(sampling.presence_penalty)},
-    {.name = NULL},
 };
 
-const pm_setting *pm_config_table(void)
+const pm_setting *pm_common_table(size_t index)
 {
-    return config_table;
+    return index < PM_COUNT(common_rows) ? &common_rows[index] : NULL;
 }
 
-const pm_setting *pm_sampling_table(void)
+const pm_setting *pm_config_table(size_t index)
 {
-    return sampling_table;
+    if (index < PM_COUNT(common_rows))
+        return &common_rows[index];
+    index -= PM_COUNT(common_rows);
+    for (size_t i = 0; pm_scheme_at(i); i++)
+        for (const pm_setting *row = pm_scheme_at(i)->settings; row->name; row++)
+            if (index-- == 0)
+                return row;
+    return NULL;
+}
+
+const pm_setting *pm_sampling_table(size_t index)
+{
+    return index < PM_COUNT(sampling_rows) ? &sampling_rows[index] : NULL;
 }
 
 /* Marked text depends on the defaults of the scheme: those may never change. */
 pm_profile pm_default_profile(void)
 {
     return (pm_profile){
+        .for_scheme = {PM_SCHEME_DEFAULTS},
         .name = "default",
         .key_label = "default",
-        .algorithm = PM_GUMBEL,
-        .alpha = 0.1,
         .context_width = 4,
         .repeats = PM_REPEATS_SINGLE_TURN,
         .max_history = 8192,
@@ -84,17 +107,12 @@ pm_profile pm_default_profile(void)
     };
 }
 
-const char *pm_algorithm_name(const pm_profile *profile)
+const pm_setting *pm_setting_find(pm_table *table, const char *name)
 {
-    return algorithms[profile->algorithm];
-}
-
-const pm_setting *pm_setting_find(const pm_setting *table, const char *name)
-{
-    for (; table->name; table++)
-        if (strcmp(table->name, name) == 0)
-            return table;
-    return NULL;
+    size_t index = 0;
+    while (table(index) && strcmp(table(index)->name, name) != 0)
+        index++;
+    return table(index);
 }
 
 /* Insertions and deletions only, so that a name that is cut short stays near its full form. */
@@ -117,18 +135,19 @@ static size_t edit_distance(const char *known, const char *given)
     return row[length];
 }
 
-const pm_setting *pm_setting_nearest(const pm_setting *table, const char *name)
+const pm_setting *pm_setting_nearest(pm_table *table, const char *name)
 {
-    const pm_setting *nearest = table;
+    size_t nearest = 0;
     double least = 1;
-    for (; table->name; table++) {
+    for (size_t i = 0; table(i); i++) {
         /* Relative to the lengths, or the shortest names would be nearest to everything. */
+        const char *known = table(i)->name;
         const double distance =
-            (double)edit_distance(table->name, name) / (double)(strlen(table->name) + strlen(name));
+            (double)edit_distance(known, name) / (double)(strlen(known) + strlen(name));
         if (distance < least) {
             least = distance;
-            nearest = table;
+            nearest = i;
         }
     }
-    return nearest;
+    return table(nearest);
 }

@@ -208,7 +208,7 @@ static int copy_document(yaml_document_t *to, const yaml_document_t *from)
 
 static pm_status add_value(pm_reader *reader, const pm_override *override, int *id)
 {
-    const pm_setting *setting = pm_setting_find(pm_config_table(), override->name);
+    const pm_setting *setting = pm_setting_find(pm_config_table, override->name);
     const char *text = override->value ? override->value : "null";
     const bool structured =
         setting && (setting->type == PM_TYPE_IDS || setting->type == PM_TYPE_SAMPLING ||

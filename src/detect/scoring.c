@@ -1,13 +1,7 @@
 #include "detect/scoring.h"
 
-#include "prf/philox.h"
+#include "prf/context.h"
 #include "prf/philox_words.h"
-#include "schemes/gumbel/tail.h"
-
-#include <math.h>
-
-/* 1 - u is at least 2^-24, so a product of this many cannot underflow. */
-#define FACTORS_PER_LOG 40
 
 /* Beside the heaviest weight, lighter ones are raised to this, so that their squares exist. */
 #define LIGHTEST_WEIGHT 1e-100
@@ -16,8 +10,7 @@ void pm_scoring_release(pm_scoring *scoring)
 {
     free(scoring->padded.items);
     free(scoring->hashes.items);
-    free(scoring->words[0].items);
-    free(scoring->words[1].items);
+    free(scoring->words.items);
     free(scoring->salted_words.items);
     free(scoring->positions.items);
     free(scoring->weights.items);
@@ -94,22 +87,24 @@ static size_t table_size(size_t n_tokens)
 }
 
 /* The hashes are keyed, so no text can be made to collide on purpose. */
-static size_t select_distinct(pm_scoring *scoring, size_t size)
+static size_t select_distinct(pm_scoring *scoring, uint32_t first, size_t size)
 {
     const int32_t *contexts = scoring->padded.items;
     const uint32_t *hashes = scoring->hashes.items;
-    const size_t context_bytes = (size_t)scoring->profile->context_width * sizeof *contexts;
+    const pm_mark *mark = &scoring->profile->mark;
+    const bool with_token = mark->scheme->repeat_unit == PM_SAME_CONTEXT_AND_TOKEN;
+    const size_t unit_bytes = ((size_t)mark->context_width + with_token) * sizeof *contexts;
     const size_t mask = size - 1, n_tokens = scoring->n_tokens;
     uint32_t *table = memset(scoring->table.items, 0, size * sizeof *table);
     uint32_t *positions = scoring->positions.items;
     size_t count = 0;
-    for (uint32_t position = 0; position < n_tokens; position++) {
+    for (uint32_t position = first; position < n_tokens; position++) {
         __builtin_prefetch(&table[hashes[PM_MIN(position + 16, n_tokens - 1)] & mask]);
         size_t slot = hashes[position] & mask;
         for (; table[slot]; slot = (slot + 1) & mask) {
             const uint32_t earlier = table[slot] - 1;
             if (hashes[earlier] == hashes[position] &&
-                memcmp(contexts + earlier, contexts + position, context_bytes) == 0)
+                memcmp(contexts + earlier, contexts + position, unit_bytes) == 0)
                 break;
         }
         if (!table[slot]) {
@@ -120,35 +115,41 @@ static size_t select_distinct(pm_scoring *scoring, size_t size)
     return count;
 }
 
-static double share_of_key(const pm_scoring *scoring, int key)
+static pm_keyed_text keyed_text(const pm_scoring *scoring)
 {
-    return key ? scoring->profile->mark.alpha : 1 - scoring->profile->mark.alpha;
+    return (pm_keyed_text){
+        .n_tokens = scoring->n_tokens,
+        .padded = scoring->padded.items,
+        .hashes = scoring->hashes.items,
+        .words = scoring->words.items,
+        .n_scored = scoring->n_scored,
+        .positions = scoring->positions.items,
+    };
 }
 
 pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
 {
     const pm_mark *mark = &scoring->profile->mark;
     const size_t count = scoring->n_tokens, size = table_size(count);
-    if (!PM_GROW(scoring->positions, count) || !PM_GROW(scoring->table, size))
+    if (!PM_GROW(scoring->positions, count) || !PM_GROW(scoring->table, size) ||
+        !PM_GROW(scoring->words, mark->scheme->words_per_token * (count + PM_WORDS_SLACK)))
         return pm_fail_memory(error);
-    for (int key = 0; key < 2; key++) {
-        if (share_of_key(scoring, key) == 0)
-            continue;
-        if (!PM_GROW(scoring->words[key], count + PM_WORDS_SLACK))
-            return pm_fail_memory(error);
-        pm_philox_words(mark->keys[key], scoring->padded.items, mark->context_width, count,
-                        scoring->hashes.items, scoring->words[key].items);
-    }
+    const pm_keyed_text text = keyed_text(scoring);
+    mark->scheme->apply_key(mark, &text);
+
+    const uint32_t first = mark->scheme->needs_whole_context ? (uint32_t)mark->context_width : 0;
     if (scoring->profile->deduplicate_scores) {
-        scoring->n_scored = select_distinct(scoring, size);
+        scoring->n_scored = select_distinct(scoring, first, size);
     } else {
-        for (uint32_t position = 0; position < count; position++)
-            scoring->positions.items[position] = position;
-        scoring->n_scored = count;
+        scoring->n_scored = 0;
+        for (uint32_t position = first; position < count; position++)
+            scoring->positions.items[scoring->n_scored++] = position;
     }
     return PM_OK;
 }
 
+/* Exclusions files hold these hashes, so they are Philox's under every scheme and keyed function.
+ */
 pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error)
 {
     if (!PM_GROW(scoring->salted_words, scoring->n_tokens + PM_WORDS_SLACK))
@@ -190,59 +191,33 @@ pm_status pm_scoring_weigh(pm_scoring *scoring, const double *weights, size_t n_
     return PM_OK;
 }
 
-/* A token's score is -ln of this. The subtraction is exact. */
-static double complement(uint32_t word)
-{
-    return 1.0 - pm_uniform(word);
-}
-
 pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error)
 {
-    const size_t count = scoring->n_scored;
-    if (!PM_GROW(scoring->scores, count))
+    if (!PM_GROW(scoring->scores, scoring->n_scored))
         return pm_fail_memory(error);
-    double *scores = memset(scoring->scores.items, 0, count * sizeof *scores);
-    const uint32_t *positions = scoring->positions.items;
-    for (int key = 0; key < 2; key++) {
-        const double share = share_of_key(scoring, key);
-        const uint32_t *words = scoring->words[key].items;
-        for (size_t i = 0; share > 0 && i < count; i++)
-            scores[i] -= share * log(complement(words[positions[i]]));
-    }
-    for (size_t i = 0; scoring->weighted && i < count; i++)
-        scores[i] *= scoring->weights.items[i];
+    const pm_mark *mark = &scoring->profile->mark;
+    const pm_keyed_text text = keyed_text(scoring);
+    mark->scheme->score_each(mark, &text, scoring->scores.items);
+    for (size_t i = 0; scoring->weighted && i < scoring->n_scored; i++)
+        scoring->scores.items[i] *= scoring->weights.items[i];
     return PM_OK;
-}
-
-/* A sum of logarithms is the logarithm of a product, which is far cheaper. */
-static double total_of_key(const pm_scoring *scoring, const uint32_t *words)
-{
-    double total = 0;
-    for (size_t start = 0; start < scoring->n_scored; start += FACTORS_PER_LOG) {
-        double product = 1;
-        for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, scoring->n_scored); i++)
-            product *= complement(words[scoring->positions.items[i]]);
-        total -= log(product);
-    }
-    return total;
 }
 
 double pm_scoring_total(const pm_scoring *scoring)
 {
-    double total = 0;
-    if (scoring->weighted) {
-        for (size_t i = 0; i < scoring->n_scored; i++)
-            total += scoring->scores.items[i];
-        return total;
+    if (!scoring->weighted) {
+        const pm_mark *mark = &scoring->profile->mark;
+        const pm_keyed_text text = keyed_text(scoring);
+        return mark->scheme->score_sum(mark, &text);
     }
-    for (int key = 0; key < 2; key++)
-        if (share_of_key(scoring, key) > 0)
-            total += share_of_key(scoring, key) * total_of_key(scoring, scoring->words[key].items);
+    double total = 0;
+    for (size_t i = 0; i < scoring->n_scored; i++)
+        total += scoring->scores.items[i];
     return total;
 }
 
 double pm_scoring_log_p(const pm_scoring *scoring, double total)
 {
-    return pm_log_tail(scoring->n_scored, pm_scoring_weights(scoring), scoring->profile->mark.alpha,
-                       total);
+    const pm_mark *mark = &scoring->profile->mark;
+    return mark->scheme->log_tail(mark, scoring->n_scored, pm_scoring_weights(scoring), total);
 }

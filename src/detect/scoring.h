@@ -24,7 +24,7 @@ typedef struct pm_scoring {
     /* By position. */
     PM_ARRAY(int32_t) padded; /* an empty context, then the ids */
     PM_ARRAY(uint32_t) hashes;
-    PM_ARRAY(uint32_t) words[2]; /* under keys A and B */
+    PM_ARRAY(uint32_t) words; /* the scheme's own */
     PM_ARRAY(uint32_t) salted_words;
 
     /* By scored token. */
@@ -32,7 +32,7 @@ typedef struct pm_scoring {
     PM_ARRAY(double) weights;
     PM_ARRAY(double) scores;
 
-    PM_ARRAY(uint32_t) table; /* of the contexts seen: a position plus 1, or 0 */
+    PM_ARRAY(uint32_t) table; /* of the repeat units seen: a position plus 1, or 0 */
 } pm_scoring;
 
 void pm_scoring_release(pm_scoring *scoring);
@@ -41,7 +41,7 @@ void pm_scoring_release(pm_scoring *scoring);
 pm_status pm_scoring_load(pm_scoring *scoring, const pm_profile *profile, const int32_t *tokens,
                           size_t n_tokens, pm_error *error);
 
-/* Runs the keyed function, and selects the first position of each context. */
+/* Runs the keyed function, and selects the positions that the scheme counts. */
 pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error);
 
 /* Prepares pm_scoring_pair. Call it after pm_scoring_select, if that is called at all. */

@@ -1,7 +1,5 @@
 #include "detect/spans.h"
 
-#include "schemes/gumbel/tail.h"
-
 #include <math.h>
 
 #define SHORTEST_WINDOW 16
@@ -10,10 +8,6 @@
 
 /* The log-likelihood by which a stretch must differ from its passage to be parted from it. */
 #define EVIDENCE 20.0
-
-/* Strengths: mean scores, where no mark gives 1. */
-#define WEAK 1.7
-#define STRONG 3.0
 
 #define SHARPENING_ROUNDS 4
 
@@ -40,8 +34,7 @@ static size_t count_windows(size_t n_scored)
     return count;
 }
 
-/* What a window's score would be on average without a mark. */
-static double mean_of(const pm_search *search, size_t start, size_t end)
+static double weight_of(const pm_search *search, size_t start, size_t end)
 {
     const double *weights = search->weights.items;
     return search->scoring->weighted ? weights[end] - weights[start] : (double)(end - start);
@@ -58,7 +51,7 @@ static pm_window test_window(const pm_search *search, size_t start, size_t end)
         for (size_t i = start; i < end; i++)
             score += scoring->scores.items[i];
     }
-    const double log_p = pm_log_tail(end - start, weights, scoring->profile->mark.alpha, score);
+    const double log_p = search->mark->scheme->log_tail(search->mark, end - start, weights, score);
     return (pm_window){start, end, log_p};
 }
 
@@ -76,8 +69,7 @@ static size_t highest_start(const pm_search *search, size_t first, size_t last, 
     return best;
 }
 
-/* The same for a weighted scoring, where each window's score has a mean and a variance of its own.
- */
+/* The same with weights, where each window's score has a mean and a variance of its own. */
 static size_t most_deviant_start(const pm_search *search, size_t first, size_t last, size_t length)
 {
     const double *scores = search->scores.items, *squares = search->squares.items;
@@ -85,7 +77,8 @@ static size_t most_deviant_start(const pm_search *search, size_t first, size_t l
     double highest = 0;
     for (size_t start = first; start <= last; start += length / STARTS_PER_LENGTH) {
         const size_t end = start + length;
-        const double surplus = scores[end] - scores[start] - mean_of(search, start, end);
+        const double mean = search->model.mean * weight_of(search, start, end);
+        const double surplus = scores[end] - scores[start] - mean;
         const double variance = squares[end] - squares[start];
         const double deviation = variance > 0 ? surplus * fabs(surplus) / variance : 0;
         best = deviation > highest ? start : best;
@@ -104,15 +97,14 @@ static pm_window nominate(const pm_search *search, size_t from, size_t to, size_
     const size_t start = weighted ? most_deviant_start(search, first, to - length, length)
                                   : highest_start(search, first, to - length, length);
     const size_t end = start + length;
-    const double alpha = search->scoring->profile->mark.alpha;
     const double score = search->scores.items[end] - search->scores.items[start];
-    const double mean = mean_of(search, start, end);
+    const double weight = weight_of(search, start, end);
     const double squares =
-        weighted ? search->squares.items[end] - search->squares.items[start] : mean;
-    const double variance = squares * (1 - 2 * alpha * (1 - alpha));
+        weighted ? search->squares.items[end] - search->squares.items[start] : weight;
+    const double mean = weight * search->model.mean, variance = squares * search->model.variance;
     if (!(score > mean && mean > 0 && variance > 0))
         return (pm_window){0};
-    return (pm_window){start, end, pm_log_tail_floor(mean, variance, score)};
+    return (pm_window){start, end, search->mark->scheme->log_tail_floor(mean, variance, score)};
 }
 
 /*
@@ -161,16 +153,18 @@ pm_status pm_search_windows(pm_search *search, const pm_scoring *scoring, pm_err
         accumulate(scoring->weights.items, count, true, search->squares.items);
     }
     search->scoring = scoring;
+    search->mark = &scoring->profile->mark;
+    search->model = search->mark->scheme->score_model(search->mark);
     search->n_windows = count_windows(count);
     search->best = find_best(search, 0, count, -log(2 * (double)PM_MAX(search->n_windows, 1)));
     return PM_OK;
 }
 
-/* A window's score as a multiple of what no mark would give. */
+/* A window's strength is the weighted mean of its scores. */
 static double strength_of(const pm_search *search, pm_window window)
 {
     return (search->scores.items[window.end] - search->scores.items[window.start]) /
-           mean_of(search, window.start, window.end);
+           weight_of(search, window.start, window.end);
 }
 
 /*
@@ -183,10 +177,10 @@ static pm_window likeliest_run(const pm_search *search, pm_window window, double
     const double *scores = search->scoring->scores.items,
                  *weights = pm_scoring_weights(search->scoring);
     const size_t length = window.end - window.start;
-    /* Between exponentials of mean `strength` and 1, s has log-likelihood slope * (s - par). */
-    const double slope = 1 - 1 / strength, par = log(strength) / slope;
-    const double mean_weight = mean_of(search, window.start, window.end) / (double)length;
-    const double gap = EVIDENCE / slope * mean_weight;
+    const pm_likelihood marked = search->mark->scheme->likelihood(search->mark, strength);
+    const double par = marked.offset / marked.slope; /* the score that speaks for neither side */
+    const double mean_weight = weight_of(search, window.start, window.end) / (double)length;
+    const double gap = EVIDENCE / marked.slope * mean_weight;
 
     size_t start = window.start - PM_MIN(length, window.start - from);
     const size_t end = PM_MIN(window.end + length, to);
@@ -206,16 +200,24 @@ static pm_window likeliest_run(const pm_search *search, pm_window window, double
     return best;
 }
 
+/* The log-likelihood ratio of one score, for a mark of this strength against none. */
+static double support(const pm_search *search, double strength, double score)
+{
+    const pm_likelihood marked = search->mark->scheme->likelihood(search->mark, strength);
+    return marked.slope * score - marked.offset;
+}
+
 /* A weak window may be strong passages far apart. This is one of those, or else the window. */
 static pm_window strong_core(const pm_search *search, pm_window window)
 {
     const double strength = strength_of(search, window);
-    if (strength > WEAK)
+    if (strength > search->model.weak)
         return window;
-    const pm_window core = likeliest_run(search, window, STRONG, window.start, window.end);
-    const double ratio = strength_of(search, core) / strength;
-    const double evidence = (double)(core.end - core.start) * (ratio - 1 - log(ratio));
-    return evidence > EVIDENCE ? core : window;
+    const pm_window core =
+        likeliest_run(search, window, search->model.strong, window.start, window.end);
+    const double own = strength_of(search, core);
+    const double gain = support(search, own, own) - support(search, strength, own);
+    return (double)(core.end - core.start) * gain > EVIDENCE ? core : window;
 }
 
 /* Moves a window's ends off the grid. If that leaves it stronger, they may move again. */

@@ -20,6 +20,8 @@ typedef struct pm_window {
 /* Start from zeros. */
 typedef struct pm_search {
     const pm_scoring *scoring;
+    const pm_mark *mark;
+    pm_score_model model;
     size_t n_windows;
     pm_window best; /* empty, with log_p 0, if no window has n_windows * p below a half */
 

@@ -61,7 +61,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     pm_sampler_options complete;
     PM_TRY(pm_check_given("sampler", sampler, error));
     *sampler = NULL;
-    PM_TRY(pm_check_given("config", config, error));
+    PM_TRY(pm_config_check_marks(config, error));
     PM_TRY(complete_options(&complete, options, error));
 
     pm_sampler *made = calloc(1, bytes_for(&complete));
@@ -79,7 +79,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     made->defaults = *pm_config_sampling(config);
     made->opening_eighths = mark->opening_eighths;
     made->opening_is_set = pm_config_sets_opening(config);
-    made->seed_picks_key = mark->alpha > 0 && mark->alpha < 1;
+    made->seed_picks_key = mark->settings.alpha > 0 && mark->settings.alpha < 1;
     *sampler = made;
     return PM_OK;
 }

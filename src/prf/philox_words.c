@@ -23,3 +23,15 @@ void pm_philox_words(uint64_t key, const int32_t *padded, int32_t width, size_t 
 #endif
     fastest(key, padded, width, count, hashes, words);
 }
+
+static void words_under(const pm_key *key, const int32_t *padded, int32_t width, size_t count,
+                        uint32_t *hashes, uint32_t *words)
+{
+    pm_philox_words(key->words[0], padded, width, count, hashes, words);
+}
+
+const pm_prf *pm_philox_prf(void)
+{
+    static const pm_prf prf = {"philox", PM_RAW_KEY_SIZE, "philomark-v1", true, words_under};
+    return &prf;
+}

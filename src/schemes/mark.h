@@ -2,7 +2,7 @@
 #ifndef PM_SCHEMES_MARK_H
 #define PM_SCHEMES_MARK_H
 
-#include "base/portable.h"
+#include "prf/prf.h"
 
 #define PM_UNLIMITED INT32_MAX
 
@@ -13,10 +13,20 @@ typedef enum pm_repeat_mode {
     PM_REPEATS_ALL
 } pm_repeat_mode;
 
+/* The settings that belong to some schemes only. Each scheme has rows for those that it reads. */
+typedef struct pm_scheme_settings {
+    double alpha; /* key B's share of the steps */
+} pm_scheme_settings;
+
+/* Marked text depends on these: a default may never change. */
+#define PM_SCHEME_DEFAULTS .alpha = 0.1
+
 /* Everything that decides the mark. It holds keys: wipe each copy. */
 typedef struct pm_mark {
-    uint64_t keys[2]; /* A and B; both are the key itself unless `dual_key` */
-    double alpha;     /* B's share of the steps; 0 unless `dual_key` */
+    const struct pm_scheme *scheme; /* for the host only, as is `prf` */
+    const pm_prf *prf;
+    pm_scheme_settings settings;
+    pm_key keys[2]; /* A and B; both are the profile's key unless `dual_key` */
     bool dual_key;
     int32_t context_width;
     pm_repeat_mode repeats;

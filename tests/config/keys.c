@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "config/config.h"
 #include "config/redact.h"
+#include "schemes/gumbel/derive.h"
 #include "support/fixtures.h"
 #include "support/vectors.h"
 
@@ -16,7 +17,7 @@ TestSuite(keys, .init = scratch_enter, .fini = scratch_leave);
 static uint64_t key_of(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
-    const uint64_t key = pm_config_mark(config)->keys[0];
+    const uint64_t key = pm_config_mark(config)->keys[0].words[0];
     pm_config_destroy(config);
     return key;
 }
@@ -33,10 +34,9 @@ Test(keys, derivation_gives_the_known_answers)
 {
     json_object *root = vectors_load("keys.json");
     FOR_EACH (known, field(root, "cases")) {
-        uint64_t derived;
-        MUST(pm_key_derive(as_key(field(known, "key")), field_string(known, "domain"), &derived,
-                           &error));
-        cr_assert_eq(derived, as_key(field(known, "derived")));
+        pm_key key = {{as_key(field(known, "key"))}};
+        MUST(pm_key_derive(&key, field_string(known, "domain"), &error));
+        cr_assert_eq(key.words[0], as_key(field(known, "derived")));
     }
     json_object_put(root);
 }
@@ -49,7 +49,7 @@ Test(keys, a_dual_key_config_holds_the_keys_of_vllm)
             config_from("{algorithm: dual_key_gumbel, key: %s}",
                         json_object_get_string(json_object_array_get_idx(known, 0)));
         for (size_t i = 0; i < 2; i++)
-            cr_assert_eq(pm_config_mark(config)->keys[i],
+            cr_assert_eq(pm_config_mark(config)->keys[i].words[0],
                          as_key(json_object_array_get_idx(known, i + 1)));
         pm_config_destroy(config);
     }
@@ -96,6 +96,10 @@ Test(keys, files_may_be_saved_as_windows_does)
     write_bytes("little", (char[]){'\xFF', '\xFE', '4', 0, '2', 0, '\r', 0, '\n', 0}, 10);
     write_bytes("big", (char[]){'\xFE', '\xFF', 0, '4', 0, '2'}, 6);
     write_bytes("cut", (char[]){'\xFF', '\xFE', '4', 0, '2'}, 5);
+    write_bytes("wide", (char[]){'\xFF', '\xFE', 0, 0, '4', 0, 0, 0, '2', 0, 0, 0}, 12);
+    write_bytes("foreign", (char[]){'\xFF', '\xFE', '4', 0, '2', 1}, 6);
+    cr_assert_eq(key_of("key_file: wide"), 42);
+    MUST_REFUSE(try_config("key_file: foreign", &error), PM_ERR_KEY, "must hold a whole number");
     cr_assert_eq(key_of("secret_file: utf8"), SECRETS_KEY);
     cr_assert_eq(key_of("key_file: little"), 42);
     cr_assert_eq(key_of("key_file: big"), 42);

@@ -130,7 +130,7 @@ Test(scores, special_tokens_are_stripped_from_the_ends_only)
 Test(scores, both_sides_take_the_same_default_alpha)
 {
     pm_config *config = config_from("{key: 42, algorithm: dual_key_gumbel}");
-    cr_assert_eq(pm_config_mark(config)->alpha, 0.1);
+    cr_assert_eq(pm_config_mark(config)->settings.alpha, 0.1);
     pm_config_destroy(config);
     cr_assert_eq(score_once("{key: 42, algorithm: dual_key_gumbel}", g, 20).score,
                  score_once("{key: 42, algorithm: dual_key_gumbel, alpha: 0.1}", g, 20).score);

@@ -56,13 +56,14 @@ Test(spans, the_p_value_is_that_of_testing_every_window)
             config_from("{key: 42, algorithm: %s}", trial % 4 ? "gumbel" : "dual_key_gumbel");
         const pm_mark scheme = *pm_config_mark(config);
         fill_unmarked(&seed, tokens, count);
-        mark(&seed, scheme.keys[0], tokens, start, PM_MIN(start + 60, count), 1 + trial % 5);
+        mark(&seed, scheme.keys[0].words[0], tokens, start, PM_MIN(start + 60, count),
+             1 + trial % 5);
         reference_scores(&scheme, tokens, count, scores);
 
         pm_detector *detector = detector_from(config);
         const pm_score score = examine(detector, tokens, count, NULL, PM_DETECT_SPANS);
-        cr_assert_float_eq(score.log10_p, reference_log10_p(scores, count, scheme.alpha), 1e-6,
-                           "trial %d", trial);
+        cr_assert_float_eq(score.log10_p, reference_log10_p(scores, count, scheme.settings.alpha),
+                           1e-6, "trial %d", trial);
         cr_assert(is_well_formed(&score, count), "trial %d", trial);
         pm_detector_destroy(detector);
     }

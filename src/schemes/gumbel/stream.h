@@ -11,12 +11,13 @@ PM_INLINE bool pm_routes_to_b(const pm_mark *mark, uint64_t seed, uint32_t posit
     if (!mark->dual_key)
         return false;
     const pm_stream routing = pm_seeded_stream(seed, position, PM_DOMAIN_ROUTING);
-    return pm_uniform(pm_stream_word(&routing, 0)) < mark->alpha;
+    return pm_uniform(pm_stream_word(&routing, 0)) < mark->settings.alpha;
 }
 
 PM_INLINE pm_stream pm_marked_stream(const pm_mark *mark, bool key_b, const int32_t *context)
 {
-    return pm_keyed_stream(key_b ? mark->keys[1] : mark->keys[0], context, mark->context_width);
+    const uint64_t key = key_b ? mark->keys[1].words[0] : mark->keys[0].words[0];
+    return pm_keyed_stream(key, context, mark->context_width);
 }
 
 #endif

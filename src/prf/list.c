@@ -1,0 +1,7 @@
+#include "prf/prf.h"
+
+const pm_prf *pm_prf_at(size_t index)
+{
+    const pm_prf *const all[] = {pm_philox_prf()};
+    return index < PM_COUNT(all) ? all[index] : NULL;
+}

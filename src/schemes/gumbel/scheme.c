@@ -1,0 +1,131 @@
+/*
+ * The Gumbel mark, under one key or two. A token scores -ln(1 - u), which without a mark is a unit
+ * exponential. With two keys, each key's score weighs as much as its share of the steps.
+ */
+#include "schemes/scheme.h"
+
+#include "base/error.h"
+#include "prf/philox.h"
+#include "schemes/gumbel/derive.h"
+#include "schemes/gumbel/tail.h"
+
+#include <math.h>
+
+/* 1 - u is at least 2^-24, so a product of this many cannot underflow. */
+#define FACTORS_PER_LOG 40
+
+/* vLLM's config has `alpha` for one key too, where it changes nothing. */
+static const pm_setting settings[] = {
+    {"alpha", PM_TYPE_REAL, PM_VLLM | PM_ALWAYS_HASHED, PM_MEMBER(pm_scheme_settings, alpha),
+     PM_RANGE(0, 1)},
+    {.name = NULL},
+};
+
+static pm_status prepare_one_key(pm_mark *mark, pm_error *error)
+{
+    (void)error;
+    mark->settings.alpha = 0;
+    return PM_OK;
+}
+
+static pm_status prepare_two_keys(pm_mark *mark, pm_error *error)
+{
+    if (mark->prf->key_size != PM_RAW_KEY_SIZE)
+        return PM_FAIL(error, PM_ERR_CONFIG, "prf %s has no dual key", mark->prf->name);
+    mark->dual_key = true;
+    PM_TRY(pm_key_derive(&mark->keys[0], "key_a", error));
+    return pm_key_derive(&mark->keys[1], "key_b", error);
+}
+
+static double share_of_key(const pm_mark *mark, size_t key)
+{
+    return key ? mark->settings.alpha : 1 - mark->settings.alpha;
+}
+
+static void apply_key(const pm_mark *mark, const pm_keyed_text *text)
+{
+    for (size_t key = 0; key < 2; key++)
+        if (share_of_key(mark, key) > 0)
+            mark->prf->words(&mark->keys[key], text->padded, mark->context_width, text->n_tokens,
+                             text->hashes, pm_text_words(text, key));
+}
+
+/* A token's score is -ln of this. The subtraction is exact. */
+static double complement(uint32_t word)
+{
+    return 1.0 - pm_uniform(word);
+}
+
+static void score_each(const pm_mark *mark, const pm_keyed_text *text, double *scores)
+{
+    memset(scores, 0, text->n_scored * sizeof *scores);
+    for (size_t key = 0; key < mark->scheme->words_per_token; key++) {
+        const double share = share_of_key(mark, key);
+        const uint32_t *words = pm_text_words(text, key), *positions = text->positions;
+        for (size_t i = 0, count = text->n_scored; share > 0 && i < count; i++)
+            scores[i] -= share * log(complement(words[positions[i]]));
+    }
+}
+
+/* A sum of logarithms is the logarithm of a product, which is far cheaper. */
+static double sum_under_key(const pm_keyed_text *text, const uint32_t *words)
+{
+    double sum = 0;
+    for (size_t start = 0; start < text->n_scored; start += FACTORS_PER_LOG) {
+        double product = 1;
+        for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, text->n_scored); i++)
+            product *= complement(words[text->positions[i]]);
+        sum -= log(product);
+    }
+    return sum;
+}
+
+static double score_sum(const pm_mark *mark, const pm_keyed_text *text)
+{
+    double sum = 0;
+    for (size_t key = 0; key < 2; key++)
+        if (share_of_key(mark, key) > 0)
+            sum += share_of_key(mark, key) * sum_under_key(text, pm_text_words(text, key));
+    return sum;
+}
+
+static double log_tail(const pm_mark *mark, size_t n, const double *weights, double score)
+{
+    return pm_log_tail(n, weights, mark->settings.alpha, score);
+}
+
+static pm_score_model score_model(const pm_mark *mark)
+{
+    const double alpha = mark->settings.alpha;
+    return (pm_score_model){
+        .mean = 1, .variance = 1 - 2 * alpha * (1 - alpha), .weak = 1.7, .strong = 3};
+}
+
+/* Takes a marked token's score for an exponential too. */
+static pm_likelihood likelihood(const pm_mark *mark, double strength)
+{
+    (void)mark;
+    return (pm_likelihood){.slope = 1 - 1 / strength, .offset = log(strength)};
+}
+
+#define GUMBEL_SCHEME                                                                              \
+    .settings = settings, .can_mark = true, .repeat_unit = PM_SAME_CONTEXT,                        \
+    .apply_key = apply_key, .score_each = score_each, .score_sum = score_sum,                      \
+    .log_tail = log_tail, .score_model = score_model, .log_tail_floor = pm_log_tail_floor,         \
+    .likelihood = likelihood
+
+const pm_scheme *pm_gumbel_scheme(void)
+{
+    static const pm_scheme scheme = {
+        .name = "gumbel", .prepare = prepare_one_key, .words_per_token = 1, GUMBEL_SCHEME};
+    return &scheme;
+}
+
+const pm_scheme *pm_dual_key_scheme(void)
+{
+    static const pm_scheme scheme = {.name = "dual_key_gumbel",
+                                     .prepare = prepare_two_keys,
+                                     .words_per_token = 2,
+                                     GUMBEL_SCHEME};
+    return &scheme;
+}

@@ -1,0 +1,7 @@
+#include "schemes/scheme.h"
+
+const pm_scheme *pm_scheme_at(size_t index)
+{
+    const pm_scheme *const all[] = {pm_gumbel_scheme(), pm_dual_key_scheme()};
+    return index < PM_COUNT(all) ? all[index] : NULL;
+}

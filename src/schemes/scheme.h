@@ -1,0 +1,83 @@
+/*
+ * A scheme: all that the config and the detector know of one kind of watermark. Its functions take
+ * a whole text or window, so the choice of scheme costs nothing for each token.
+ */
+#ifndef PM_SCHEMES_SCHEME_H
+#define PM_SCHEMES_SCHEME_H
+
+#include "base/setting.h"
+#include "schemes/mark.h"
+
+#include <philomark/status.h>
+
+/* A text as a scheme sees it. The arrays by position have PM_WORDS_SLACK entries to spare. */
+typedef struct pm_keyed_text {
+    size_t n_tokens;
+    const int32_t *padded; /* an empty context, then the ids */
+    uint32_t *hashes;      /* by position */
+    uint32_t *words;       /* `words_per_token` arrays by position: see pm_text_words */
+
+    size_t n_scored;
+    const uint32_t *positions; /* those that count, in ascending order */
+} pm_keyed_text;
+
+static inline uint32_t *pm_text_words(const pm_keyed_text *text, size_t which)
+{
+    return text->words + which * (text->n_tokens + PM_WORDS_SLACK);
+}
+
+/* What must occur again for a position to be a repeat, which is not scored. */
+typedef enum pm_repeat_unit { PM_SAME_CONTEXT, PM_SAME_CONTEXT_AND_TOKEN } pm_repeat_unit;
+
+/* What to expect of one token's score, which is never negative. */
+typedef struct pm_score_model {
+    double mean, variance; /* without a mark */
+    double weak, strong;   /* the means in a passage that is thinly marked, and well marked */
+} pm_score_model;
+
+/* For a score s, the log of a likelihood ratio is slope * s - offset. Both are finite. */
+typedef struct pm_likelihood {
+    double slope, offset;
+} pm_likelihood;
+
+typedef struct pm_scheme {
+    const char *name;           /* the value of `algorithm` */
+    const pm_setting *settings; /* its rows, for members of pm_scheme_settings */
+    bool can_mark;              /* false if we only detect it */
+
+    /* Completes a mark that holds the profile's key and settings as they were given. */
+    pm_status (*prepare)(pm_mark *mark, pm_error *error);
+
+    /* Which positions count. */
+    pm_repeat_unit repeat_unit;
+    bool needs_whole_context; /* the first `context_width` tokens are not scored */
+
+    /* Fills `words`, and `hashes` with a keyed hash of each position's repeat unit. */
+    size_t words_per_token;
+    void (*apply_key)(const pm_mark *mark, const pm_keyed_text *text);
+
+    /* The score of each position that counts, and the sum of those. */
+    void (*score_each)(const pm_mark *mark, const pm_keyed_text *text, double *scores);
+    double (*score_sum)(const pm_mark *mark, const pm_keyed_text *text);
+
+    /*
+     * The log of the chance that, without a mark, the weighted scores of n tokens add up to `score`
+     * or more. `weights` are above 0, or NULL for ones.
+     */
+    double (*log_tail)(const pm_mark *mark, size_t n, const double *weights, double score);
+
+    /* The rest guides the search for passages. Every p-value still comes from `log_tail`. */
+    pm_score_model (*score_model)(const pm_mark *mark);
+    /* A quick estimate of `log_tail` for a sum above its mean. It errs on the small side. */
+    double (*log_tail_floor)(double mean, double variance, double score);
+    /* Of a mark under which scores have the mean `strength`, against no mark. */
+    pm_likelihood (*likelihood)(const pm_mark *mark, double strength);
+} pm_scheme;
+
+const pm_scheme *pm_gumbel_scheme(void);
+const pm_scheme *pm_dual_key_scheme(void);
+
+/* Each scheme in turn, and then NULL. The first is the default. */
+const pm_scheme *pm_scheme_at(size_t index);
+
+#endif

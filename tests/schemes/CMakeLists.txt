@@ -1,0 +1,1 @@
+pm_add_test(schemes SOURCES green_list.c seam.c)
