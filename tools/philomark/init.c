@@ -97,9 +97,8 @@ int pm_command_init(int argc, char **argv)
     pm_buffer_printf(&config, "%s%sphilomark.yaml", folder, slash);
     pm_buffer_printf(&secret, "%s%sphilomark.secret", folder, slash);
     pm_error error;
-    pm_status status = config.failed || secret.failed
-                           ? PM_FAIL(&error, PM_ERR_MEMORY, "out of memory")
-                           : make_folders(config.data, &error);
+    pm_status status =
+        config.failed || secret.failed ? pm_fail_memory(&error) : make_folders(config.data, &error);
     if (status == PM_OK)
         status = write_project(config.data, secret.data, &error);
     if (status == PM_OK) {

@@ -65,6 +65,11 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
 /* The value of --threads, or for 0 the number of cores that this process may use. */
 size_t pm_cli_threads(uint64_t requested);
 
+#define PM_DEFAULT_CONFIG "philomark.yaml"
+
+/* Whether no config is named, and the default one is not there. */
+bool pm_cli_lacks_config(const char *path);
+
 /* Loads a config (NULL for ./philomark.yaml) and shows its warnings. `tokenizer` may be NULL. */
 pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
                              pm_error *error);
