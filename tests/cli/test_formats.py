@@ -180,6 +180,9 @@ def test_prose_above_a_table_in_a_text_file_is_kept(texts):
         "user,type,response,notes\nbob,text,A long answer\n",
         "user, type, response\nbob, text, A long answer\n",
         "user,lang,type,response\nbob,id,text,Selamat pagi\n",
+        "user,type,2024 response\nbob,text,A long answer\n",
+        "user,type,\nbob,text,A long answer\nann,text,Yes\n",
+        "user,lang,type,response\nbob,id,text,halo\nann,en,text,Hello there\n",
         "user;response\nbob;Images, text, and sound\n",
         "Export\nuser,type,response\nann,image,a.png\nbob,Text,A long answer\n",
         'n,body\n1,"Your table:\nid,text\n1,a"\n',
@@ -197,10 +200,27 @@ def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
 
 
 @pytest.mark.parametrize("key", ["2", "bob"])
-@pytest.mark.parametrize("text", ["Selamat pagi", "Halo", "ya!", "早上好", "42", ""])
+@pytest.mark.parametrize("text", ["Selamat pagi", "Halo", "halo", "ya!", "早上好", "42", ""])
 def test_a_row_that_says_id_and_text_is_no_new_header(read, key, text):
     data = f"id,lang,type,text\n1,en,text,Hello\n{key},id,text,{text}\n3,fr,text,Bonjour\n"
     assert read("a.csv", data) == [("1", "Hello"), (key, text), ("3", "Bonjour")]
+
+
+@pytest.mark.parametrize("edge", range(0, 40, 3))
+def test_the_row_below_settles_a_doubt_wherever_a_read_ends(texts, edge):
+    head = "id,lang,type,text\na,en,text,"
+    first = "x" * (65_536 - len(head) - edge)
+    for rows, rest in [
+        ("b,id,text,halo\nc,fr,text,Salut\n", ["halo", "Salut"]),
+        ("b,id,text,halo\n", ["halo"]),
+        ("source,id,text,label\nweb,2,two,good\n", ["two"]),
+    ]:
+        assert texts("a.csv", f"{head}{first}\n{rows}") == [first, *rest]
+
+
+@pytest.mark.parametrize("row", ["id,text", "yes,text", "send,text,now"])
+def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
+    assert texts("a.csv", f"text\n{row}\nNo\n{row}\n") == [row, "No", row]
 
 
 @pytest.mark.parametrize(
@@ -279,6 +299,8 @@ def test_a_text_file_is_one_record(texts):
         '{"text": "Hi", "mood": "glad"}\n\nThat is the object.\n',
         '{"text": "Hi"} is the object.\n',
         '{"text": "Hi"}\n{"text": "Ho"}\nThose are the objects.',
+        '{"text": "Hi"}\n{"text": "Ho"} is the second.\n',
+        '{"text": "Hi"} is the first, and\n{"text": "Ho"}\n',
         '{\n  "text": "Hi"\n}\n',
         '[{"text": "Hi"}, {"text": "Ho"}]\nThat is the list.\n',
         "text,label\nGreat,good\nDull,bad\nThat is the table.\n",
@@ -296,6 +318,7 @@ def test_records_are_found_under_a_text_name(read, texts):
     assert read("log.txt", lines()) == RECORDS
     assert read("export.txt", table()) == RECORDS
     assert read("export.txt", "sep=;\n" + table(";")) == RECORDS
+    assert texts("export.txt", "sep=,\ntext\none\ntwo\n") == ["one", "two"]
     assert read("titled.txt", "Export\t\t\n\t\t\n" + table("\t")) == RECORDS
     *kept, error = texts("cut.txt", lines() + '{"te', status=1)
     assert len(kept) == len(RECORDS) and "ends early" in error
@@ -365,6 +388,12 @@ def test_the_rows_of_such_a_quotation_need_no_numbers(texts, header):
     rows = zip(["ann", "bob", "cy", "di"], said, strict=True)
     order = -1 if header.startswith("text") else 1
     assert texts("a.tsv", "\n".join([header, *("\t".join(row[::order]) for row in rows)])) == said
+
+
+def test_the_rows_of_such_a_quotation_may_hold_other_quotes(texts):
+    said = ['"Come in.', 'A ""nice"" day.', 'Have some tea."', "Yes"]
+    rows = "".join(f'{i}\t"Title"\t{text}\n' for i, text in enumerate(said))
+    assert texts("a.tsv", "id\ttitle\ttext\n" + rows) == said
 
 
 def test_dotted_paths(read):
@@ -463,6 +492,10 @@ def test_a_long_first_record_is_read_as_a_short_one(texts, name, size, record):
         ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", ["header of another table"]),
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', ["rows of their own"]),
         ("a.tsv", 'text\n"a\nb"\n', ["as one cell"]),
+        ("a.tsv", 'id\ttext\tn\n1\t"a\t1\n2\tb\n3\tc"\t1\n', ["as one cell"]),
+        ("a.tsv", table("\t"), []),
+        ("a.csv", "Export\n" + table(), []),
+        ("a.csv", "user,type\nbob,text,Hello\n", ["below the first as the header"]),
         (
             "a.jsonl",
             lines([{"messages": CHAT}, {"text": "a", "token_ids": [1]}] * 2000),
@@ -485,6 +518,7 @@ def test_each_choice_of_the_contents_is_told_once(philomark, tmp_path, name, dat
 def test_every_command_that_reads_tells_of_a_choice(philomark, byte_tokenizer):
     for command in (["tokenize", "--tokenizer", byte_tokenizer], ["calibrate", "-o", "out"]):
         assert "standard input: read as jsonl" in philomark(*command, stdin=lines()).stderr
+        assert "read as csv" in philomark(*command, stdin="id,text\n", status=None).stderr
 
 
 def test_empty_ids_do_not_hide_a_text(texts):

@@ -180,6 +180,16 @@ def test_version_1_goes_on_if_its_checks_hold(philomark, whole, tmp_path):
     assert json.loads((tmp_path / "out.jsonl.resume").read_text())["version"] == 2
 
 
+@pytest.mark.usefixtures("config")
+def test_version_1_keeps_its_results_if_a_pipe_fails_the_check(philomark, tmp_path):
+    scan, data = ("detect", "-o", "out.jsonl"), '{"text": "words"}\n'
+    philomark(*scan, stdin=data)
+    as_version_1(tmp_path, 1)
+    old = (tmp_path / "out.jsonl").read_text()
+    assert "earlier release" in philomark(*scan, "--resume", stdin=data, status=2).stderr
+    assert (tmp_path / "out.jsonl").read_text() == old
+
+
 @pytest.mark.parametrize("stops", [[], [1000], [700_000, 2_000_000]], ids=str)
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.usefixtures("config")

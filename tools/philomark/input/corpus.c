@@ -98,6 +98,7 @@ pm_status pm_corpus_next(pm_corpus *corpus, const pm_record **record, pm_error *
         pm_corpus_announce(corpus, &corpus->batch);
         PM_TRY(pm_corpus_read(corpus, &corpus->batch, UINT64_MAX, error));
         *record = pm_batch_next(&corpus->batch);
+        pm_corpus_announce(corpus, &corpus->batch);
     }
     return PM_OK;
 }

@@ -163,6 +163,8 @@ static pm_status run_jobs(run_state *run, pm_error *error)
     PM_TRY(work_until_done(run, error));
     for (size_t i = 0; i < run->n_started; i++) /* None is started once the run has ended. */
         pthread_join(run->threads[i], NULL);
+    /* The last batch has no records and is not delivered, but a choice may be why it has none. */
+    pm_corpus_announce(run->corpus, &run->ring[run->n_read % run->ring_size].job.batch);
     return run->status == PM_OK ? PM_OK : PM_FAIL(error, run->status, "%s", run->error.message);
 }
 

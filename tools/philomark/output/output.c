@@ -163,8 +163,13 @@ static pm_status resume_reading(pm_output *output, const pm_checkpoint *saved, p
         output->progress.version = PM_CHECKPOINT_VERSION;
         return PM_OK;
     }
-    if (!is_old || !pm_corpus_can_rewind(corpus))
+    if (!is_old)
         return refuse(output, "the inputs changed (their contents)", error);
+    if (!pm_corpus_can_rewind(corpus))
+        return refuse(output,
+                      "the inputs changed, or the earlier release that began the scan split them "
+                      "into other records",
+                      error);
     pm_corpus_rewind(corpus);
     return start_rescan(output, error);
 }

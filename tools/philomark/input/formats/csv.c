@@ -87,8 +87,9 @@ static pm_likeness recognize(const pm_file_start *start, bool wants_tabs)
     /* Excel saves TSV as .txt, and pads a title with tabs. */
     const pm_slice above = pm_slice_between(start->bytes.data, header.row.data);
     const bool starts_well =
-        header.is_first || is_declared || (wants_tabs && all_rows_fit(&header.layout, above, true));
-    return starts_well && all_rows_fit(&header.layout, below(header.row, start), start->is_all)
+        header.is_first || (wants_tabs && all_rows_fit(&header.layout, above, true));
+    return is_declared || (starts_well &&
+                           all_rows_fit(&header.layout, below(header.row, start), start->is_all))
                ? PM_ALL_RECORDS
                : PM_OPENS_ALIKE;
 }
@@ -138,6 +139,11 @@ static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
         explain_refusal(&header, options, &file->problem);
         return (pm_extent){PM_EXTENT_BROKEN, 0};
     }
+    if (!header.is_first && header.layout.column[PM_FIELD_ID] == PM_NO_COLUMN &&
+        !pm_csv_declared_delimiter(start->bytes))
+        pm_choices_add(
+            file->choices, file->source,
+            "read a row below the first as the header; if that is data, pass --text-field");
     file->layout = header.layout;
     pm_buffer_put(&file->headings, header.row);
     return (pm_extent){PM_EXTENT_FILLER, size};
@@ -164,18 +170,19 @@ static size_t measure_quoted_lines(pm_file_state *file, pm_slice row)
         layout.column[PM_FIELD_ID] = 0;
     pm_slice rest = row;
     const pm_csv_row first = pm_csv_read_row(&layout, pm_csv_take_line(&rest), true);
-    if (first.n_cells != layout.n_columns || pm_slice_count(row, '"') != 2)
+    if (first.n_cells != layout.n_columns)
         return row.size;
-    bool are_rows = layout.n_columns > 1;
+    bool are_rows = layout.n_columns > 1, has_row = false;
     while (rest.size > 0) {
         const pm_csv_row next = pm_csv_read_row(&layout, pm_csv_take_line(&rest), true);
-        if (next.n_cells != layout.n_columns)
-            return row.size;
-        are_rows &= kind_of_cell(next.field[PM_FIELD_ID].contents) ==
-                    kind_of_cell(first.field[PM_FIELD_ID].contents);
+        has_row |= next.n_cells == layout.n_columns;
+        are_rows &=
+            next.n_cells == layout.n_columns && kind_of_cell(next.field[PM_FIELD_ID].contents) ==
+                                                    kind_of_cell(first.field[PM_FIELD_ID].contents);
     }
-    pm_choices_add(file->choices, file->source, "read lines between two quotes as %s",
-                   are_rows ? "rows of their own, not as one cell" : "one cell, not as rows");
+    if (has_row)
+        pm_choices_add(file->choices, file->source, "read lines between two quotes as %s",
+                       are_rows ? "rows of their own, not as one cell" : "one cell, not as rows");
     return are_rows ? first.bytes.size : row.size;
 }
 
@@ -189,7 +196,13 @@ static pm_extent split(pm_file_state *file, pm_slice input)
         return (pm_extent){PM_EXTENT_UNKNOWN, 0};
     if (row.n_filled == 0)
         return (pm_extent){PM_EXTENT_FILLER, bytes.size};
-    if (pm_csv_take_joined_header(&file->layout, headings, &row, file->options)) {
+    const bool cannot_wait = file->ended || input.size > file->options->max_record_bytes;
+    const pm_csv_role role =
+        pm_csv_judge_row(&file->layout, headings, &row, pm_slice_after(input, bytes.size),
+                         cannot_wait, file->options);
+    if (role == PM_CSV_UNSURE)
+        return (pm_extent){PM_EXTENT_UNKNOWN, 0};
+    if (role == PM_CSV_HEADER) {
         if (!pm_slice_equal(pm_slice_trim(bytes), pm_slice_trim(headings)))
             pm_choices_add(file->choices, file->source,
                            "read a later row of names as the header of another table");

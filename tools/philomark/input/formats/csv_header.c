@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { MAX_ROWS_ABOVE_HEADER = 50, MAX_HEADING_BYTES = 64 };
+enum { MAX_ROWS_ABOVE_HEADER = 50, MAX_HEADING_BYTES = 64, LOOK_AHEAD_BYTES = 4096 };
 
 typedef enum match { NO_MATCH, LOOSE_MATCH, EXACT_MATCH } match;
 
@@ -153,46 +153,76 @@ static bool repeats_headings(pm_slice row, pm_slice headings, char delimiter)
     return true;
 }
 
+/* Whether `next` says "text" right below a seeming header's "text", as a column of types does. */
+static bool repeats_text_heading(const pm_csv_header *header, const pm_csv_row *next)
+{
+    const pm_csv_row row = pm_csv_read_row(&header->layout, header->row, true);
+    const pm_slice cell = next->field[PM_FIELD_TEXT].contents;
+    return cell.data && match_heading(cell, row.field[PM_FIELD_TEXT].contents) &&
+           !pm_slice_equal(next->bytes, row.bytes);
+}
+
+/* Settles a row that could be either. A header has a row of its own width below it. */
+static pm_csv_role judge_by_next_row(const pm_csv_header *header, pm_slice below, bool is_all)
+{
+    const bool is_long = below.size > LOOK_AHEAD_BYTES;
+    const pm_slice rows =
+        pm_slice_trim_start((pm_slice){below.data, PM_MIN(below.size, LOOK_AHEAD_BYTES)});
+    const pm_csv_row next = pm_csv_read_row(&header->layout, rows, is_all && !is_long);
+    if (!next.ended && !is_long && !is_all)
+        return PM_CSV_UNSURE;
+    const bool is_narrow = (next.ended || !is_long) && next.n_cells < header->layout.n_columns;
+    return is_narrow || repeats_text_heading(header, &next) ? PM_CSV_DATA : PM_CSV_HEADER;
+}
+
 /*
- * Whether a later row that names a field starts another table. Those names alone prove nothing: in
- * the row `2,id,text,Halo`, "id" is a language and "text" is a type.
+ * Judges a later row that names a field, as far as it can be judged alone. The names prove nothing:
+ * in the row `2,id,text,Halo`, "id" is a language and "text" is a type.
  */
-static bool is_new_header(const pm_csv_header *header, const pm_csv_layout *old, pm_slice headings,
-                          const pm_csv_row *row)
+static pm_csv_role judge_alone(const pm_csv_header *header, const pm_csv_layout *old,
+                               pm_slice headings, const pm_csv_row *row)
 {
     const char delimiter = old->delimiter;
     const pm_slice text = row->field[PM_FIELD_TEXT].contents;
+    if (repeats_headings(row->bytes, headings, delimiter))
+        return PM_CSV_HEADER;
     if (!pm_csv_is_names(row->bytes, delimiter))
-        return false;
-    if (old->n_columns == 1) /* Then the old header may have been a title that says "Text". */
-        return !pm_csv_is_spaced(row->bytes, delimiter) &&
-               (has_id(header) || all_look_like_headings(header));
+        return PM_CSV_DATA;
+    if (old->n_columns == 1) { /* Then the old header may have been a title that says "Text". */
+        const bool may_be_header = !pm_csv_is_spaced(row->bytes, delimiter) &&
+                                   (has_id(header) || all_look_like_headings(header));
+        return may_be_header ? PM_CSV_UNSURE : PM_CSV_DATA;
+    }
+    if (!has_id(header))
+        return PM_CSV_DATA;
+    if (!text.data || row->n_filled > old->n_columns || has_heading(headings, delimiter, text))
+        return PM_CSV_HEADER;
     const pm_csv_row as_header = pm_csv_read_row(&header->layout, header->row, true);
-    const bool fits_as_data = text.data && row->n_filled <= old->n_columns;
-    return has_id(header) && (!fits_as_data || has_heading(headings, delimiter, text) ||
-                              looks_like_heading(text, &as_header));
+    return looks_like_heading(text, &as_header) ? PM_CSV_UNSURE : PM_CSV_DATA;
 }
 
-bool pm_csv_take_joined_header(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
-                               const pm_corpus_options *options)
+pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
+                             pm_slice below, bool is_all, const pm_corpus_options *options)
 {
     if (row->field[PM_FIELD_TEXT].contents.size > MAX_HEADING_BYTES ||
         row->field[PM_FIELD_TOKENS].contents.size > MAX_HEADING_BYTES ||
         !mentions_a_field(row->bytes, options))
-        return false;
+        return PM_CSV_DATA;
     const pm_csv_header header = read_as_header(row->bytes, layout->delimiter, options);
-    if (!header.row.data || header.is_ambiguous || header.layout.n_columns == 1 ||
-        !(repeats_headings(row->bytes, headings, layout->delimiter) ||
-          is_new_header(&header, layout, headings, row)))
-        return false;
-    *layout = header.layout;
-    return true;
+    if (!header.row.data || header.is_ambiguous || header.layout.n_columns == 1)
+        return PM_CSV_DATA;
+    pm_csv_role role = judge_alone(&header, layout, headings, row);
+    if (role == PM_CSV_UNSURE)
+        role = judge_by_next_row(&header, below, is_all);
+    if (role == PM_CSV_HEADER)
+        *layout = header.layout;
+    return role;
 }
 
 /*
  * Whether a seeming header belongs to a table that began above it: as a line of a quoted cell, or
- * as a row in which a column such as `type` says "text". A title is narrower than the header, is
- * not made of names, or reads as a sentence. Below any other row, a header must be beyond doubt.
+ * as a row in which a column such as `type` says "text". A narrower row above it is a title. The
+ * more a row as wide looks like a header itself, the more evidence this one needs.
  */
 static bool is_data(const pm_csv_header *header, pm_slice above, char delimiter)
 {
@@ -206,10 +236,12 @@ static bool is_data(const pm_csv_header *header, pm_slice above, char delimiter)
             return true;
         if (width < 2 || row.n_filled < width)
             continue;
-        const bool is_title = !pm_csv_is_names(row.bytes, delimiter) ||
-                              (pm_csv_is_spaced(row.bytes, delimiter) && !is_spaced);
-        if (is_title ? !has_id(header) && !is_names
-                     : !has_id(header) || !is_names || !all_look_like_headings(header))
+        const bool is_sentence = pm_csv_is_spaced(row.bytes, delimiter) && !is_spaced;
+        const bool is_words = is_names && all_look_like_headings(header);
+        const bool is_header = is_sentence                             ? has_id(header) || is_names
+                               : pm_csv_is_names(row.bytes, delimiter) ? has_id(header) && is_words
+                                                                       : has_id(header) || is_words;
+        if (!is_header)
             return true;
     }
     return false;
@@ -221,7 +253,10 @@ static bool is_above_header(const pm_csv_header *header, pm_slice rest,
 {
     pm_csv_header next = *header;
     const pm_csv_row row = pm_csv_read_row(&header->layout, rest, true);
-    return !has_id(header) && pm_csv_take_joined_header(&next.layout, header->row, &row, options) &&
+    pm_csv_take_line(&rest);
+    return !has_id(header) &&
+           pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
+               PM_CSV_HEADER &&
            has_id(&next) && next.layout.n_columns > header->layout.n_columns;
 }
 
@@ -269,7 +304,9 @@ pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_opt
         while (*delimiter && !is_data(&header, start, *delimiter))
             delimiter++;
         header.is_first = pm_slice_trim_start(start).data >= input.data;
-        if (!*delimiter)
+        const pm_csv_row next = pm_csv_read_row(&header.layout, rest, true);
+        if (!*delimiter && (header.is_first || header.layout.n_columns == 1 ||
+                            !repeats_text_heading(&header, &next)))
             return header;
         found_data = true;
     }

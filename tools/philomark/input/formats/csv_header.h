@@ -16,12 +16,15 @@ typedef struct pm_csv_header {
 /* Searches the first rows of `start`. A row with one cell is given the `usual` delimiter. */
 pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options);
 
+typedef enum pm_csv_role { PM_CSV_DATA, PM_CSV_HEADER, PM_CSV_UNSURE } pm_csv_role;
+
 /*
- * Whether `row`, which was read under `layout` and the header `headings`, is the header of another
- * table that was joined on. If so, `layout` becomes that table's.
+ * Whether `row`, which was read under `layout` and the header `headings`, is data or the header of
+ * another table that was joined on. If it is a header, `layout` becomes that table's. Unsure only
+ * if it takes more of what is `below` the row, and `is_all` is false.
  */
-bool pm_csv_take_joined_header(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
-                               const pm_corpus_options *options);
+pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
+                             pm_slice below, bool is_all, const pm_corpus_options *options);
 
 /* The delimiter that Excel's `sep=;` line names, or NUL. */
 char pm_csv_declared_delimiter(pm_slice start);

@@ -13,25 +13,33 @@ static bool lines_are_strings(pm_slice text)
     return n_lines > 1;
 }
 
-/* Whether every line opens as a record, and some line has something to score. */
+/* It may be cut short, or broken inside, but no prose follows it. */
+static bool is_like_record(pm_slice line, bool is_last)
+{
+    line = pm_slice_trim(line);
+    if (!pm_json_opens_objects(line))
+        return is_last && pm_json_is(line, '{') && pm_json_is_one_value(line, true);
+    return memchr("}],", pm_slice_end(line)[-1], 3) || pm_json_is_one_value(line, true);
+}
+
+/* Whether every line is like a record, and some line has something to score. */
 static bool lines_are_records(pm_slice text, const pm_file_start *start)
 {
     pm_record_reader reader = {.text_field = start->options->text_field,
                                .tokens_field = start->options->tokens_field,
                                .id_field = ""};
-    bool all_open = true, has_record = false;
-    while (text.size > 0 && all_open) {
+    bool all_alike = true, has_record = false;
+    while (text.size > 0 && all_alike) {
         const pm_slice line = pm_json_take_line(&text);
-        all_open = pm_json_opens_objects(line) ||
-                   (text.size == 0 && pm_json_is(line, '{') && pm_json_is_one_value(line, true));
-        if (all_open && !has_record) {
+        all_alike = is_like_record(line, text.size == 0);
+        if (all_alike && !has_record) {
             pm_record_start(&reader, "", 0, 0);
             pm_record_read_json(&reader, line);
             has_record = !pm_record_finish(&reader)->problem;
         }
     }
     pm_record_reader_free(&reader);
-    return all_open && has_record;
+    return all_alike && has_record;
 }
 
 static pm_likeness recognize(const pm_file_start *start)
