@@ -48,8 +48,9 @@ void pm_py_collect_warning(void *user, const char *message)
 
 static int populate(PyObject *module)
 {
-    PyMethodDef *const tables[] = {pm_py_config_functions, pm_py_sampler_functions,
-                                   pm_py_detector_functions, pm_py_tokenizer_functions, NULL};
+    PyMethodDef *const tables[] = {pm_py_config_functions,   pm_py_sampler_functions,
+                                   pm_py_detector_functions, pm_py_tokenizer_functions,
+                                   pm_py_record_functions,   NULL};
     for (size_t i = 0; tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

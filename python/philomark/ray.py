@@ -2,19 +2,23 @@
 
 import dataclasses
 import functools
+import json
 import os
 import pickle
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import ray.data
 
+from . import _native
 from ._config import Config, StrPath
 from ._detector import Detector, Result
 from ._errors import InputError
 
 __all__ = ["detect"]
 
+_CHAT_LISTS = _native.record_chat_lists()
 _COLUMNS = {
     "verdict": pa.string(),
     "is_watermarked": pa.bool_(),
@@ -66,35 +70,65 @@ class _Scorer:
             )
         return Detector(config)
 
-    def _answers(self, batch: pa.Table) -> list[Any]:
-        """Each row's ids, or failing those its text, or None."""
-        wanted = (self._job.tokens_column, self._job.text_column)
-        columns = [_values(batch[name]) for name in wanted if name in batch.column_names]
-        if not columns:
+    def _score(self, answer: Any) -> dict[str, Any]:
+        try:
+            return _row(self._detector.detect(answer, spans=self._job.spans))
+        except (TypeError, ValueError) as error:
+            return _failure(str(error))
+
+    def _score_record(self, fields: pa.Table, index: int) -> list[dict[str, Any]]:
+        """Reads a row as the command reads a record. A chat gives a result for each reply."""
+        try:
+            record = {name: fields[name][index].as_py() for name in fields.column_names}
+            encoded = _JSON.encode(record).encode(errors="surrogateescape")
+        except (TypeError, ValueError) as error:
+            return [_failure(str(error))]
+        results = []
+        paths = self._job.text_column, self._job.tokens_column
+        for message, problem, text, ids in _native.record_read(encoded, *paths):
+            if problem is not None:
+                result = _failure(problem.decode(errors="replace"))
+            else:
+                result = self._score(np.frombuffer(ids or b"", np.int32) if text is None else text)
+            results.append(result | {"message": message and message.decode(errors="replace")})
+        return results
+
+    def _fields(self, batch: pa.Table) -> pa.Table:
+        """The columns in which the reader of records would look."""
+        text, tokens = self._job.text_column, self._job.tokens_column
+        paths = [f"{path}." for path in (text, tokens, *_CHAT_LISTS)]
+        names = [n for n in batch.column_names if any(p.startswith(f"{n}.") for p in paths)]
+        if not names:
             raise InputError(
-                f"the dataset has neither {wanted[0]!r} nor {wanted[1]!r}; "
+                f"the dataset has neither {tokens!r} nor {text!r}, and no chats; "
                 f"its columns are {batch.column_names}"
             )
-        if wanted[0] in batch.column_names and any(isinstance(v, str | bytes) for v in columns[0]):
-            raise InputError(
-                f"the column {wanted[0]!r} holds strings, not lists of token ids; "
-                "parse it, or pass another tokens_column"
-            )
-        rows = zip(*columns, strict=True)
-        return [next((value for value in row if value is not None), None) for row in rows]
+        return batch.select(names)
 
-    def _score(self, detector: Detector, answer: Any) -> dict[str, Any]:
-        if answer is None:
-            return {"verdict": "error", "error": "the row has neither text nor token ids"}
-        try:
-            return _row(detector.detect(answer, spans=self._job.spans))
-        except (TypeError, ValueError) as error:
-            return {"verdict": "error", "error": str(error)}
+    def _plain_answers(self, fields: pa.Table) -> list[Any]:
+        """What to score in each row, or None where it takes the reader to tell."""
+        text, tokens = self._job.text_column, self._job.tokens_column
+        if any(tokens.startswith(f"{name}.") for name in fields.column_names):
+            return [None] * len(fields)
+        return list(map(_plain_answer, _values(fields, text), _values(fields, tokens)))
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        detector = self._detector
-        rows = [self._score(detector, answer) for answer in self._answers(batch)]
+        _ = self._detector  # Its failure ends the job, and must not pass for that of a row.
+        fields = self._fields(batch)
+        rows, origins = [], []
+        for index, answer in enumerate(self._plain_answers(fields)):
+            if answer is not None and "error" not in (row := self._score(answer)):
+                rows.append(row)
+                origins.append(index)
+            else:
+                rows += self._score_record(fields, index)
+                origins += [index] * (len(rows) - len(origins))
+        if len(rows) > len(batch):
+            batch = batch.take(origins)
+
         columns = _COLUMNS | ({"spans": pa.list_(_SPAN)} if self._job.spans else {})
+        if self._may_hold_chats(fields) and self._job.prefix + "message" not in batch.column_names:
+            columns["message"] = pa.string()
         for field, kind in columns.items():
             name = self._job.prefix + field
             if name in batch.column_names:
@@ -102,12 +136,47 @@ class _Scorer:
             batch = batch.append_column(name, pa.array([row.get(field) for row in rows], kind))
         return batch
 
+    def _may_hold_chats(self, fields: pa.Table) -> bool:
+        return any(
+            field.name in _CHAT_LISTS
+            or (field.name != self._job.tokens_column and not _is_flat(field.type))
+            for field in fields.schema
+        )
 
-def _values(column: pa.ChunkedArray) -> list[Any]:
+
+def _is_flat(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def _values(table: pa.Table, name: str) -> list[Any]:
+    if name not in table.column_names:
+        return [None] * len(table)
+    column = table[name]
     # As bytes, a text is not decoded only to be encoded again, and bad UTF-8 fails its row alone.
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         column = column.cast(pa.large_binary())
     return list(column.to_pylist())
+
+
+def _plain_answer(text: Any, ids: Any) -> Any:
+    if isinstance(ids, list | np.ndarray) and len(ids):
+        return ids
+    has_no_ids = ids is None or isinstance(ids, list)
+    return text if has_no_ids and isinstance(text, bytes) else None
+
+
+def _as_json(value: Any) -> Any:
+    """A stand-in for a value of a type that JSON lacks."""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+_JSON = json.JSONEncoder(ensure_ascii=False, default=_as_json)
+
+
+def _failure(cause: str) -> dict[str, Any]:
+    return {"verdict": "error", "error": cause}
 
 
 def _row(result: Result) -> dict[str, Any]:
@@ -128,8 +197,9 @@ def detect(
 ) -> ray.data.Dataset:
     """Return `dataset` with the fields of each row's result as new columns, named with `prefix`.
 
-    A row is scored from its ids, or from its text if they are null. One that cannot be
-    scored gets the verdict "error" and the cause in `error`. `map_options` go to `map_batches`.
+    A row is read as `philomark detect` reads a record: its ids are scored, or else its text, or
+    else each reply of its chat, for which the row is repeated. One that cannot be scored gets the
+    verdict "error" and the cause in `error`. `map_options` go to `map_batches`.
 
     Keys never pass through Ray. Each worker reads the config file, or the key files and variables
     that a `Config` names, for itself; the job fails if it finds other keys than the driver did.
@@ -140,7 +210,7 @@ def detect(
         source = os.path.abspath(config)
         config = Config.load(source)
     Detector(config)  # A bad tokenizer or exclusions file should fail now, not in a worker.
-    job = _Job(source, config.fingerprint(), text_column, tokens_column, spans, prefix)
+    job = _Job(source, config.fingerprint(), text_column or "", tokens_column or "", spans, prefix)
     return dataset.map_batches(
         _Scorer,
         fn_constructor_args=(job,),

@@ -1,8 +1,10 @@
 """philomark.ray on a real Ray cluster, which this module starts on the loopback address."""
 
 import dataclasses
+import json
 import os
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -43,6 +45,22 @@ def ray():
             yield ray
         finally:
             ray.shutdown()
+
+
+@pytest.fixture
+def config_file(tmp_path, letters):
+    path = tmp_path / "philomark.yaml"
+    path.write_text(f"key: 42\ntokenizer: {letters}\n")
+    return path
+
+
+def score_here(table, config, **options):
+    """What a worker makes of one batch, with no cluster."""
+
+    def map_batches(worker, fn_constructor_args, **_):
+        return worker(*fn_constructor_args)(table)
+
+    return philomark.ray.detect(SimpleNamespace(map_batches=map_batches), config, **options)
 
 
 def test_parquet_rows_get_their_results_and_bad_rows_their_errors(ray, tmp_path, letters, marked):
@@ -106,20 +124,56 @@ def test_a_worker_with_another_key_fails_the_job(ray, monkeypatch, golden):
 @pytest.mark.parametrize(
     ("columns", "words"),
     [
-        ({"token_ids": ["[1, 2, 3]"]}, "holds strings"),  # As read_csv gives them.
         ({"answer": ["words"]}, "neither 'token_ids' nor 'text'"),
         ({"text": ["words"], "score": [1]}, "pass a prefix"),
     ],
 )
-def test_a_worker_refuses_the_wrong_columns(tmp_path, letters, columns, words):
-    path = tmp_path / "philomark.yaml"
-    path.write_text(f"key: 42\ntokenizer: {letters}\n")
-
-    def map_batches(worker, fn_constructor_args, **_):
-        return worker(*fn_constructor_args)(pa.table(columns))
-
+def test_a_worker_refuses_the_wrong_columns(config_file, columns, words):
     with pytest.raises(philomark.InputError, match=words):
-        philomark.ray.detect(SimpleNamespace(map_batches=map_batches), path)
+        score_here(pa.table(columns), config_file)
+
+
+def test_the_command_and_ray_read_records_alike(root, command, config_file):
+    """tests/cli/test_serve.py holds the command and the server to the same table."""
+    rows = (root / "tests/cli/records.tsv").read_text("utf-8").splitlines()[1:]
+    for record in (row.split("\t")[1] for row in rows):
+        arguments = [command, "detect", "-c", config_file, "--format", "jsonl"]
+        output = subprocess.run(arguments, input=record.encode(), capture_output=True).stdout
+        expected = [json.loads(line.replace(b"line 1: ", b"")) for line in output.splitlines()]
+        table = pa.Table.from_pylist([json.loads(record)])
+        results = score_here(table, config_file).drop_columns(table.column_names).to_pylist()
+        assert [
+            {"source": "-", "record": 1} | {k: v for k, v in result.items() if v is not None}
+            for result in results
+        ] == expected, record
+
+
+def test_a_chat_repeats_its_row_for_each_reply(ray, tmp_path, config_file):
+    turns = [{"role": "assistant", "content": "abc"}, {"role": "user", "content": "?"}]
+    table = {"id": range(3), "text": [None, "ab", None], "messages": [turns * 2, None, turns]}
+    pyarrow.parquet.write_table(pa.table(table), tmp_path / "rows.parquet")
+    dataset = ray.data.read_parquet(str(tmp_path / "rows.parquet"))
+    rows = philomark.ray.detect(dataset, config_file).take_all()
+    assert sorted((row["id"], row["message"], row["num_tokens"]) for row in rows) == [
+        (0, "messages.0", 3),
+        (0, "messages.2", 3),
+        (1, None, 2),
+        (2, "messages.0", 3),
+    ]
+
+
+def test_columns_may_be_paths_or_bytes(config_file):
+    outputs = [{"text": "abc", "ids": None}, {"text": "abc", "ids": [7]}]
+    table = pa.table({"text": ["ab", "ab"], "output": outputs, "message": ["mine"] * 2})
+    for text_column, counts in [("output.text", [3, 1]), ("text", [2, 1])]:
+        scored = score_here(table, config_file, text_column=text_column, tokens_column="output.ids")
+        assert scored["num_tokens"].to_pylist() == counts
+        assert scored["message"].to_pylist() == ["mine"] * 2
+
+    table = pa.table({"text": [b"ab\xff", b"ab\xff", b"ab"], "token_ids": [None, "", ""]})
+    scored = score_here(table, config_file)
+    assert scored["error"].to_pylist() == ["the text is not valid UTF-8 at byte 2"] * 2 + [None]
+    assert "message" not in scored.column_names
 
 
 def test_an_inline_key_is_never_sent(ray, config):

@@ -50,10 +50,12 @@ static bool read_reply(pm_slice message, size_t list, const char *tokens_field, 
         return false;
     pm_json_pick(message, paths, values, N_PATHS);
 
-    const pm_slice role = values[ROLE].data ? values[ROLE] : values[FROM];
-    const bool is_choice = list == CHOICES || (list == BARE_LIST &&
-                                               (values[INDEX].data || values[CHOICE_CONTENT].data));
-    if (role.data ? !is_assistant(role) : !is_choice)
+    /* Columnar formats give every message all members, with null for those that it lacks. */
+    const pm_slice role = pm_json_is_missing(values[ROLE]) ? values[FROM] : values[ROLE];
+    const bool is_choice =
+        list == CHOICES || (list == BARE_LIST && !(pm_json_is_missing(values[INDEX]) &&
+                                                   pm_json_is_missing(values[CHOICE_CONTENT])));
+    if (pm_json_is_missing(role) ? !is_choice : !is_assistant(role))
         return false;
     *reply = (pm_reply){.tokens = values[TOKENS]};
     for (size_t i = CONTENT; i <= TEXT && !reply->content.data; i++)

@@ -43,11 +43,10 @@ void pm_record_read_text(pm_record_reader *reader, pm_slice text)
     if (valid == text.size)
         reader->record.text = text;
     else
-        pm_record_refuse(
-            reader,
-            "the text is not valid UTF-8 at byte %zu; if the file has another encoding, "
-            "name it, as in --encoding windows-1252",
-            valid);
+        pm_record_refuse(reader, "the text is not valid UTF-8 at byte %zu%s", valid,
+                         reader->omits_flags ? ""
+                                             : "; if the file has another encoding, name it, as in "
+                                               "--encoding windows-1252");
 }
 
 /* Reads an id, as 7 or, as data frames write it, 7.0. Returns where it ends, or NULL. */
@@ -95,19 +94,21 @@ static void set_tokens(pm_record_reader *reader, pm_slice list)
     reader->record.n_tokens = count;
 }
 
-/* Beside a text, `[]` says that the ids were not kept. */
-static bool is_empty_list(pm_slice value)
+/* Beside a text, `[]`, null and NaN say that the ids were not kept. A blank always does. */
+static bool holds_ids(pm_slice list, bool has_text)
 {
-    return pm_json_is(value, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(value, 1)), ']');
+    list = list.data ? pm_slice_trim(list) : list;
+    const bool is_empty_list =
+        pm_json_is(list, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(list, 1)), ']');
+    return list.size > 0 && !(has_text && (is_empty_list || pm_json_is_missing(list)));
 }
 
 bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, bool has_text)
 {
-    const pm_slice list = cell.data ? pm_slice_trim(cell) : cell;
-    if (list.size == 0 || (has_text && (pm_json_is_missing(list) || is_empty_list(list))))
+    if (!holds_ids(cell, has_text))
         return false;
     reader->record.chosen_field = has_text ? reader->tokens_field : NULL;
-    set_tokens(reader, list);
+    set_tokens(reader, cell);
     return true;
 }
 
@@ -155,8 +156,8 @@ static void set_json_tokens(pm_record_reader *reader, pm_slice value)
 
 static bool prefers_tokens(pm_slice value, bool has_text)
 {
-    return !pm_json_is_missing(value) && !pm_slice_equal(value, pm_slice_of("\"\"")) &&
-           !(has_text && is_empty_list(value));
+    const pm_slice list = pm_json_is(value, '"') ? pm_slice_part(value, 1, value.size - 1) : value;
+    return !pm_json_is_missing(value) && holds_ids(list, has_text);
 }
 
 static bool read_next_reply(pm_record_reader *reader)
@@ -202,11 +203,11 @@ static void report_no_field(pm_record_reader *reader, pm_slice object)
     if (reader->tokens_field[0])
         pm_buffer_printf(words, " or \"%s\"", reader->tokens_field);
     pm_buffer_puts(words, " field");
+    const char *lead = reader->omits_flags ? "; it has " : "; --text-field can name one of ";
     pm_json_cursor cursor = pm_json_enter(object);
     for (pm_slice key, value;
          cursor.count < MAX_NAMES_LISTED && pm_json_member(&cursor, &key, &value);)
-        pm_buffer_printf(words, "%s%.*s",
-                         cursor.count == 1 ? "; --text-field can name one of " : ", ",
+        pm_buffer_printf(words, "%s%.*s", cursor.count == 1 ? lead : ", ",
                          key.size < MAX_NAME_BYTES ? (int)key.size : MAX_NAME_BYTES, key.data);
     if (holds_records(object, reader))
         pm_buffer_puts(words, "; one holds a list of records, which must be unwrapped first");
@@ -296,14 +297,31 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
         pm_record_refuse(reader, "the record is not an object, a text, token ids or a chat");
 }
 
+bool pm_record_is_one_array(const pm_record_reader *reader, pm_slice array)
+{
+    pm_json_cursor cursor = pm_json_start(pm_slice_after(array, 1));
+    const pm_slice first = pm_json_value(&cursor);
+    if (pm_json_is_number(first))
+        return !memchr(array.data, '"', array.size);
+    return pm_json_get(first, "role").data &&
+           (pm_json_get(first, "content").data || pm_json_get(first, "parts").data) &&
+           !pm_json_get(first, reader->text_field).data &&
+           !pm_json_get(first, reader->tokens_field).data;
+}
+
 bool pm_record_next_reply(pm_record_reader *reader)
 {
     return reader->record.message && read_next_reply(reader);
 }
 
+bool pm_record_ran_out_of_memory(const pm_record_reader *reader)
+{
+    return reader->id.failed || reader->text.failed || reader->tokens.failed;
+}
+
 const pm_record *pm_record_finish(pm_record_reader *reader)
 {
-    if (reader->id.failed || reader->text.failed || reader->tokens.failed)
+    if (pm_record_ran_out_of_memory(reader))
         pm_record_refuse(reader, "out of memory while reading the record");
     return &reader->record;
 }

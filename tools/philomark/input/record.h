@@ -29,11 +29,12 @@ typedef struct pm_record {
     const char *chosen_field;
 } pm_record;
 
-/* Starts zeroed but for the three names, which are dotted paths; "" matches nothing. */
+/* Starts zeroed but for the first members. The fields are dotted paths; "" matches nothing. */
 typedef struct pm_record_reader {
     const char *text_field;
     const char *tokens_field;
     const char *id_field;
+    bool omits_flags; /* Set it where the user has no command line: problems then name no flag. */
 
     /* The current record. It points into the caller's input and into the members below. */
     pm_record record;
@@ -53,6 +54,9 @@ void pm_record_start(pm_record_reader *reader, const char *source, uint64_t numb
 /* Reads an object, or a bare text, ids or list of messages. A chat gives its first reply. */
 void pm_record_read_json(pm_record_reader *reader, pm_slice json);
 
+/* Whether a whole array is one record, of ids or of messages, and not a list of records. */
+bool pm_record_is_one_array(const pm_record_reader *reader, pm_slice array);
+
 /* Takes a text as it is. */
 void pm_record_read_text(pm_record_reader *reader, pm_slice text);
 
@@ -67,6 +71,8 @@ __attribute__((format(printf, 2, 3))) void pm_record_refuse(pm_record_reader *re
 
 /* Moves on to the next reply of a chat. False after the last, and for any other record. */
 bool pm_record_next_reply(pm_record_reader *reader);
+
+bool pm_record_ran_out_of_memory(const pm_record_reader *reader);
 
 /* The record as read. If memory ran out, that is its problem. */
 const pm_record *pm_record_finish(pm_record_reader *reader);
