@@ -18,6 +18,8 @@ MARKED = [0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0]
 BODY = json.dumps({"token_ids": MARKED}).encode()
 TOKEN = "a-token-of-some-length"
 PATIENCE = 60
+CHUNKED = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
 
 
 def head(length, extra=""):
@@ -136,6 +138,50 @@ def test_a_batch_keeps_its_order_and_its_good_members(serve):
     assert "1024" in reply["error"]
 
 
+def test_the_command_and_the_server_read_records_alike(serve, philomark, config):
+    """tests/python/test_py_ray.py holds Ray to the same table."""
+
+    def figures(results):
+        return [(result["verdict"], result.get("score")) for result in results]
+
+    def without_place(results):
+        return [
+            result | {"source": "", "error": result.get("error", "").removeprefix("line 1: ")}
+            for result in results
+        ]
+
+    server = serve()
+    for row in Path(__file__).with_name("records.tsv").read_text("utf-8").splitlines()[1:]:
+        scored, record = row.split("\t")
+        plain = "".join(json.dumps(answer) + "\n" for answer in json.loads(scored))
+        expected = philomark("detect", "--format", "jsonl", stdin=plain, status=None).results
+        results = philomark("detect", "--format", "jsonl", stdin=record, status=None).results
+        assert figures(results) == figures(expected), record
+        assert without_place(server.ask(f"[{record}]".encode())[1]) == without_place(results)
+
+        status, alone = server.ask(record.encode())
+        if "message" in results[0]:
+            assert (status, without_place(alone)) == (200, without_place(results))
+        elif "error" in results[0]:
+            assert (status, f"line 1: {alone['error']}") == (422, results[0]["error"])
+        else:
+            assert (status, without_place([alone])) == (200, without_place(results))
+
+
+def test_an_array_of_ids_or_of_messages_is_one_record(serve, config):
+    server = serve()
+    assert server.ask(MARKED) == server.ask(BODY)
+    chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "abc"}]
+    (result,) = server.ask(chat)[1]
+    assert (result["record"], result["message"], result["num_tokens"]) == (1, "1", 3)
+
+    results = server.ask([7, "ab", [1], {"role": "user", "text": "abcd"}, chat * 2])[1]
+    places = [(result["record"], result.get("num_tokens")) for result in results]
+    assert places == [(1, None), (2, 2), (3, 1), (4, 4), (5, 3), (5, 3)]
+    assert len(server.ask({"messages": chat * 1024})[1]) == 1024
+    assert server.ask({"messages": chat * 1025})[0] == 413
+
+
 def test_verdicts_only(serve):
     status, results = serve("--verdicts-only", "--spans").ask([{"token_ids": MARKED}])
     expected = {"source": "request", "record": 1, "verdict": "watermarked", "is_watermarked": True}
@@ -154,6 +200,7 @@ def test_bad_bodies_name_their_cause(serve):
         (b'{"token_ids": [1]} more', 400, "JSON"),
         (b"[" * 100_000, 400, "JSON"),
         (b"{}", 422, "text"),
+        (b'{"answer": "words"}', 422, 'it has "answer"'),
         (b'"bare"', 422, "object"),
         (b'{"text": 5}', 422, "text"),
         (b'{"text": "\xff"}', 422, "UTF-8"),
@@ -165,12 +212,14 @@ def test_bad_bodies_name_their_cause(serve):
         answer = server.ask(body)
         assert answer[0] == status, (body[:40], answer)
         assert cause in answer[1]["error"], (body[:40], answer)
+        assert "--" not in answer[1]["error"], "a client has no flags to pass"
 
 
 def test_routes_and_methods(serve):
     server = serve()
     assert server.ask(method="GET", path="/health") == (200, {"status": "ok"})
     assert server.ask(BODY, path="/detect?trace=1")[0] == 200
+    assert server.ask(BODY, path="http://127.0.0.1/detect")[0] == 200
     assert server.ask(method="GET")[0] == 405
     assert server.ask(BODY, path="/health")[0] == 405
     assert server.ask(BODY, path="/other")[0] == 404
@@ -183,17 +232,106 @@ def test_requests_that_are_not_http(serve):
         status, reply = server.send(request)
         assert status == 400
         assert "not HTTP" in reply["error"]
+    assert server.send(head(1, "Expect: more\r\n"))[0] == 417
     assert server.ask(BODY)[0] == 200
 
 
 def test_chunks_expectations_and_pipelining(serve):
-    chunked = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
-    chunked += b"5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (BODY[:5], len(BODY) - 5, BODY[5:])
+    chunked = CHUNKED + b"5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (BODY[:5], len(BODY) - 5, BODY[5:])
     with serve().connect() as (client, stream):
         client.sendall(head(len(BODY), "Expect: 100-continue\r\n"))
         assert read_reply(stream)[0] == 100
         client.sendall(BODY + chunked + head(2) + b"{}" + head(len(BODY)) + BODY)
         assert [read_reply(stream)[0] for _ in range(4)] == [200, 200, 422, 200]
+
+
+def test_chunk_extensions_and_trailers(serve):
+    request = CHUNKED + b'c;x=1\r\n%s\r\n%x;y="a b"\r\n%s\r\n' % (
+        BODY[:12],
+        len(BODY) - 12,
+        BODY[12:],
+    )
+    with serve().connect() as (client, stream):
+        request += b"0;z\r\nOrigin: http://a.example\r\n\r\n" + HEALTH
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for pieces in ([request], [bytes([byte]) for byte in request]):
+            for piece in pieces:
+                client.sendall(piece)
+            assert read_reply(stream)[1]["verdict"] == "watermarked"
+            assert read_reply(stream) == (200, {"status": "ok"})
+
+
+@pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("TRACE", 405), ("BREW", 405)])
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_never_runs_as_a_request(serve, method, status, chunked):
+    inner = b"GET /inner HTTP/1.1\r\n\r\n"
+    if chunked:
+        rest = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(inner), inner)
+    else:
+        rest = b"Content-Length: %d\r\n\r\n%s" % (len(inner), inner)
+    last = head(len(BODY), "Connection: close\r\n") + BODY
+    with serve().connect() as (client, stream):
+        client.sendall(f"{method} /health HTTP/1.1\r\n".encode() + rest + last)
+        assert int(stream.readline().split()[1]) == status
+        length = int(http.client.parse_headers(stream)["Content-Length"])
+        stream.read(0 if method == "HEAD" else length)
+        assert read_reply(stream)[1]["verdict"] == "watermarked"
+        assert stream.read() == b""
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        f"Content-Length: 0\r\nContent-Length: {len(HEALTH)}",
+        f"Content-Length: {len(HEALTH)}\r\ncontent-length: 0",
+        "Content-Length: 1000\r\nContent-Length: 0",
+        f"Content-Length : {len(HEALTH)}",
+        f"Content-Length\t: {len(HEALTH)}",
+        f" Content-Length: {len(HEALTH)}",
+        "Transfer-Encoding : chunked",
+        "Transfer-Encoding: gzip",
+        "Content-Length: 0\r\nTransfer-Encoding: chunked",
+        "Transfer-Encoding: chunked\r\nContent-Length: 0",
+        "Transfer-Encoding: \u00a0chunked",
+        "Transfer-Encoding: identity\r\nTransfer-Encoding: chunked",
+        "Transfer-Encoding: chunked\r\n , gzip",
+        f"\0\r\nContent-Length: {len(HEALTH)}",
+        f"Accept: */*\rContent-Length: {len(HEALTH)}",
+        "Content-Length: 0\r\nTransfer-Encoding: gzip\r\nAccept: */*",
+    ],
+)
+def test_a_doubtful_length_ends_the_connection(serve, headers):
+    with serve().connect() as (client, stream):
+        client.sendall(f"POST /detect HTTP/1.1\r\n{headers}\r\n\r\n".encode() + HEALTH)
+        status, reply = read_reply(stream)
+        assert (status, "not HTTP" in reply["error"], stream.read()) == (400, True, b"")
+
+
+def test_a_refusal_waits_for_the_replies_before_it(serve):
+    with serve().connect() as (client, stream):
+        client.sendall(head(len(BODY)) + BODY + HEALTH + head(0, "Content-Length: 1\r\n") + HEALTH)
+        assert [read_reply(stream)[0] for _ in range(3)] == [200, 200, 400]
+        assert stream.read() == b""
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        f"POST /detect HTTP/1.1\r\nContent-Length: {len(BODY)}",  # The same length twice.
+        "POST /detect HTTP/1.1\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c",  # Java's.
+        "POST /detect HTTP/1.1\r\nEmpty:\r\nFolded: a\r\n b\r\nTabbed:\ta",
+        "POST /detect HTTP/1.0\r\nConnection: keep-alive",
+        "\r\nPOST /detect?q=é HTTP/1.1",
+    ],
+)
+def test_requests_as_other_clients_write_them(serve, start):
+    request = f"{start}\r\ncontent-length:{len(BODY)} \r\n\r\n".encode() + BODY
+    with serve().connect() as (client, stream):
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.sendall(request)
+        for byte in request:
+            client.sendall(bytes([byte]))
+        assert [read_reply(stream)[1]["verdict"] for _ in range(2)] == ["watermarked"] * 2
 
 
 def test_a_client_that_has_finished_sending_gets_every_reply_whole(serve):
@@ -209,15 +347,15 @@ def test_a_client_that_has_finished_sending_gets_every_reply_whole(serve):
 def test_the_body_limit(serve):
     server, limit = serve(), 8 << 20
     assert server.ask(BODY.ljust(limit))[0] == 200
-    endless_chunk_header = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
     for status, reply in [
         server.ask(BODY.ljust(limit + 1)),
         server.send(head(1 << 40)),
+        server.send(CHUNKED + b"%x\r\n%s\r\n0\r\n\r\n" % (limit + 1, BODY.ljust(limit + 1))),
         server.send(head(limit + 1, "Expect: 100-continue\r\n")),
     ]:
         assert status == 413
         assert str(limit) in reply["error"]
-    assert serve("--max-body", "100").send(endless_chunk_header + b"0" * 200_000)[0] == 413
+    assert serve("--max-body", "100").send(CHUNKED + b"0" * 200_000)[0] == 413
 
 
 def test_the_connection_limit(serve):
@@ -231,6 +369,11 @@ def test_the_connection_limit(serve):
             assert read_reply(stream)[0] == 200
             assert stream.read() == b""
     assert server.ask(BODY)[0] == 200
+
+
+def test_a_closed_connection_frees_its_place(serve):
+    server = serve("--max-connections", "1")
+    assert [server.ask(BODY)[0] for _ in range(50)] == [200] * 50
 
 
 def test_idle_and_trickling_clients_are_dropped(serve):
@@ -281,6 +424,20 @@ def test_sigterm_finishes_the_requests_under_way(serve):
         assert server.process.wait(PATIENCE) == 0
 
 
+def test_a_second_signal_ends_the_server_at_once(bin_dir, folder):
+    command = [bin_dir / "philomark", "serve", "--port", "0", "--timeout", "3600"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        server = Server(process)
+        with server.connect() as (idle, idle_stream), server.connect() as (busy, stream):
+            idle.sendall(HEALTH)
+            busy.sendall(head(len(BODY), "Expect: 100-continue\r\n"))
+            assert (read_reply(idle_stream)[0], read_reply(stream)[0]) == (200, 100)
+            process.send_signal(signal.SIGINT)
+            assert idle_stream.read() == b""
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(PATIENCE) == -signal.SIGTERM
+
+
 def test_the_bearer_token(serve):
     server = serve("--token-file", "token")
     for header in ["", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", f"Basic {TOKEN}"]:
@@ -290,6 +447,36 @@ def test_the_bearer_token(serve):
     for header in [f"Bearer {TOKEN}", f"bearer  {TOKEN}"]:
         assert server.ask(BODY, headers={"Authorization": header})[0] == 200
     assert server.ask(method="GET", path="/health")[0] == 200
+
+
+def test_a_web_page_must_be_local_or_allowed(serve):
+    def statuses(server, origins, **headers):
+        return {server.ask(BODY, headers={"Origin": origin, **headers})[0] for origin in origins}
+
+    local = ["http://localhost:3000", "https://app.localhost", "http://127.0.0.2", "http://[::1]:8"]
+    named = ["https://a.example", "http://b.example:8000"]
+    others = ["http://localhost.a.example", "http://127.0.0.1.a.example", "http://notlocalhost"]
+    others += [
+        "http://localhost@a.example",
+        "https://a.example.org",
+        "http://a.example",
+        "null",
+        "",
+    ]
+
+    server = serve()
+    assert statuses(server, local) == {200}
+    assert statuses(server, named + others) == {403}
+    assert "--allow-origin" in server.ask(BODY, headers={"Origin": named[0]})[1]["error"]
+    assert server.ask(BODY, headers={"Host": "proxy.example"})[0] == 200
+
+    server = serve("--allow-origin", "https://A.example/, http://b.example:8000")
+    assert statuses(server, local + named) == {200}
+    assert statuses(server, others) == {403}
+    assert statuses(serve("--allow-origin", "*"), others) == {200}
+    assert statuses(serve("--token-file", "token"), others, Authorization=f"Bearer {TOKEN}") == {
+        200
+    }
 
 
 @pytest.mark.parametrize(

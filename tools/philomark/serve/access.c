@@ -4,8 +4,10 @@
 #include "base/error.h"
 #include "base/files.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
-#include <event2/util.h>
+#include <event2/http.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -31,7 +33,7 @@ static bool is_fit_token(pm_slice token)
     return token.size >= MIN_TOKEN_SIZE;
 }
 
-pm_status access_token_load(const char *path, access_token *token, pm_error *error)
+pm_status pm_access_token_load(const char *path, pm_access_token *token, pm_error *error)
 {
     char *contents;
     size_t size;
@@ -47,24 +49,24 @@ pm_status access_token_load(const char *path, access_token *token, pm_error *err
                          "'philomark keygen FILE' makes one",
                          path, MIN_TOKEN_SIZE);
     else if (!digest_of(secret, token->digest))
-        status = PM_FAIL(error, PM_ERR_MEMORY, "out of memory for the token");
+        status = pm_fail_memory(error);
     token->required = true;
     OPENSSL_cleanse(contents, size);
     free(contents);
     return status;
 }
 
-bool access_token_is_in(const access_token *token, const char *path)
+bool pm_access_token_is_in(const pm_access_token *token, const char *path)
 {
-    access_token other;
+    pm_access_token other;
     pm_error ignored;
-    struct stat about; /* To open a pipe a second time might take for ever. */
+    struct stat about; /* Opening a pipe a second time could block for ever. */
     return token->required && stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
-           access_token_load(path, &other, &ignored) == PM_OK &&
+           pm_access_token_load(path, &other, &ignored) == PM_OK &&
            CRYPTO_memcmp(other.digest, token->digest, sizeof other.digest) == 0;
 }
 
-bool access_token_admits(const access_token *token, const char *authorization)
+bool pm_access_token_admits(const pm_access_token *token, const char *authorization)
 {
     const char *scheme = "Bearer ";
     unsigned char offered[SHA256_DIGEST_LENGTH];
@@ -82,7 +84,34 @@ static bool is_loopback(const struct sockaddr *address)
     return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-static bool describe(listener *opened)
+static bool is_loopback_name(const char *host)
+{
+    const char *dot = strrchr(host, '.');
+    struct in_addr address;
+    if (inet_pton(AF_INET, host, &address) == 1)
+        return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+    return strcasecmp(dot ? dot + 1 : host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+}
+
+bool pm_access_origin_is_allowed(const char *origin, const char *allowed)
+{
+    for (const char *at = allowed; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
+        size_t size = strcspn(at, ", ");
+        size -= at[size - 1] == '/';
+        if ((size == 1 && *at == '*') ||
+            (size == strlen(origin) && strncasecmp(at, origin, size) == 0))
+            return true;
+    }
+    struct evhttp_uri *uri = evhttp_uri_parse(origin);
+    if (!uri)
+        return false;
+    const char *host = evhttp_uri_get_host(uri);
+    const bool is_local = host && is_loopback_name(host);
+    evhttp_uri_free(uri);
+    return is_local;
+}
+
+static bool write_url(pm_listener *opened)
 {
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
@@ -97,25 +126,25 @@ static bool describe(listener *opened)
 }
 
 /* Returns 0 or an errno value. */
-static int open_socket(const struct addrinfo *address, listener *opened)
+static int open_socket(const struct addrinfo *address, pm_listener *opened)
 {
     const int on = 1, descriptor = socket(address->ai_family, SOCK_STREAM, 0);
     opened->socket = descriptor;
     if (descriptor < 0)
         return errno;
-    if (evutil_make_socket_nonblocking(descriptor) == 0 &&
-        evutil_make_listen_socket_reuseable(descriptor) == 0 &&
+    if (fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0 &&
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
         setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
         bind(descriptor, address->ai_addr, address->ai_addrlen) == 0 &&
-        listen(descriptor, SOMAXCONN) == 0 && describe(opened))
+        listen(descriptor, SOMAXCONN) == 0 && write_url(opened))
         return 0;
     const int cause = errno;
     close(descriptor);
     return cause;
 }
 
-pm_status access_listen(const char *host, unsigned port, const access_token *token,
-                        listener *opened, pm_error *error)
+pm_status pm_access_listen(const char *host, unsigned port, const pm_access_token *token,
+                           pm_listener *opened, pm_error *error)
 {
     char service[8];
     struct addrinfo *addresses;

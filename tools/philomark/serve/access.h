@@ -1,4 +1,4 @@
-/* Who can reach the server: the address that it listens on, and the bearer token. */
+/* Who can reach the server: the address that it listens on, the bearer token, and web pages. */
 #ifndef PM_SERVE_ACCESS_H
 #define PM_SERVE_ACCESS_H
 
@@ -8,26 +8,29 @@
 #include <stdbool.h>
 
 /* Only the token's digest is kept. Zeroed, it lets everyone in. */
-typedef struct access_token {
+typedef struct pm_access_token {
     bool required;
     unsigned char digest[SHA256_DIGEST_LENGTH];
-} access_token;
+} pm_access_token;
 
-pm_status access_token_load(const char *path, access_token *token, pm_error *error);
+pm_status pm_access_token_load(const char *path, pm_access_token *token, pm_error *error);
 
 /* Whether `path` is a regular file that holds just this token. */
-bool access_token_is_in(const access_token *token, const char *path);
+bool pm_access_token_is_in(const pm_access_token *token, const char *path);
 
 /* Checks the value of an Authorization header, which may be NULL. */
-bool access_token_admits(const access_token *token, const char *authorization);
+bool pm_access_token_admits(const pm_access_token *token, const char *authorization);
 
-typedef struct listener {
+/* Whether an Origin header names the loopback address, or is in a list that may hold "*". */
+bool pm_access_origin_is_allowed(const char *origin, const char *allowed);
+
+typedef struct pm_listener {
     int socket;
     char url[128];
-} listener;
+} pm_listener;
 
 /* Opens a listening socket. Beyond the loopback address, only if a token is required. */
-pm_status access_listen(const char *host, unsigned port, const access_token *token,
-                        listener *opened, pm_error *error);
+pm_status pm_access_listen(const char *host, unsigned port, const pm_access_token *token,
+                           pm_listener *opened, pm_error *error);
 
 #endif

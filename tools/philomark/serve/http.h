@@ -1,45 +1,52 @@
-/*
- * libevent's HTTP server, with what its 2.1 series lacks: a limit on connections, deadlines that
- * a trickle of bytes cannot extend, errors in JSON, and a shutdown that finishes its requests.
- *
- * Every call is for the thread that runs the event loop.
- */
+/* An HTTP server on libevent, with limits and deadlines. Every reply is JSON, errors included. */
 #ifndef PM_SERVE_HTTP_H
 #define PM_SERVE_HTTP_H
 
-#include <event2/buffer.h>
-#include <event2/event.h>
+#include "base/bytes.h"
+
+#include <philomark/status.h>
+
 #include <event2/http.h>
 
-enum { HTTP_UNAUTHORIZED = 401, HTTP_TIMEOUT = 408, HTTP_UNPROCESSABLE = 422 };
+/* The statuses that libevent has no name for. */
+enum {
+    PM_HTTP_UNAUTHORIZED = 401,
+    PM_HTTP_FORBIDDEN = 403,
+    PM_HTTP_TIMEOUT = 408,
+    PM_HTTP_UNPROCESSABLE = 422
+};
 
-typedef struct http_limits {
-    size_t max_body;
-    size_t max_connections;
+typedef struct pm_http_request {
+    const char *method, *path;
+    const char *authorization, *origin; /* The values of these headers, or NULL. */
+} pm_http_request;
+
+/* It starts as an empty 200. */
+typedef struct pm_http_reply {
+    int status;
+    const char *header, *value; /* One more header, if set. */
+    pm_buffer body;             /* If it has failed, the client gets a 503. */
+} pm_http_reply;
+
+typedef struct pm_http_service {
+    /* Answers at once, on the thread that serves all connections, or returns false for `work`. */
+    bool (*route)(void *user, const pm_http_request *request, pm_http_reply *reply);
+    /* Answers on one of the workers, which count from 0. */
+    void (*work)(void *user, size_t worker, pm_slice body, pm_http_reply *reply);
+    void *user;
+    size_t num_workers, max_body, max_connections;
     int timeout_seconds; /* Each for idling, for sending a request and for reading a reply. */
-} http_limits;
+} pm_http_service;
 
-typedef struct http_server http_server;
+/* Makes `reply` an error: {"error": cause}. */
+__attribute__((format(printf, 3, 4))) void pm_http_fail(pm_http_reply *reply, int status,
+                                                        const char *format, ...);
 
-/* Receives a complete request, which must get exactly one reply, at once or later. */
-typedef void http_handler(http_server *server, struct evhttp_request *request, void *user);
-
-/* Takes over the listening socket. Returns NULL if memory ran out. */
-http_server *http_server_create(struct event_base *base, int listener, const http_limits *limits,
-                                http_handler *handler, void *user);
-void http_server_destroy(http_server *server);
-
-/* The most descriptors that a server with these limits holds for its clients. */
-size_t http_descriptors_needed(const http_limits *limits);
-
-/* Stops listening, and ends the event loop once every request under way has its reply. */
-void http_server_drain(http_server *server);
-
-void http_reply(http_server *server, struct evhttp_request *request, int status, const char *json,
-                size_t size);
-
-/* Replies {"error": message}. The message must need no escaping in JSON. */
-void http_reply_error(http_server *server, struct evhttp_request *request, int status,
-                      const char *message);
+/*
+ * Takes over a listening socket, and announces `url`. Returns after SIGTERM or SIGINT, once the
+ * requests under way are answered.
+ */
+pm_status pm_http_serve(const pm_http_service *service, int socket, const char *url,
+                        pm_error *error);
 
 #endif

@@ -1,87 +1,38 @@
 #include "serve/routes.h"
 
-#include <stdlib.h>
-
-/* The worker touches only `body`, `reply` and `status`, and nothing once it has fired `scored`. */
-typedef struct detection {
-    task task;
-    scorer *scorers;
-    http_server *server;
-    struct evhttp_request *request;
-    struct event *scored;
-    pm_slice body;
-    pm_buffer reply;
-    int status;
-} detection;
-
-static void score(task *self, size_t worker)
+bool pm_routes_answer(void *user, const pm_http_request *request, pm_http_reply *reply)
 {
-    detection *job = (detection *)self;
-    job->status = scorer_answer(&job->scorers[worker], job->body, &job->reply);
-    pm_buffer_puts(&job->reply, "\n");
-    event_active(job->scored, 0, 0);
-}
+    static const char routes_hint[] = "the routes are POST /detect and GET /health";
+    const pm_routes *routes = user;
+    const pm_slice method = pm_slice_of(request->method);
+    const bool is_health = strcmp(request->path, "/health") == 0;
+    const bool is_detect = strcmp(request->path, "/detect") == 0;
 
-static void on_scored(int unused, short what, void *argument)
-{
-    (void)unused, (void)what;
-    detection *job = argument;
-    if (job->reply.failed)
-        http_reply_error(job->server, job->request, HTTP_SERVUNAVAIL, "out of memory");
-    else
-        http_reply(job->server, job->request, job->status, job->reply.data, job->reply.size);
-    pm_buffer_free(&job->reply);
-    event_free(job->scored);
-    free(job);
-}
-
-static void start_detection(const service *self, http_server *server,
-                            struct evhttp_request *request)
-{
-    struct evbuffer *input = evhttp_request_get_input_buffer(request);
-    const size_t size = evbuffer_get_length(input);
-    const char *body = size > 0 ? (const char *)evbuffer_pullup(input, -1) : "";
-    detection *job = body ? malloc(sizeof *job) : NULL;
-    struct event *scored = job ? event_new(self->base, -1, 0, on_scored, job) : NULL;
-    if (!scored) {
-        free(job);
-        http_reply_error(server, request, HTTP_SERVUNAVAIL, "out of memory");
-        return;
-    }
-    *job = (detection){.task.run = score,
-                       .scorers = self->scorers,
-                       .server = server,
-                       .request = request,
-                       .scored = scored,
-                       .body = {body, size}};
-    workers_submit(self->pool, &job->task);
-}
-
-void route_request(http_server *server, struct evhttp_request *request, void *user)
-{
-    static const char healthy[] = "{\"status\":\"ok\"}\n";
-    const service *self = user;
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    const enum evhttp_cmd_type method = evhttp_request_get_command(request);
-    const char *authorization =
-        evhttp_find_header(evhttp_request_get_input_headers(request), "Authorization");
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    const bool is_health = path && strcmp(path, "/health") == 0;
-    const bool is_detect = path && strcmp(path, "/detect") == 0;
-
-    if (is_health && (method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD)) {
-        http_reply(server, request, HTTP_OK, healthy, strlen(healthy));
-    } else if (!access_token_admits(&self->token, authorization)) {
-        evhttp_add_header(headers, "WWW-Authenticate", "Bearer");
-        http_reply_error(server, request, HTTP_UNAUTHORIZED,
-                         "the bearer token is missing or wrong");
-    } else if (is_detect && method == EVHTTP_REQ_POST) {
-        start_detection(self, server, request);
+    /* By DNS rebinding, any web page that the user opens can reach the loopback address. */
+    if (!routes->token.required && request->origin &&
+        !pm_access_origin_is_allowed(request->origin, routes->allowed_origins)) {
+        pm_http_fail(reply, PM_HTTP_FORBIDDEN,
+                     "a web page of this Origin needs --allow-origin or --token-file");
+    } else if (is_health && (pm_slice_is(method, "GET") || pm_slice_is(method, "HEAD"))) {
+        pm_buffer_puts(&reply->body, "{\"status\":\"ok\"}");
+    } else if (!pm_access_token_admits(&routes->token, request->authorization)) {
+        reply->header = "WWW-Authenticate";
+        reply->value = "Bearer";
+        pm_http_fail(reply, PM_HTTP_UNAUTHORIZED, "the bearer token is missing or wrong");
+    } else if (is_detect && pm_slice_is(method, "POST")) {
+        return false;
+    } else if (is_detect || is_health) {
+        reply->header = "Allow";
+        reply->value = is_detect ? "POST" : "GET, HEAD";
+        pm_http_fail(reply, HTTP_BADMETHOD, routes_hint);
     } else {
-        const bool exists = is_health || is_detect;
-        if (exists)
-            evhttp_add_header(headers, "Allow", is_detect ? "POST" : "GET, HEAD");
-        http_reply_error(server, request, exists ? HTTP_BADMETHOD : HTTP_NOTFOUND,
-                         "the routes are POST /detect and GET /health");
+        pm_http_fail(reply, HTTP_NOTFOUND, routes_hint);
     }
+    return true;
+}
+
+void pm_routes_detect(void *user, size_t worker, pm_slice body, pm_http_reply *reply)
+{
+    const pm_routes *routes = user;
+    pm_scorer_answer(&routes->scorer, worker, body, reply);
 }

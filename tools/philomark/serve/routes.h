@@ -1,20 +1,18 @@
-/* What each request gets. Scoring goes to a worker, and its reply comes back to the event loop. */
+/* What each request gets. */
 #ifndef PM_SERVE_ROUTES_H
 #define PM_SERVE_ROUTES_H
 
 #include "serve/access.h"
-#include "serve/http.h"
 #include "serve/scoring.h"
-#include "serve/workers.h"
 
-typedef struct service {
-    struct event_base *base; /* Made thread-safe. */
-    access_token token;
-    workers *pool;
-    scorer *scorers; /* One for each worker. */
-} service;
+typedef struct pm_routes {
+    pm_access_token token;
+    const char *allowed_origins; /* Parted by commas. */
+    pm_scorer scorer;
+} pm_routes;
 
-/* An http_handler whose `user` is the service. */
-void route_request(http_server *server, struct evhttp_request *request, void *user);
+/* The `route` and the `work` of a pm_http_service whose `user` is a pm_routes. */
+bool pm_routes_answer(void *user, const pm_http_request *request, pm_http_reply *reply);
+void pm_routes_detect(void *user, size_t worker, pm_slice body, pm_http_reply *reply);
 
 #endif

@@ -1,23 +1,22 @@
-/* From the body of a detection request to the body of its reply. */
+/* From the body of a detection request to its reply. */
 #ifndef PM_SERVE_SCORING_H
 #define PM_SERVE_SCORING_H
 
-#include "base/bytes.h"
+#include "base/array.h"
+#include "serve/http.h"
 
 #include <philomark/text.h>
 
-/* What one thread needs in order to score. The buffers start zeroed. */
-typedef struct scorer {
-    pm_text_detector *detector;
+typedef struct pm_scorer {
     bool spans;
     bool verdicts_only;
-    pm_buffer id, text, tokens;
-} scorer;
+    PM_ARRAY(pm_text_detector *) detectors; /* One for each worker. */
+} pm_scorer;
 
-/* Appends JSON to `reply`, and returns the HTTP status. The caller checks `reply->failed`. */
-int scorer_answer(scorer *self, pm_slice request, pm_buffer *reply);
+pm_status pm_scorer_add_detectors(pm_scorer *scorer, const pm_config *config, size_t count,
+                                  pm_error *error);
+void pm_scorer_free(pm_scorer *scorer);
 
-/* Destroys the detector and the buffers. */
-void scorer_free(scorer *self);
+void pm_scorer_answer(const pm_scorer *scorer, size_t worker, pm_slice body, pm_http_reply *reply);
 
 #endif

@@ -5,26 +5,26 @@
 #include <stdlib.h>
 
 typedef struct worker {
-    workers *pool;
+    pm_workers *pool;
     pthread_t thread;
 } worker;
 
-struct workers {
+struct pm_workers {
     pthread_mutex_t lock; /* Guards `waiting` and `stopping`. */
     pthread_cond_t changed;
-    STAILQ_HEAD(, task) waiting;
+    STAILQ_HEAD(, pm_task) waiting;
     bool stopping;
     size_t count;
     worker members[];
 };
 
 /* Waits for a task. NULL means that there will be no more. */
-static task *take(workers *pool)
+static pm_task *take(pm_workers *pool)
 {
     pthread_mutex_lock(&pool->lock);
     while (STAILQ_EMPTY(&pool->waiting) && !pool->stopping)
         pthread_cond_wait(&pool->changed, &pool->lock);
-    task *first = STAILQ_FIRST(&pool->waiting);
+    pm_task *first = STAILQ_FIRST(&pool->waiting);
     if (first)
         STAILQ_REMOVE_HEAD(&pool->waiting, link);
     pthread_mutex_unlock(&pool->lock);
@@ -34,14 +34,14 @@ static task *take(workers *pool)
 static void *work(void *argument)
 {
     const worker *self = argument;
-    for (task *next; (next = take(self->pool));)
+    for (pm_task *next; (next = take(self->pool));)
         next->run(next, (size_t)(self - self->pool->members));
     return NULL;
 }
 
-workers *workers_start(size_t count)
+pm_workers *pm_workers_start(size_t count)
 {
-    workers *pool = calloc(1, sizeof *pool + count * sizeof pool->members[0]);
+    pm_workers *pool = calloc(1, sizeof *pool + count * sizeof pool->members[0]);
     if (!pool)
         return NULL;
     pthread_mutex_init(&pool->lock, NULL);
@@ -51,14 +51,14 @@ workers *workers_start(size_t count)
         worker *member = &pool->members[pool->count];
         member->pool = pool;
         if (pthread_create(&member->thread, NULL, work, member) != 0) {
-            workers_stop(pool);
+            pm_workers_stop(pool);
             return NULL;
         }
     }
     return pool;
 }
 
-void workers_submit(workers *pool, task *next)
+void pm_workers_submit(pm_workers *pool, pm_task *next)
 {
     pthread_mutex_lock(&pool->lock);
     STAILQ_INSERT_TAIL(&pool->waiting, next, link);
@@ -66,7 +66,7 @@ void workers_submit(workers *pool, task *next)
     pthread_cond_signal(&pool->changed);
 }
 
-void workers_stop(workers *pool)
+void pm_workers_stop(pm_workers *pool)
 {
     if (!pool)
         return;

@@ -1,25 +1,24 @@
-/* Threads that take tasks from the event loop, first come, first served. */
+/* Threads that take tasks from one queue, oldest first. */
 #ifndef PM_SERVE_WORKERS_H
 #define PM_SERVE_WORKERS_H
 
 #include <stddef.h>
 #include <sys/queue.h>
 
-typedef struct task {
-    STAILQ_ENTRY(task) link;
-    /* Runs on a worker. `worker` counts from 0, and picks state that no other thread touches. */
-    void (*run)(struct task *task, size_t worker);
-} task;
+typedef struct pm_task {
+    STAILQ_ENTRY(pm_task) link;
+    void (*run)(struct pm_task *self, size_t worker); /* `worker` counts from 0. */
+} pm_task;
 
-typedef struct workers workers;
+typedef struct pm_workers pm_workers;
 
-/* Returns NULL if memory or threads ran out. */
-workers *workers_start(size_t count);
+/* NULL if memory or threads ran out. */
+pm_workers *pm_workers_start(size_t count);
 
-/* `next` stays the caller's, and must live until it has run. */
-void workers_submit(workers *pool, task *next);
+/* The task must live until it has run. */
+void pm_workers_submit(pm_workers *pool, pm_task *next);
 
-/* Runs the tasks that are waiting, ends the threads and frees the pool. Accepts NULL. */
-void workers_stop(workers *pool);
+/* Finishes the tasks that wait, then frees the pool, which may be NULL. */
+void pm_workers_stop(pm_workers *pool);
 
 #endif
