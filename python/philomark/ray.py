@@ -159,6 +159,7 @@ def _values(table: pa.Table, name: str) -> list[Any]:
 
 
 def _plain_answer(text: Any, ids: Any) -> Any:
+    """What the reader would pick from a row of the usual shape, which is spared the JSON."""
     if isinstance(ids, list | np.ndarray) and len(ids):
         return ids
     has_no_ids = ids is None or isinstance(ids, list)

@@ -178,6 +178,8 @@ def test_an_array_of_ids_or_of_messages_is_one_record(serve, config):
     results = server.ask([7, "ab", [1], {"role": "user", "text": "abcd"}, chat * 2])[1]
     places = [(result["record"], result.get("num_tokens")) for result in results]
     assert places == [(1, None), (2, 2), (3, 1), (4, 4), (5, 3), (5, 3)]
+    results = server.ask([chat[0], {"text": "ab"}])[1]
+    assert [result.get("num_tokens") for result in results] == [None, 2]
     assert len(server.ask({"messages": chat * 1024})[1]) == 1024
     assert server.ask({"messages": chat * 1025})[0] == 413
 

@@ -69,7 +69,7 @@ static const char *read_token(const char *at, const char *end, int32_t *token)
 }
 
 /* Takes ids parted by commas or spaces, in brackets or not. */
-static void set_tokens(pm_record_reader *reader, pm_slice list)
+static void set_tokens(pm_record_reader *reader, pm_slice list, const char *field)
 {
     list = pm_slice_trim(list);
     if (list.size >= 2 && list.data[0] == '[' && pm_slice_end(list)[-1] == ']')
@@ -84,7 +84,7 @@ static void set_tokens(pm_record_reader *reader, pm_slice list)
         if (!at) {
             pm_record_refuse(reader,
                              "item %zu of \"%s\" is not a token id, a whole number from 0 to %d",
-                             count + 1, reader->tokens_field, INT32_MAX);
+                             count + 1, field, INT32_MAX);
             return;
         }
         for (bool had_comma = false; at < end && (pm_is_space(*at) || (*at == ',' && !had_comma));)
@@ -108,7 +108,7 @@ bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, bool ha
     if (!holds_ids(cell, has_text))
         return false;
     reader->record.chosen_field = has_text ? reader->tokens_field : NULL;
-    set_tokens(reader, cell);
+    set_tokens(reader, cell, reader->tokens_field);
     return true;
 }
 
@@ -147,9 +147,9 @@ static void set_json_text(pm_record_reader *reader, pm_slice content)
 static void set_json_tokens(pm_record_reader *reader, pm_slice value)
 {
     if (pm_json_is(value, '['))
-        set_tokens(reader, value);
+        set_tokens(reader, value, reader->tokens_field);
     else if (pm_json_is(value, '"') && !pm_json_unquote(value, &reader->text))
-        set_tokens(reader, pm_buffer_slice(&reader->text));
+        set_tokens(reader, pm_buffer_slice(&reader->text), reader->tokens_field);
     else
         pm_record_refuse(reader, "\"%s\" is not an array of token ids", reader->tokens_field);
 }
@@ -271,6 +271,9 @@ static void read_object(pm_record_reader *reader, pm_slice object, pm_slice byte
         set_json_tokens(reader, values[TOKENS]);
     } else if (pm_json_is(values[TEXT], '"')) {
         set_json_text(reader, values[TEXT]);
+    } else if (reader->tokens_field[0] && pm_json_is(values[TEXT], '[') &&
+               pm_json_is_number(pm_json_get(values[TEXT], "0"))) {
+        set_tokens(reader, values[TEXT], reader->text_field);
     } else {
         read_chat(reader, object, values[TEXT], values + LISTS);
     }
@@ -292,21 +295,16 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
     if (pm_json_is(value, '"'))
         set_json_text(reader, value);
     else if (is_array && !memchr(value.data, '"', value.size) && reader->tokens_field[0])
-        set_tokens(reader, value);
+        set_tokens(reader, value, reader->tokens_field);
     else if (!read_next_reply(reader))
         pm_record_refuse(reader, "the record is not an object, a text, token ids or a chat");
 }
 
-bool pm_record_is_one_array(const pm_record_reader *reader, pm_slice array)
+bool pm_record_is_message(pm_slice json, const char *text_field, const char *tokens_field)
 {
-    pm_json_cursor cursor = pm_json_start(pm_slice_after(array, 1));
-    const pm_slice first = pm_json_value(&cursor);
-    if (pm_json_is_number(first))
-        return !memchr(array.data, '"', array.size);
-    return pm_json_get(first, "role").data &&
-           (pm_json_get(first, "content").data || pm_json_get(first, "parts").data) &&
-           !pm_json_get(first, reader->text_field).data &&
-           !pm_json_get(first, reader->tokens_field).data;
+    return pm_json_get(json, "role").data &&
+           (pm_json_get(json, "content").data || pm_json_get(json, "parts").data) &&
+           !pm_json_get(json, text_field).data && !pm_json_get(json, tokens_field).data;
 }
 
 bool pm_record_next_reply(pm_record_reader *reader)

@@ -54,8 +54,8 @@ void pm_record_start(pm_record_reader *reader, const char *source, uint64_t numb
 /* Reads an object, or a bare text, ids or list of messages. A chat gives its first reply. */
 void pm_record_read_json(pm_record_reader *reader, pm_slice json);
 
-/* Whether a whole array is one record, of ids or of messages, and not a list of records. */
-bool pm_record_is_one_array(const pm_record_reader *reader, pm_slice array);
+/* Whether this is a message and no record. An array that starts with one is a single chat. */
+bool pm_record_is_message(pm_slice json, const char *text_field, const char *tokens_field);
 
 /* Takes a text as it is. */
 void pm_record_read_text(pm_record_reader *reader, pm_slice text);

@@ -87,10 +87,24 @@ static int status_of_failure(pm_status status)
     }
 }
 
+/* An array of ids or of messages is one record, unless a member is a record itself. */
+static bool is_one_record(const pm_record_reader *reader, pm_slice array)
+{
+    const pm_slice first = pm_json_get(array, "0");
+    if (pm_json_is_number(first))
+        return !memchr(array.data, '"', array.size);
+    bool is_chat = pm_record_is_message(first, reader->text_field, reader->tokens_field);
+    pm_json_cursor cursor = pm_json_enter(array);
+    for (pm_slice key, member; is_chat && pm_json_member(&cursor, &key, &member);)
+        is_chat = !pm_json_get(member, reader->text_field).data &&
+                  !pm_json_get(member, reader->tokens_field).data;
+    return is_chat;
+}
+
 /* One record gets one result. A chat, or an array of records, gets an array of them. */
 static void answer(job *self, pm_slice json, pm_http_reply *reply)
 {
-    const bool is_batch = pm_json_is(json, '[') && !pm_record_is_one_array(&self->reader, json);
+    const bool is_batch = pm_json_is(json, '[') && !is_one_record(&self->reader, json);
     if (!is_batch)
         read_record(self, json, 1);
     if (!is_batch && !self->reader.record.message) {

@@ -51,11 +51,7 @@ pm_json_array_kind pm_json_classify_array(pm_slice array, const pm_corpus_option
     const pm_slice first = pm_json_value(&cursor);
     if (!first.data)
         return cursor.at == cursor.end ? PM_ARRAY_CUT_SHORT : PM_ARRAY_OF_RECORDS;
-    const bool is_message =
-        pm_json_get(first, "role").data &&
-        (pm_json_get(first, "content").data || pm_json_get(first, "parts").data) &&
-        !pm_json_get(first, options->text_field).data &&
-        !pm_json_get(first, options->tokens_field).data;
+    const bool is_message = pm_record_is_message(first, options->text_field, options->tokens_field);
     return is_message ? PM_ARRAY_OF_MESSAGES : PM_ARRAY_OF_RECORDS;
 }
 
