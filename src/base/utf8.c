@@ -68,8 +68,8 @@ size_t pm_utf8_write(char *out, uint32_t code)
 
 static bool steers_terminal(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
+    return code < 0xA0 ? code < 0x20 || code >= 0x7F
+                       : (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
 static void write_escaped(pm_buffer *out, pm_slice text, bool in_quotes)
