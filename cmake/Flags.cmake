@@ -17,7 +17,7 @@ if(PHILOMARK_WERROR)
 endif()
 if(PHILOMARK_SANITIZE)
   list(APPEND host_flags -fsanitize=${PHILOMARK_SANITIZE} -fno-sanitize-recover=all
-       -fno-omit-frame-pointer -g)
+       -fno-omit-frame-pointer -g1) # Lines are enough for reports, and compile faster.
   add_link_options(-fsanitize=${PHILOMARK_SANITIZE})
 endif()
 if(PHILOMARK_FUZZ)
