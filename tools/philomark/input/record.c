@@ -97,7 +97,9 @@ static void set_tokens(pm_record_reader *reader, pm_slice list, const char *fiel
 /* Beside a text, `[]`, null and NaN say that the ids were not kept. A blank always does. */
 static bool holds_ids(pm_slice list, bool has_text)
 {
-    list = list.data ? pm_slice_trim(list) : list;
+    if (!list.data)
+        return false;
+    list = pm_slice_trim(list);
     const bool is_empty_list =
         pm_json_is(list, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(list, 1)), ']');
     return list.size > 0 && !(has_text && (is_empty_list || pm_json_is_missing(list)));

@@ -105,6 +105,8 @@ int pm_framing_check(pm_framing *framing, struct evbuffer *input)
         framing->unchecked -= data;
         if (framing->unchecked == 0)
             break;
+        if (framing->unchecked > evbuffer_get_length(input))
+            return HTTP_BADREQUEST; /* libevent has read on, so it frames the request otherwise. */
         const size_t start = evbuffer_get_length(input) - framing->unchecked;
         const size_t window = PM_MIN(framing->unchecked, (size_t)PM_MAX_HEAD_KIB << 10);
         char *front = (char *)evbuffer_pullup(input, (ev_ssize_t)(start + window));

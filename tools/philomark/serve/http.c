@@ -86,6 +86,13 @@ static void enter(connection *client, phase next)
         evtimer_add(client->alarm, &(struct timeval){.tv_sec = seconds});
 }
 
+/* For libevent's callbacks, inside which the connection must not be freed. */
+static void refuse_soon(connection *client, int status)
+{
+    client->refusal = status;
+    enter(client, REFUSING);
+}
+
 static void stop_if_drained(http_server *server)
 {
     if (!server->listener && LIST_EMPTY(&server->connections))
@@ -144,10 +151,8 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
         return;
     const char *space = memchr(first.iov_base, ' ', first.iov_len);
     const long status = space ? strtol(space, NULL, 10) : 0;
-    if (status >= HTTP_BADREQUEST) {
-        client->refusal = (int)status;
-        enter(client, REFUSING);
-    }
+    if (status >= HTTP_BADREQUEST)
+        refuse_soon(client, (int)status);
 }
 
 static void stop_watching(connection *client)
@@ -298,8 +303,7 @@ static void send_reply(connection *client)
                                 evbuffer_add(output, reply->body.data, reply->body.size) == 0);
     pm_buffer_free(&reply->body);
     if (!is_whole) {
-        client->refusal = HTTP_SERVUNAVAIL;
-        enter(client, REFUSING);
+        refuse_soon(client, HTTP_SERVUNAVAIL);
         return;
     }
     evhttp_add_header(headers, "Content-Type", "application/json");
@@ -380,6 +384,10 @@ static void on_request(struct evhttp_request *request, void *argument)
     const char *bytes = size > 0 ? (const char *)evbuffer_pullup(body, -1) : "";
     if (!client || !bytes) {
         evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+        return;
+    }
+    if (client->framing.place != PM_AT_END) { /* libevent has stopped short. */
+        refuse_soon(client, HTTP_BADREQUEST);
         return;
     }
     client->task.run = work;
