@@ -4,7 +4,7 @@ add_executable(gpu_check_emulated)
 pm_add_gpu_check_sources(gpu_check_emulated)
 pm_emulate(gpu_check_emulated ${PROJECT_SOURCE_DIR}/tools/gpu_check/baselines.cu
            ${PROJECT_SOURCE_DIR}/tools/gpu_check/probes.cu)
-target_link_libraries(gpu_check_emulated PRIVATE philomark_emulated PkgConfig::json m)
+target_link_libraries(gpu_check_emulated PRIVATE philomark_emulated m)
 add_dependencies(tsan_tests gpu_check_emulated)
 
 if(PHILOMARK_SANITIZE MATCHES thread)

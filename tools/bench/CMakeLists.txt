@@ -1,7 +1,6 @@
-add_executable(philomark_bench main.c bench.c llama_peer.c logits.c sampling.c)
+add_executable(philomark_bench main.c bench.c detection.c llama_peer.c logits.c sampling.c scratch.c)
 set_target_properties(philomark_bench PROPERTIES OUTPUT_NAME philomark-bench)
 target_link_libraries(philomark_bench PRIVATE philomark_text_static m)
-target_sources(philomark_bench PRIVATE detection.c scratch.c)
 target_compile_definitions(philomark_bench PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                    PM_COMMAND="$<TARGET_FILE:philomark_cli>")
 add_dependencies(philomark_bench philomark_cli)

@@ -1,5 +1,7 @@
 #include "bench.h"
 
+#include "base/json_write.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,16 +13,25 @@ bool bench_wants(const bench *run, const char *work)
     return !run->only || strstr(work, run->only);
 }
 
-/* Names are the suites' own, and need no escaping. */
 static void print_json(const bench *run, const bench_result *result)
 {
-    printf("{\"work\": \"%s\", \"backend\": \"%s\", \"unit\": \"%s\", \"ours\": %.6g, "
-           "\"peer\": \"%s\", \"peer_time\": %.6g, \"ratio\": %.4g",
-           result->work, pm_backend_name(run->backend), result->unit, result->ours, result->peer,
-           result->peer_time, result->peer_time / result->ours);
+    pm_buffer line = {0};
+    pm_json_writer json = {.out = &line, .style = PM_JSON_SPACED};
+    pm_json_open(&json, NULL, '{');
+    pm_json_put_string(&json, "work", result->work);
+    pm_json_put_string(&json, "backend", pm_backend_name(run->backend));
+    pm_json_put_string(&json, "unit", result->unit);
+    pm_json_put_float(&json, "ours", (float)result->ours);
+    pm_json_put_string(&json, "peer", result->peer);
+    pm_json_put_float(&json, "peer_time", (float)result->peer_time);
+    pm_json_put_float(&json, "ratio", (float)(result->peer_time / result->ours));
     if (result->floor > 0)
-        printf(", \"floor\": %.6g", result->floor);
-    puts("}");
+        pm_json_put_float(&json, "floor", (float)result->floor);
+    pm_json_close(&json, '}');
+    if (line.failed)
+        bench_fail("out of memory");
+    printf("%.*s\n", (int)line.size, line.data);
+    pm_buffer_free(&line);
 }
 
 static void print_line(const bench *run, const bench_result *result)

@@ -9,7 +9,6 @@
 
 #include <philomark/text.h>
 
-#include <ctype.h>
 #include <glob.h>
 #include <math.h>
 #include <stdio.h>
@@ -144,9 +143,6 @@ static void time_encoding(suite *s, const char *name, const char *path, const ch
     char work[256];
     snprintf(work, sizeof work, "encode %s, %.*s", language, (int)(strlen(name) - strlen(".json")),
              name);
-    for (char *at = work; *at; at++)
-        if (*at == '"' || *at == '\\' || iscntrl((unsigned char)*at))
-            *at = '_'; /* The report escapes nothing. */
     if (!begin(s, work))
         return;
     const scratch_path own = scratch_file(&s->scratch, name);

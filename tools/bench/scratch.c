@@ -1,5 +1,6 @@
 #include "tools/bench/scratch.h"
 
+#include "base/files.h"
 #include "bench.h"
 
 #include <dirent.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,29 +44,21 @@ scratch_path scratch_file(const scratch_folder *scratch, const char *name)
     return path;
 }
 
-static FILE *open_file(const scratch_folder *scratch, const char *name)
+char *scratch_read(const scratch_folder *scratch, const char *name, size_t *size)
+{
+    char *bytes;
+    const int cause = pm_read_file(scratch_file(scratch, name).text, 1 << 28, &bytes, size);
+    if (cause)
+        bench_fail("cannot read %s in %s: %s", name, scratch->folder, strerror(cause));
+    return bytes;
+}
+
+/* Holds little memory, which would count in the peak of the next program that we start. */
+static size_t count_lines(const scratch_folder *scratch, const char *name)
 {
     FILE *file = fopen(scratch_file(scratch, name).text, "rb");
     if (!file)
         bench_fail("cannot read %s in %s: %s", name, scratch->folder, strerror(errno));
-    return file;
-}
-
-char *scratch_read(const scratch_folder *scratch, const char *name, size_t *size)
-{
-    FILE *file = open_file(scratch, name);
-    struct stat about;
-    *size = fstat(fileno(file), &about) == 0 ? (size_t)about.st_size : 0;
-    char *bytes = bench_allocate(*size + 1, 1);
-    *size = fread(bytes, 1, *size, file);
-    bytes[*size] = '\0';
-    fclose(file);
-    return bytes;
-}
-
-static size_t count_lines(const scratch_folder *scratch, const char *name)
-{
-    FILE *file = open_file(scratch, name);
     size_t lines = 0;
     for (int byte; (byte = getc_unlocked(file)) != EOF;)
         lines += byte == '\n';

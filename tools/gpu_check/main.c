@@ -2,9 +2,10 @@
 #include "checks.h"
 #include "timing.h"
 
+#include "base/json_write.h"
+
 #include <errno.h>
 #include <getopt.h>
-#include <json.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -99,24 +100,7 @@ static options parse_options(int argc, char **argv)
     return o;
 }
 
-static void put_text(json_object *object, const char *name, const char *text)
-{
-    json_object_object_add(object, name, json_object_new_string(text));
-}
-
-static void put_int(json_object *object, const char *name, int64_t value)
-{
-    json_object_object_add(object, name, json_object_new_int64(value));
-}
-
-static void put_microseconds(json_object *object, const char *name, double value)
-{
-    char text[32];
-    snprintf(text, sizeof text, "%.2f", value);
-    json_object_object_add(object, name, json_object_new_double_s(value, text));
-}
-
-static json_object *describe_device(void)
+static void describe_device(pm_json_writer *json)
 {
     const trial t = {.name = "device"};
     struct cudaDeviceProp properties;
@@ -126,18 +110,19 @@ static json_object *describe_device(void)
     require_cuda(&t, cudaDriverGetVersion(&driver));
     printf("philomark %s on %s\n", pm_version(), properties.name);
 
-    json_object *description = json_object_new_object();
-    put_text(description, "name", properties.name);
-    put_int(description, "architecture", properties.major * 10 + properties.minor);
-    put_int(description, "multiprocessors", properties.multiProcessorCount);
-    put_int(description, "driver", driver);
-    put_int(description, "runtime", CUDART_VERSION);
-    return description;
+    pm_json_open(json, "device", '{');
+    pm_json_put_string(json, "name", properties.name);
+    pm_json_put_integer(json, "architecture", properties.major * 10 + properties.minor);
+    pm_json_put_integer(json, "multiprocessors", properties.multiProcessorCount);
+    pm_json_put_integer(json, "driver", driver);
+    pm_json_put_integer(json, "runtime", CUDART_VERSION);
+    pm_json_close(json, '}');
 }
 
 static void record_timing(void *timings, const timing *result)
 {
-    if (json_object_array_length(timings) == 0)
+    pm_json_writer *json = timings;
+    if (!json->needs_comma)
         printf("\nMicroseconds a call, vocabulary %d\n%-30s %5s %9s %9s %9s\n", result->vocab_size,
                "workload", "rows", "philomark", "one read", "sort");
     printf("%-30s %5d %9.1f %9.1f", result->workload, result->rows, result->ours, result->floor);
@@ -145,37 +130,38 @@ static void record_timing(void *timings, const timing *result)
         printf(" %9.1f", result->sort);
     putchar('\n');
 
-    json_object *entry = json_object_new_object();
-    put_text(entry, "workload", result->workload);
-    put_int(entry, "rows", result->rows);
-    put_int(entry, "vocab_size", result->vocab_size);
-    put_microseconds(entry, "philomark_us", result->ours);
-    put_microseconds(entry, "floor_us", result->floor);
+    pm_json_open(json, NULL, '{');
+    pm_json_put_string(json, "workload", result->workload);
+    pm_json_put_integer(json, "rows", result->rows);
+    pm_json_put_integer(json, "vocab_size", result->vocab_size);
+    pm_json_put_float(json, "philomark_us", (float)result->ours);
+    pm_json_put_float(json, "floor_us", (float)result->floor);
     if (result->sort > 0)
-        put_microseconds(entry, "sort_us", result->sort);
-    json_object_array_add(timings, entry);
+        pm_json_put_float(json, "sort_us", (float)result->sort);
+    pm_json_close(json, '}');
 }
 
-static bool run_check(const struct check *check, const options *o, json_object *report)
+static bool run_check(const struct check *check, const options *o, pm_json_writer *json,
+                      pm_json_writer *timings)
 {
     trial t = {.name = check->name, .effort = o->effort};
     t.random_state = (uint64_t)o->seed << 32 | (uint64_t)(check - checks);
     if (check->run)
         check->run(&t);
     else
-        time_workloads(&t, record_timing, json_object_object_get(report, "timings"));
+        time_workloads(&t, record_timing, timings);
 
     const char *result = t.failure[0] ? "failed" : t.skipped[0] ? "skipped" : "passed";
     const char *reason = t.failure[0] ? t.failure : t.skipped;
     printf("%-14s %5d cases  %s%s%s\n", t.name, t.cases, result, *reason ? ": " : "", reason);
     fflush(stdout);
-    json_object *entry = json_object_new_object();
-    put_text(entry, "name", t.name);
-    put_int(entry, "cases", t.cases);
-    put_text(entry, "result", result);
+    pm_json_open(json, NULL, '{');
+    pm_json_put_string(json, "name", t.name);
+    pm_json_put_integer(json, "cases", t.cases);
+    pm_json_put_string(json, "result", result);
     if (*reason)
-        put_text(entry, "reason", reason);
-    json_object_array_add(json_object_object_get(report, "checks"), entry);
+        pm_json_put_string(json, "reason", reason);
+    pm_json_close(json, '}');
     return !t.failure[0];
 }
 
@@ -191,24 +177,32 @@ int main(int argc, char **argv)
     if (!file)
         refuse(o.output, strerror(errno));
 
-    json_object *report = json_object_new_object();
-    put_int(report, "format", 1);
-    put_text(report, "version", pm_version());
-    json_object_object_add(report, "device", describe_device());
-    put_int(report, "effort", o.effort);
-    put_int(report, "seed", o.seed);
-    json_object_object_add(report, "checks", json_object_new_array());
-    json_object_object_add(report, "timings", json_object_new_array());
+    pm_buffer report = {0}, times = {0};
+    pm_json_writer json = {.out = &report, .style = PM_JSON_SPACED};
+    pm_json_writer timings = {.out = &times, .style = PM_JSON_SPACED};
+    pm_json_open(&json, NULL, '{');
+    pm_json_put_integer(&json, "format", 1);
+    pm_json_put_string(&json, "version", pm_version());
+    describe_device(&json);
+    pm_json_put_integer(&json, "effort", o.effort);
+    pm_json_put_integer(&json, "seed", o.seed);
+    pm_json_open(&json, "checks", '[');
+    pm_json_open(&timings, NULL, '[');
     bool passed = true;
     for (size_t i = 0; i < PM_COUNT(checks); i++)
         if (!o.only || strcmp(o.only, checks[i].name) == 0)
-            passed = run_check(&checks[i], &o, report) && passed;
-    json_object_object_add(report, "passed", json_object_new_boolean(passed));
+            passed = run_check(&checks[i], &o, &json, &timings) && passed;
+    pm_json_close(&timings, ']');
+    pm_json_close(&json, ']');
+    pm_json_put_verbatim(&json, "timings", pm_buffer_slice(&times));
+    pm_json_put_flag(&json, "passed", passed);
+    pm_json_close(&json, '}');
 
-    const char *text = json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY);
-    if (!text || fprintf(file, "%s\n", text) < 0 || fclose(file) != 0)
+    if (report.failed || times.failed ||
+        fprintf(file, "%.*s\n", (int)report.size, report.data) < 0 || fclose(file) != 0)
         refuse(o.output, strerror(errno));
-    json_object_put(report);
+    pm_buffer_free(&report);
+    pm_buffer_free(&times);
     printf("%s; the report is in %s\n", passed ? "Passed" : "FAILED", o.output);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,7 +4,8 @@
 #include "inputs.h"
 #include "probes.h"
 
-#include <json.h>
+#include "base/json.h"
+
 #include <stdlib.h>
 
 #define EMBED(symbol, file)                                                                        \
@@ -16,32 +17,53 @@ EMBED(prf_json, "prf.json");
 EMBED(sample_json, "sample.json");
 EMBED(mask_json, "mask.json");
 
-static json_object *get(json_object *object, const char *name)
+/* The next element of an array, or false. */
+static bool next(pm_json_cursor *array, pm_slice *element)
 {
-    return json_object_object_get(object, name);
+    pm_slice no_key;
+    return pm_json_member(array, &no_key, element);
 }
 
-/* JSON's null gives 0. */
-static int32_t get_int(json_object *object, const char *name)
+static int32_t length_of(pm_slice array)
 {
-    return json_object_get_int(get(object, name));
+    pm_json_cursor cursor = pm_json_enter(array);
+    for (pm_slice element; next(&cursor, &element);)
+        continue;
+    return (int32_t)cursor.count;
 }
 
-static int32_t length_of(json_object *array)
+static pm_slice item(pm_slice array, int32_t index)
 {
-    return (int32_t)json_object_array_length(array);
+    pm_json_cursor cursor = pm_json_enter(array);
+    pm_slice element = {0};
+    while (index-- >= 0 && next(&cursor, &element))
+        continue;
+    return element;
 }
 
-static json_object *item(json_object *array, int32_t index)
+/* Every number here has 32 bits, with or without a sign. One that is null or absent is 0. */
+static int32_t as_int(pm_slice value)
 {
-    return json_object_array_get_idx(array, (size_t)index);
+    return value.data ? (int32_t)strtoll(value.data, NULL, 10) : 0;
 }
 
-static int32_t *add_ints(mirror *m, const char *name, json_object *array)
+static int32_t get_int(pm_slice object, const char *name)
+{
+    return as_int(pm_json_get(object, name));
+}
+
+/* No string here has an escape. What this returns ends at a quote. */
+static const char *get_text(pm_slice object, const char *name)
+{
+    return pm_json_get(object, name).data + 1;
+}
+
+static int32_t *add_ints(mirror *m, const char *name, pm_slice array)
 {
     int32_t *values = mirror_add(m, name, (size_t)length_of(array), sizeof *values);
-    for (int32_t i = 0; i < length_of(array); i++)
-        values[i] = json_object_get_int(item(array, i));
+    pm_json_cursor cursor = pm_json_enter(array);
+    for (pm_slice element; next(&cursor, &element);)
+        values[cursor.count - 1] = as_int(element);
     return values;
 }
 
@@ -51,25 +73,24 @@ static int32_t *add_int(mirror *m, const char *name, int32_t value)
 }
 
 /* Runs `try_case` on the entries of one list: all of them, or at a low effort a sample. */
-static void try_list(trial *t, json_object *file, const char *list,
-                     void (*try_case)(mirror *m, json_object *file, json_object *entry))
+static void try_list(trial *t, const char *file, const char *list,
+                     void (*try_case)(mirror *m, pm_slice file, pm_slice entry))
 {
-    json_object *entries = get(file, list);
-    const int32_t stride = t->effort < 5 && length_of(entries) > 100 ? 37 : 1;
-    for (int32_t i = 0; i < length_of(entries) && next_case(t, INT32_MAX); i += stride) {
+    const pm_slice entries = pm_json_get(pm_slice_of(file), list);
+    const size_t stride = t->effort < 5 && length_of(entries) > 100 ? 37 : 1;
+    pm_json_cursor cursor = pm_json_enter(entries);
+    for (pm_slice entry; next(&cursor, &entry);) {
+        if ((cursor.count - 1) % stride || !next_case(t, INT32_MAX))
+            continue;
         mirror m = {.trial = t};
-        try_case(&m, file, item(entries, i));
+        try_case(&m, pm_slice_of(file), entry);
         mirror_compare(&m);
         mirror_free(&m);
     }
+    expect(t, cursor.count > 0 && !cursor.fault, "cannot read the list %s", list);
 }
 
 /* ---- prf.json. The host's side of each output gets the known answer. ---- */
-
-static uint32_t word_at(json_object *array, int32_t index)
-{
-    return (uint32_t)json_object_get_int64(item(array, index));
-}
 
 static void run_prf(const mirror *m, prf_probe probe)
 {
@@ -80,48 +101,46 @@ static void run_prf(const mirror *m, prf_probe probe)
     require(m->trial, probe_prf(&probe, &m->trial->error));
 }
 
-static void try_words(mirror *m, json_object *file, json_object *entry)
+static void try_words(mirror *m, pm_slice file, pm_slice entry)
 {
-    prf_probe probe = {.key = strtoull(json_object_get_string(get(entry, "key")), NULL, 10)};
-    probe.width = length_of(get(entry, "context"));
-    probe.context = add_ints(m, "context", get(entry, "context"));
-    probe.count = length_of(get(file, "tokens"));
-    probe.tokens = add_ints(m, "tokens", get(file, "tokens"));
+    prf_probe probe = {.key = strtoull(get_text(entry, "key"), NULL, 10)};
+    probe.width = length_of(pm_json_get(entry, "context"));
+    probe.context = add_ints(m, "context", pm_json_get(entry, "context"));
+    probe.count = length_of(pm_json_get(file, "tokens"));
+    probe.tokens = add_ints(m, "tokens", pm_json_get(file, "tokens"));
     probe.words = mirror_add(m, "words", (size_t)probe.count, sizeof *probe.words);
     probe.uniforms = mirror_add(m, "uniforms", (size_t)probe.count, sizeof *probe.uniforms);
     run_prf(m, probe);
     for (int32_t i = 0; i < probe.count; i++) {
-        probe.words[i] = word_at(get(entry, "words"), i);
-        probe.uniforms[i] = word_at(get(entry, "u_bits"), i);
+        probe.words[i] = (uint32_t)as_int(item(pm_json_get(entry, "words"), i));
+        probe.uniforms[i] = (uint32_t)as_int(item(pm_json_get(entry, "u_bits"), i));
     }
 }
 
-static void try_uniform(mirror *m, json_object *file, json_object *entry)
+static void try_uniform(mirror *m, pm_slice file, pm_slice entry)
 {
     (void)file;
     prf_probe probe = {.count = 1};
     probe.words = mirror_add(m, "word", 1, sizeof *probe.words);
     probe.uniforms = mirror_add(m, "uniform", 1, sizeof *probe.uniforms);
-    *probe.words = word_at(entry, 0);
+    *probe.words = (uint32_t)as_int(item(entry, 0));
     run_prf(m, probe);
-    *probe.uniforms = word_at(entry, 1);
+    *probe.uniforms = (uint32_t)as_int(item(entry, 1));
 }
 
 void check_prf_vectors(trial *t)
 {
-    json_object *file = json_tokener_parse(prf_json);
-    try_list(t, file, "cases", try_words);
-    try_list(t, file, "uniform_edges", try_uniform);
-    json_object_put(file);
+    try_list(t, prf_json, "cases", try_words);
+    try_list(t, prf_json, "uniform_edges", try_uniform);
 }
 
 /* ---- sample.json. The host's side of `tokens` gets the known answer. ---- */
 
-static void expect_winner(mirror *m, const char *key, json_object *context, const float *logits,
+static void expect_winner(mirror *m, const char *key, pm_slice context, const float *logits,
                           int32_t vocab_size, pm_logit_type type, int32_t winner)
 {
-    pm_config *config =
-        make_config(m->trial, "{key: %s, context_width: %d}", key, length_of(context));
+    pm_config *config = make_config(m->trial, "{key: %llu, context_width: %d}",
+                                    strtoull(key, NULL, 10), length_of(context));
     void *encoded = mirror_add(m, "logits", (size_t)vocab_size, pm_logit_size(type));
     encode_logits(logits, vocab_size, type, encoded, 0);
     pm_draw_args args = PM_DRAW_ARGS_INIT;
@@ -137,7 +156,7 @@ static void expect_winner(mirror *m, const char *key, json_object *context, cons
     pm_config_destroy(config);
 }
 
-static void try_hashed_row(mirror *m, json_object *file, json_object *entry)
+static void try_hashed_row(mirror *m, pm_slice file, pm_slice entry)
 {
     (void)file;
     const int32_t vocab_size = get_int(entry, "vocab"), keep = get_int(entry, "keep");
@@ -151,42 +170,37 @@ static void try_hashed_row(mirror *m, json_object *file, json_object *entry)
         logits[token] = token % keep == 0 ? logit : -INFINITY;
     }
     static const pm_logit_type exact_types[] = {PM_FLOAT32, PM_FLOAT16, PM_BFLOAT16};
-    expect_winner(m, json_object_get_string(get(entry, "key")), get(entry, "context"), logits,
-                  vocab_size, RANDOM_CHOICE(m->trial, exact_types), get_int(entry, "winner"));
+    expect_winner(m, get_text(entry, "key"), pm_json_get(entry, "context"), logits, vocab_size,
+                  RANDOM_CHOICE(m->trial, exact_types), get_int(entry, "winner"));
     free(logits);
 }
 
-static void try_special_row(mirror *m, json_object *file, json_object *entry)
+static void try_special_row(mirror *m, pm_slice file, pm_slice entry)
 {
     (void)file;
     const int32_t vocab_size = get_int(entry, "vocab");
     float *logits = require_memory((size_t)vocab_size * sizeof *logits);
     for (int32_t token = 0; token < vocab_size; token++)
-        logits[token] = strtof(json_object_get_string(get(entry, "fill")), NULL);
-    for (int32_t i = 0; i < length_of(get(entry, "set")); i++) {
-        json_object *change = item(get(entry, "set"), i);
-        logits[json_object_get_int(item(change, 0))] =
-            strtof(json_object_get_string(item(change, 1)), NULL);
+        logits[token] = strtof(get_text(entry, "fill"), NULL);
+    for (int32_t i = 0; i < length_of(pm_json_get(entry, "set")); i++) {
+        const pm_slice change = item(pm_json_get(entry, "set"), i);
+        logits[get_int(change, "0")] = strtof(get_text(change, "1"), NULL);
     }
-    json_object *context = json_tokener_parse("[1, 2, 3, 4]");
-    expect_winner(m, "42", context, logits, vocab_size, PM_FLOAT32,
+    expect_winner(m, "42", pm_slice_of("[1, 2, 3, 4]"), logits, vocab_size, PM_FLOAT32,
                   get_int(entry, "winner_gpu_rule"));
-    json_object_put(context);
     free(logits);
 }
 
 void check_draw_vectors(trial *t)
 {
-    json_object *file = json_tokener_parse(sample_json);
-    try_list(t, file, "cases", try_hashed_row);
-    try_list(t, file, "special", try_special_row);
-    json_object_put(file);
+    try_list(t, sample_json, "cases", try_hashed_row);
+    try_list(t, sample_json, "special", try_special_row);
 }
 
 /* ---- mask.json ---- */
 
 /* One row, whose request holds `length` of `tokens`. */
-static pm_mask_args one_row(mirror *m, json_object *entry, const int32_t *tokens, int32_t length,
+static pm_mask_args one_row(mirror *m, pm_slice entry, const int32_t *tokens, int32_t length,
                             int32_t prompt_length)
 {
     pm_mask_args args = PM_MASK_ARGS_INIT;
@@ -210,36 +224,36 @@ static void expect_skip(const mirror *m, const pm_mask_args *args, bool skip)
     *args->skip = skip;
 }
 
-static void try_sweep(mirror *m, json_object *file, json_object *entry)
+static void try_sweep(mirror *m, pm_slice file, pm_slice entry)
 {
-    json_object *sequence = item(get(file, "seqs"), get_int(entry, "seq"));
-    json_object *tokens = get(sequence, "tokens");
+    const pm_slice sequence = item(pm_json_get(file, "seqs"), get_int(entry, "seq"));
+    const pm_slice tokens = pm_json_get(sequence, "tokens");
     const int32_t prompt_length = get_int(sequence, "prompt_len");
     pm_mask_args args =
         one_row(m, entry, add_ints(m, "tokens", tokens), length_of(tokens), prompt_length);
     int32_t *length = add_int(m, "length", prompt_length);
     args.history.total_lengths = length;
     args.context_width = get_int(sequence, "width");
-    for (const char *mask = json_object_get_string(get(entry, "mask")); *mask; mask++) {
+    for (const char *mask = get_text(entry, "mask"); *mask != '"'; mask++) {
         expect_skip(m, &args, *mask == '1');
         mirror_compare(m);
-        *length += mask[1] != '\0';
+        *length += mask[1] != '"';
     }
 }
 
-static void try_single(mirror *m, json_object *file, json_object *entry)
+static void try_single(mirror *m, pm_slice file, pm_slice entry)
 {
     (void)file;
-    json_object *tokens = get(entry, "tokens");
+    const pm_slice tokens = pm_json_get(entry, "tokens");
     pm_mask_args args = one_row(m, entry, add_ints(m, "tokens", tokens), length_of(tokens),
                                 get_int(entry, "prompt_len"));
     args.requests = add_int(m, "request", get_int(entry, "req"));
-    args.contexts.tokens = add_ints(m, "context", get(entry, "context"));
-    args.context_width = length_of(get(entry, "context"));
+    args.contexts.tokens = add_ints(m, "context", pm_json_get(entry, "context"));
+    args.context_width = length_of(pm_json_get(entry, "context"));
     expect_skip(m, &args, get_int(entry, "out"));
 }
 
-static void try_periodic(mirror *m, json_object *file, json_object *entry)
+static void try_periodic(mirror *m, pm_slice file, pm_slice entry)
 {
     (void)file;
     const int32_t length = get_int(entry, "total_len"), period = get_int(entry, "period");
@@ -254,9 +268,7 @@ static void try_periodic(mirror *m, json_object *file, json_object *entry)
 
 void check_mask_vectors(trial *t)
 {
-    json_object *file = json_tokener_parse(mask_json);
-    try_list(t, file, "sweeps", try_sweep);
-    try_list(t, file, "single", try_single);
-    try_list(t, file, "long", try_periodic);
-    json_object_put(file);
+    try_list(t, mask_json, "sweeps", try_sweep);
+    try_list(t, mask_json, "single", try_single);
+    try_list(t, mask_json, "long", try_periodic);
 }
