@@ -88,7 +88,7 @@ void pm_json_put_flag(pm_json_writer *writer, const char *name, bool value)
 /* The fewest digits that read back as the same number. */
 static void write_shortest(pm_buffer *out, double value, bool is_float)
 {
-    char text[32];
+    char text[40];
     for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         const double parsed = strtod(text, NULL);
