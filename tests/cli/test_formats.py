@@ -193,6 +193,10 @@ def test_a_cell_that_says_text_is_no_header(texts, data):
     assert "found no header" in error and "--text-field" in error and "rows above" in error
 
 
+def test_the_first_text_below_a_title_may_be_the_word_text(texts):
+    assert texts("a.csv", "Export\nid,text\na,text\nb,Hello\n") == ["text", "Hello"]
+
+
 def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
     assert texts("a.csv", "Export, 1 May\nwho,text\nAda,Hello\nwho,text\n") == ["Hello"]
     assert texts("a.csv", "Our survey, May edition\nWho asked,text\nAda,Hello\n") == ["Hello"]
@@ -230,6 +234,7 @@ def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
         "id,text\n1,one\nCreated At,ID,Text\ntoday,2,two\n",
         "text,label\none,a\nLabel,Text\nb,two\n",
         "Text\nwho,text\nAda,one\nBo,two\n",
+        "Text\nid;text\n1;one\n2;two\n",
     ],
 )
 def test_a_joined_header_of_names_is_followed(texts, data):

@@ -224,15 +224,17 @@ pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_
  * as a row in which a column such as `type` says "text". A narrower row above it is a title. The
  * more a row as wide looks like a header itself, the more evidence this one needs.
  */
-static bool is_data(const pm_csv_header *header, pm_slice above, char delimiter)
+static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
 {
     const pm_csv_layout layout = {.delimiter = delimiter};
     const size_t width = pm_csv_read_row(&layout, header->row, true).n_filled;
     const bool is_names = pm_csv_is_names(header->row, delimiter);
     const bool is_spaced = pm_csv_is_spaced(header->row, delimiter);
+    const pm_csv_row next = pm_csv_read_row(&header->layout, below, true);
+    const bool is_repeated = width > 1 && repeats_text_heading(header, &next);
     while (above.data < header->row.data) {
         const pm_csv_row row = pm_csv_take_row(&layout, &above, true);
-        if (pm_slice_end(row.bytes) > header->row.data)
+        if (pm_slice_end(row.bytes) > header->row.data || (is_repeated && row.n_filled > 1))
             return true;
         if (width < 2 || row.n_filled < width)
             continue;
@@ -247,19 +249,6 @@ static bool is_data(const pm_csv_header *header, pm_slice above, char delimiter)
     return false;
 }
 
-/* Whether a seeming header is the last line of a title, as "Format,text" may be. */
-static bool is_above_header(const pm_csv_header *header, pm_slice rest,
-                            const pm_corpus_options *options)
-{
-    pm_csv_header next = *header;
-    const pm_csv_row row = pm_csv_read_row(&header->layout, rest, true);
-    pm_csv_take_line(&rest);
-    return !has_id(header) &&
-           pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
-               PM_CSV_HEADER &&
-           has_id(&next) && next.layout.n_columns > header->layout.n_columns;
-}
-
 /* Reads a row under whichever delimiter gives it the most columns. */
 static pm_csv_header read_widest(pm_slice input, const char *delimiters,
                                  const pm_corpus_options *options)
@@ -271,6 +260,22 @@ static pm_csv_header read_widest(pm_slice input, const char *delimiters,
             widest = header;
     }
     return widest;
+}
+
+/* Whether a seeming header is the last line of a title, as "Format,text" may be. */
+static bool is_above_header(const pm_csv_header *header, pm_slice rest, const char *delimiters,
+                            const pm_corpus_options *options)
+{
+    pm_csv_header next = *header;
+    const pm_csv_header widest = read_widest(rest, delimiters, options);
+    if (header->layout.n_columns == 1 && widest.row.data) /* One cell shows no delimiter. */
+        next.layout.delimiter = widest.layout.delimiter;
+    const pm_csv_row row = pm_csv_read_row(&header->layout, rest, true);
+    pm_csv_take_line(&rest);
+    return !has_id(header) &&
+           pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
+               PM_CSV_HEADER &&
+           has_id(&next) && next.layout.n_columns > header->layout.n_columns;
 }
 
 /* No header starts past the first lines, or past the last of them that mentions a field. */
@@ -298,15 +303,13 @@ pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_opt
         if (!ends_in_quotes && !mentions_a_field(line, options))
             continue;
         pm_csv_header header = read_widest(input, delimiters, options);
-        if (!header.row.data || is_above_header(&header, rest, options))
+        if (!header.row.data || is_above_header(&header, rest, delimiters, options))
             continue;
         const char *delimiter = delimiters;
-        while (*delimiter && !is_data(&header, start, *delimiter))
+        while (*delimiter && !is_data(&header, start, rest, *delimiter))
             delimiter++;
         header.is_first = pm_slice_trim_start(start).data >= input.data;
-        const pm_csv_row next = pm_csv_read_row(&header.layout, rest, true);
-        if (!*delimiter && (header.is_first || header.layout.n_columns == 1 ||
-                            !repeats_text_heading(&header, &next)))
+        if (!*delimiter)
             return header;
         found_data = true;
     }

@@ -19,7 +19,8 @@ static bool is_like_record(pm_slice line, bool is_last)
     line = pm_slice_trim(line);
     if (!pm_json_opens_objects(line))
         return is_last && pm_json_is(line, '{') && pm_json_is_one_value(line, true);
-    return memchr("}],", pm_slice_end(line)[-1], 3) || pm_json_is_one_value(line, true);
+    const char last = pm_slice_end(line)[-1];
+    return last == '}' || last == ']' || last == ',' || pm_json_is_one_value(line, true);
 }
 
 /* Whether every line is like a record, and some line has something to score. */
