@@ -1,13 +1,12 @@
 /*
  * What a format of input provides, and which one a file has. Each is defined in formats/ and listed
- * in pm_formats. All see UTF-8 that is already unpacked.
+ * in formats/choose.c. All see UTF-8 that is already unpacked.
  */
 #ifndef PM_INPUT_FORMAT_H
 #define PM_INPUT_FORMAT_H
 
 #include "input/choices.h"
 #include "input/corpus.h"
-#include "input/formats/csv_cells.h"
 
 /* How much of a file is looked at to tell its format, beyond a first record of JSON. */
 enum { PM_FILE_START_BYTES = 64 << 10 };
@@ -25,6 +24,17 @@ typedef enum pm_likeness {
     PM_OPENS_ALIKE, /* Enough for a file whose name says nothing. */
     PM_ALL_RECORDS  /* Enough even for a file that is named as a text. */
 } pm_likeness;
+
+enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
+
+#define PM_NO_COLUMN SIZE_MAX
+
+/* Where the rows of a table have the fields. */
+typedef struct pm_csv_layout {
+    char delimiter;
+    size_t n_columns;              /* With just one, a delimiter is part of the cell. */
+    size_t column[PM_FIELD_COUNT]; /* From 0, or PM_NO_COLUMN. */
+} pm_csv_layout;
 
 /* What a format knows of the file that it splits. */
 typedef struct pm_file_state {

@@ -2,17 +2,7 @@
 #ifndef PM_INPUT_FORMATS_CSV_CELLS_H
 #define PM_INPUT_FORMATS_CSV_CELLS_H
 
-#include "base/bytes.h"
-
-enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
-
-#define PM_NO_COLUMN SIZE_MAX
-
-typedef struct pm_csv_layout {
-    char delimiter;
-    size_t n_columns;              /* With just one, a delimiter is part of the cell. */
-    size_t column[PM_FIELD_COUNT]; /* From 0, or PM_NO_COLUMN. */
-} pm_csv_layout;
+#include "input/format.h"
 
 typedef struct pm_csv_cell {
     pm_slice contents; /* Without the outer quotes. Absent if the row has no such cell. */

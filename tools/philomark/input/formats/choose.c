@@ -1,3 +1,4 @@
+/* The table of formats, and choosing one for a file. */
 #include "input/format.h"
 
 #include "input/formats/json_shape.h"
