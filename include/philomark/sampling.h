@@ -75,7 +75,7 @@ enum {
 /** A static description of `status`; never NULL. */
 PM_API const char *pm_row_status_string(pm_row_status status);
 
-/** A view of an engine's tokens: for each request, its prompt and then its output. */
+/** An engine's tokens: for each request, its prompt and then its output. It will never grow. */
 typedef struct pm_history {
     const void *tokens;            /**< [requests, stride] */
     int64_t stride;                /**< In ids. No request may be longer. */
@@ -85,7 +85,10 @@ typedef struct pm_history {
     int32_t reserved; /**< 0 */
 } pm_history;
 
-/** For each row, the last tokens that it generated: oldest first, padded on the left with -1. */
+/**
+ * For each row, the last tokens that it generated: oldest first, padded on the left with -1.
+ * It will never grow.
+ */
 typedef struct pm_contexts {
     const void *tokens; /**< [rows, stride]. If NULL, contexts are read from the history. */
     int64_t stride;     /**< In ids; 0 means the context width. */

@@ -45,6 +45,8 @@ void pm_buffer_integer(pm_buffer *buffer, uint64_t value)
         value /= 10;
     } while (value > 0);
     pm_buffer_append(buffer, digits + start, sizeof digits - start);
+    if (buffer->is_secret)
+        OPENSSL_cleanse(digits, sizeof digits);
 }
 
 /*

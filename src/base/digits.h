@@ -2,8 +2,7 @@
 #ifndef PM_BASE_DIGITS_H
 #define PM_BASE_DIGITS_H
 
-#include <stdint.h>
-#include <string.h>
+#include "base/bytes.h"
 
 #define PM_EACH_BYTE 0x0101010101010101U
 
@@ -15,10 +14,7 @@ static inline uint64_t pm_digits_load(const char *at, const char *end)
         memcpy(&word, at, 8);
     else
         memcpy(&word, at, (size_t)(end - at));
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    return word ^ '0' * PM_EACH_BYTE;
+    return pm_load_little_endian(&word) ^ '0' * PM_EACH_BYTE;
 }
 
 /* How many digits the word starts with, 0 to 8. */

@@ -14,7 +14,7 @@
  */
 int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
 
-/* Waits for a descriptor that does not block, too. */
+/* Writes every byte. If the descriptor is non-blocking, it waits for room. */
 int pm_write_all(int descriptor, const void *bytes, size_t length);
 
 /* Readers see the old file or the new one, never a part. Only its owner can read the new one. */

@@ -14,7 +14,7 @@
 typedef struct pm_json_cursor {
     const char *at;
     const char *end;
-    const char *fault; /* What is wrong at `at`, or NULL. At `end`, more input might mend it. */
+    const char *fault; /* What is wrong at `at`, or NULL. A fault at `end` means cut short. */
     char closer;       /* Of the array or object being walked. */
     size_t count;      /* Its members so far. */
 } pm_json_cursor;

@@ -6,25 +6,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void put_separator(const pm_json_writer *writer, const char *compact, const char *spaced)
-{
-    if (writer->style == PM_JSON_COMPACT)
-        pm_buffer_puts(writer->out, compact);
-    else
-        pm_buffer_puts(writer->out, spaced);
-}
-
 /* Writes what comes before a value, and returns where the value goes. */
 static pm_buffer *start_value(pm_json_writer *writer, const char *name)
 {
+    const size_t name_size = name ? strlen(name) : 0;
+    const size_t mark_size = writer->style == PM_JSON_SPACED ? 2 : 1; /* of a comma or a colon */
+    char *at = pm_buffer_reserve(writer->out, name_size + sizeof ", \"\": ");
+    if (!at)
+        return writer->out;
     if (writer->needs_comma)
-        put_separator(writer, ",", ", ");
+        at = (char *)memcpy(at, ", ", sizeof ", ") + mark_size;
     writer->needs_comma = true;
     if (name) {
-        pm_buffer_puts(writer->out, "\"");
-        pm_buffer_puts(writer->out, name);
-        put_separator(writer, "\":", "\": ");
+        *at++ = '"';
+        at = (char *)memcpy(at, name, name_size) + name_size;
+        at = (char *)memcpy(at, "\": ", sizeof "\": ") + 1 + mark_size;
     }
+    writer->out->size = (size_t)(at - writer->out->data);
     return writer->out;
 }
 

@@ -37,8 +37,7 @@ enum {
 
     /* It can change a detection result, so the fingerprint covers it unless it has its default. */
     PM_DETECTS = 1 << 8,
-    /* The fingerprint covers it even then. On a new setting, this would change every fingerprint.
-     */
+    /* Hashed even at its default. On a new setting, this would change every fingerprint. */
     PM_ALWAYS_HASHED = 1 << 9
 };
 

@@ -48,6 +48,7 @@ void pm_config_destroy(pm_config *config)
         OPENSSL_cleanse(chunk->bytes, chunk->size);
         free(chunk);
     }
+    pm_config_destroy(config->origin);
     free(config);
 }
 
@@ -132,6 +133,10 @@ static pm_status read_layers(const recipe *from, pm_reader *file, pm_reader *pro
     PM_TRY(pm_reader_gather(program, from->overrides, from->n_overrides));
     PM_TRY(pm_read_top_level(program, top));
     PM_TRY(pm_read_profiles(program->profiles ? program : file, top));
+    pm_reader *const readers[] = {file, program};
+    for (size_t i = 0; i < PM_COUNT(readers); i++)
+        PM_TRY(pm_refuse_unread(readers[i], yaml_document_get_root_node(&readers[i]->document),
+                                file->config->profiles, file->config->n_profiles));
     return finish_profiles(file);
 }
 
@@ -230,7 +235,7 @@ const pm_sampling_params *pm_config_sampling(const pm_config *config)
     return config ? &config->profiles[config->active].sampling : NULL;
 }
 
-pm_status pm_config_check_marks(const pm_config *config, pm_error *error)
+pm_status pm_config_check_can_mark(const pm_config *config, pm_error *error)
 {
     if (!config)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config is NULL");
@@ -252,6 +257,7 @@ pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_er
     PM_TRY(pm_config_parse(any_key, strlen(any_key), NULL, alone, error));
     const pm_profile *from = &config->profiles[config->active];
     pm_profile *to = (*alone)->profiles;
+    (*alone)->origin = pm_config_retain(config);
     to->key = from->key;
     to->algorithm = from->algorithm;
     to->for_scheme = from->for_scheme;

@@ -51,6 +51,7 @@ struct pm_config {
     size_t n_profiles;
     size_t active;
     struct pm_chunk *chunks; /* what pm_config_allocate gave out */
+    pm_config *origin;       /* another config that these profiles point into, or NULL */
     size_t n_users;          /* changed atomically */
 };
 
@@ -59,7 +60,7 @@ const pm_mark *pm_config_mark(const pm_config *config);
 const pm_sampling_params *pm_config_sampling(const pm_config *config);
 
 /* Fails if `config` is NULL, or if we only detect its active profile's mark. */
-pm_status pm_config_check_marks(const pm_config *config, pm_error *error);
+pm_status pm_config_check_can_mark(const pm_config *config, pm_error *error);
 
 /* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
 bool pm_config_sets_opening(const pm_config *config);

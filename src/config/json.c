@@ -50,20 +50,19 @@ static void put_ids(pm_json_writer *json, const char *name, const pm_id_set *set
     pm_json_close(json, ']');
 }
 
-static void put_members(rendering *out, const char *name, pm_table *table,
+static void put_members(rendering *out, const char *name, pm_setting_table *table,
                         const pm_profile *profile, bool ring_wide);
 
-/* A key longer than a raw key is a list of its words. */
-static void put_key(pm_json_writer *json, const char *name, const pm_profile *profile)
+/* A key longer than a raw key is a list of its limbs. */
+static void put_key(pm_json_writer *json, const char *name, const pm_key *key, size_t size)
 {
-    const size_t size = profile->mark.prf->key_size;
     if (size == PM_RAW_KEY_SIZE) {
-        pm_json_put_integer(json, name, profile->key.words[0]);
+        pm_json_put_integer(json, name, key->limbs[0]);
         return;
     }
     pm_json_open(json, name, '[');
     for (size_t i = 0; i < size / 8; i++)
-        pm_json_put_integer(json, NULL, profile->key.words[i]);
+        pm_json_put_integer(json, NULL, key->limbs[i]);
     pm_json_close(json, ']');
 }
 
@@ -90,7 +89,7 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
         if (out->purpose == DESCRIPTION)
             pm_json_put_string(json, name, "(hidden)");
         else
-            put_key(json, name, profile);
+            put_key(json, name, field, profile->mark.prf->key_size);
         break;
     case PM_TYPE_TEXT: pm_json_put_string(json, name, *(const char *const *)field); break;
     case PM_TYPE_PATH:
@@ -142,7 +141,7 @@ static bool is_written(json_purpose purpose, const pm_setting *setting, const pm
 }
 
 /* An object of the ring's settings or of the profile's. A scheme's own follow `algorithm`. */
-static void put_members(rendering *out, const char *name, pm_table *table,
+static void put_members(rendering *out, const char *name, pm_setting_table *table,
                         const pm_profile *profile, bool ring_wide)
 {
     pm_json_open(&out->json, name, '{');

@@ -27,14 +27,14 @@ bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
     return length > 0;
 }
 
-static bool is_space(char c)
+static bool is_blank(char c)
 {
-    return c == ' ' || (c >= '\t' && c <= '\r');
+    return pm_is_space(c) || c == '\v' || c == '\f';
 }
 
 /*
  * Copies a text that had a byte-order mark as ASCII, with ? for anything else. Returns the length,
- * or SIZE_MAX. On its way to any target but wchar_t, iconv would keep a copy that we cannot wipe.
+ * or SIZE_MAX. The target is wchar_t because for any other, iconv keeps a copy that we cannot wipe.
  */
 static size_t to_ascii(pm_slice text, const char *encoding, char ascii[PM_MAX_KEY_TEXT])
 {
@@ -96,15 +96,15 @@ static pm_status key_from_secret(char *digits, size_t count, pm_profile *profile
 
 static pm_status key_from_ascii(char *text, size_t length, pm_profile *profile, pm_error *error)
 {
-    for (; length && is_space(*text); length--)
+    for (; length && is_blank(*text); length--)
         text++;
-    while (length && is_space(text[length - 1]))
+    while (length && is_blank(text[length - 1]))
         length--;
     if (length == 0)
         return PM_FAIL(error, PM_ERR_KEY, "is empty");
     if (profile->source.setting->flags & PM_SECRET)
         return key_from_secret(text, length, profile, error);
-    if (pm_parse_unsigned(text, length, &profile->key.words[0]))
+    if (pm_parse_unsigned(text, length, &profile->key.limbs[0]))
         return PM_OK;
     return PM_FAIL(error, PM_ERR_KEY,
                    "must hold " PM_KEY_FORM "; a secret goes in secret_file or secret_env");

@@ -69,7 +69,7 @@ static double parse_real(const char *text)
 
 static pm_status read_key(pm_reader *reader, const yaml_node_t *node, pm_key *key)
 {
-    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), &key->words[0]))
+    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), &key->limbs[0]))
         return PM_OK;
     return PM_READER_FAIL(reader, line_of(node), PM_ERR_KEY,
                           "key must be " PM_KEY_FORM
@@ -262,7 +262,7 @@ static void read_null(const pm_setting *setting, void *field)
         *(pm_id_set *)field = (pm_id_set){NULL, 0};
 }
 
-static pm_status read_mapping(pm_reader *reader, pm_table *table, const yaml_node_t *node,
+static pm_status read_mapping(pm_reader *reader, pm_setting_table *table, const yaml_node_t *node,
                               bool top_level, pm_profile *profile);
 
 static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_node_t *node,
@@ -293,7 +293,7 @@ static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_n
     }
 }
 
-static pm_status refuse_unknown(pm_reader *reader, pm_table *table, const yaml_node_t *node)
+static pm_status refuse_unknown(pm_reader *reader, pm_setting_table *table, const yaml_node_t *node)
 {
     const char *name = text_of(node);
     if (pm_setting_find(pm_sampling_table, name))
@@ -331,7 +331,7 @@ static pm_status note_key_source(pm_reader *reader, const pm_setting *setting,
     return PM_OK;
 }
 
-static pm_status read_pair(pm_reader *reader, pm_table *table, const yaml_node_pair_t *pair,
+static pm_status read_pair(pm_reader *reader, pm_setting_table *table, const yaml_node_pair_t *pair,
                            bool top_level, layer *given, pm_profile *profile)
 {
     const yaml_node_t *name = yaml_document_get_node(&reader->document, pair->key);
@@ -356,7 +356,7 @@ static pm_status read_pair(pm_reader *reader, pm_table *table, const yaml_node_p
     return fault ? BAD_SETTING(reader, value, "%s", fault) : PM_OK;
 }
 
-static pm_status read_mapping(pm_reader *reader, pm_table *table, const yaml_node_t *node,
+static pm_status read_mapping(pm_reader *reader, pm_setting_table *table, const yaml_node_t *node,
                               bool top_level, pm_profile *profile)
 {
     layer given = {.first = node->data.mapping.pairs.start};
@@ -382,6 +382,31 @@ pm_status pm_read_top_level(pm_reader *reader, pm_profile *top)
     return read_mapping(reader, pm_config_table, root, true, top);
 }
 
+static bool scheme_reads(const pm_profile *profile, const char *name)
+{
+    const pm_setting *row = pm_scheme_at((size_t)profile->algorithm)->settings;
+    while (row->name && strcmp(row->name, name) != 0)
+        row++;
+    return row->name != NULL;
+}
+
+pm_status pm_refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
+                           const pm_profile *profiles, size_t count)
+{
+    if (!mapping || mapping->type != YAML_MAPPING_NODE)
+        return PM_OK;
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&reader->document, pair->key);
+        bool is_read = pm_setting_find(pm_common_table, text_of(name));
+        for (size_t i = 0; i < count && !is_read; i++)
+            is_read = scheme_reads(&profiles[i], text_of(name));
+        if (!is_read)
+            return BAD_SETTING(reader, name, "%s belongs to another algorithm", text_of(name));
+    }
+    return PM_OK;
+}
+
 static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_profile *profile)
 {
     if (node->type != YAML_MAPPING_NODE)
@@ -392,7 +417,7 @@ static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_pro
         return BAD_SETTING(reader, node, "this profile has no name");
     if (pm_config_find(reader->config, profile->name) < reader->config->n_profiles)
         return BAD_SETTING(reader, node, "duplicate profile name \"%s\"", profile->name);
-    return PM_OK;
+    return pm_refuse_unread(reader, node, profile, 1);
 }
 
 pm_status pm_read_profiles(pm_reader *reader, const pm_profile *top)

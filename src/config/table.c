@@ -107,7 +107,7 @@ pm_profile pm_default_profile(void)
     };
 }
 
-const pm_setting *pm_setting_find(pm_table *table, const char *name)
+const pm_setting *pm_setting_find(pm_setting_table *table, const char *name)
 {
     size_t index = 0;
     while (table(index) && strcmp(table(index)->name, name) != 0)
@@ -135,7 +135,7 @@ static size_t edit_distance(const char *known, const char *given)
     return row[length];
 }
 
-const pm_setting *pm_setting_nearest(pm_table *table, const char *name)
+const pm_setting *pm_setting_nearest(pm_setting_table *table, const char *name)
 {
     size_t nearest = 0;
     double least = 1;

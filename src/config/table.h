@@ -5,18 +5,18 @@
 #include "config/config.h"
 
 /* A table gives each of its rows in turn, and then NULL. The offsets are in a pm_profile. */
-typedef const pm_setting *pm_table(size_t index);
+typedef const pm_setting *pm_setting_table(size_t index);
 
-pm_table pm_common_table;   /* what all schemes have */
-pm_table pm_config_table;   /* those, and then the rows of each scheme */
-pm_table pm_sampling_table; /* what goes inside `sampling` */
+pm_setting_table pm_common_table;   /* what all schemes have */
+pm_setting_table pm_config_table;   /* those, and then the rows of each scheme */
+pm_setting_table pm_sampling_table; /* what goes inside `sampling` */
 
 pm_profile pm_default_profile(void);
 
 /* The setting with this name, or NULL. */
-const pm_setting *pm_setting_find(pm_table *table, const char *name);
+const pm_setting *pm_setting_find(pm_setting_table *table, const char *name);
 
 /* The setting whose name is the fewest edits away. */
-const pm_setting *pm_setting_nearest(pm_table *table, const char *name);
+const pm_setting *pm_setting_nearest(pm_setting_table *table, const char *name);
 
 #endif

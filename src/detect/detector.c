@@ -161,6 +161,9 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
     attempt->profile = profile;
     attempt->total = pm_scoring_total(scoring);
     attempt->log_p = pm_scoring_log_p(scoring, attempt->total);
+    if (isnan(attempt->log_p))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "algorithm %s takes no weights",
+                       scoring->profile->mark.scheme->name);
     if (!with_spans)
         return PM_OK;
 

@@ -115,9 +115,9 @@ static size_t select_distinct(pm_scoring *scoring, uint32_t first, size_t size)
     return count;
 }
 
-static pm_keyed_text keyed_text(const pm_scoring *scoring)
+static pm_keyed_tokens keyed_tokens(const pm_scoring *scoring)
 {
-    return (pm_keyed_text){
+    return (pm_keyed_tokens){
         .n_tokens = scoring->n_tokens,
         .padded = scoring->padded.items,
         .hashes = scoring->hashes.items,
@@ -134,7 +134,7 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
     if (!PM_GROW(scoring->positions, count) || !PM_GROW(scoring->table, size) ||
         !PM_GROW(scoring->words, mark->scheme->words_per_token * (count + PM_WORDS_SLACK)))
         return pm_fail_memory(error);
-    const pm_keyed_text text = keyed_text(scoring);
+    const pm_keyed_tokens text = keyed_tokens(scoring);
     mark->scheme->apply_key(mark, &text);
 
     const uint32_t first = mark->scheme->needs_whole_context ? (uint32_t)mark->context_width : 0;
@@ -196,7 +196,7 @@ pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error)
     if (!PM_GROW(scoring->scores, scoring->n_scored))
         return pm_fail_memory(error);
     const pm_mark *mark = &scoring->profile->mark;
-    const pm_keyed_text text = keyed_text(scoring);
+    const pm_keyed_tokens text = keyed_tokens(scoring);
     mark->scheme->score_each(mark, &text, scoring->scores.items);
     for (size_t i = 0; scoring->weighted && i < scoring->n_scored; i++)
         scoring->scores.items[i] *= scoring->weights.items[i];
@@ -207,7 +207,7 @@ double pm_scoring_total(const pm_scoring *scoring)
 {
     if (!scoring->weighted) {
         const pm_mark *mark = &scoring->profile->mark;
-        const pm_keyed_text text = keyed_text(scoring);
+        const pm_keyed_tokens text = keyed_tokens(scoring);
         return mark->scheme->score_sum(mark, &text);
     }
     double total = 0;

@@ -44,7 +44,7 @@ pm_status pm_scoring_load(pm_scoring *scoring, const pm_profile *profile, const 
 /* Runs the keyed function, and selects the positions that the scheme counts. */
 pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error);
 
-/* Prepares pm_scoring_pair. Call it after pm_scoring_select, if that is called at all. */
+/* Prepares pm_scoring_pair. It overwrites `hashes`, so pm_scoring_select must come first. */
 pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error);
 
 /* The salted hash of a position's context and token. Exclusions files hold these. */
@@ -80,7 +80,7 @@ static inline const double *pm_scoring_weights(const pm_scoring *scoring)
 /* Fills `scores`, weights included. */
 pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error);
 
-/* The sum of the scores. With weights, itemize first; without, that only costs time. */
+/* The sum of the scores. If there are weights, call pm_scoring_itemize first. */
 double pm_scoring_total(const pm_scoring *scoring);
 
 /* The logarithm of the whole text's p-value. */

@@ -61,7 +61,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     pm_sampler_options complete;
     PM_TRY(pm_check_given("sampler", sampler, error));
     *sampler = NULL;
-    PM_TRY(pm_config_check_marks(config, error));
+    PM_TRY(pm_config_check_can_mark(config, error));
     PM_TRY(complete_options(&complete, options, error));
 
     pm_sampler *made = calloc(1, bytes_for(&complete));

@@ -7,16 +7,16 @@
 #define PM_RAW_KEY_SIZE 8
 #define PM_MAX_KEY_SIZE 32
 
-/* The bytes as big-endian words, and then zeros. A raw key is the number in the first word. */
+/* The bytes as big-endian numbers, and then zeros. A raw key is the first of them. */
 typedef struct pm_key {
-    uint64_t words[PM_MAX_KEY_SIZE / 8];
+    uint64_t limbs[PM_MAX_KEY_SIZE / 8];
 } pm_key;
 
 static inline pm_key pm_key_of_bytes(const uint8_t *bytes, size_t size)
 {
     pm_key key = {{0}};
     for (size_t i = 0; i < size; i++)
-        key.words[i / 8] = key.words[i / 8] << 8 | bytes[i];
+        key.limbs[i / 8] = key.limbs[i / 8] << 8 | bytes[i];
     return key;
 }
 

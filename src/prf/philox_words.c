@@ -27,7 +27,7 @@ void pm_philox_words(uint64_t key, const int32_t *padded, int32_t width, size_t 
 static void words_under(const pm_key *key, const int32_t *padded, int32_t width, size_t count,
                         uint32_t *hashes, uint32_t *words)
 {
-    pm_philox_words(key->words[0], padded, width, count, hashes, words);
+    pm_philox_words(key->limbs[0], padded, width, count, hashes, words);
 }
 
 const pm_prf *pm_philox_prf(void)

@@ -31,7 +31,7 @@ typedef struct pm_mark {
     int32_t context_width;
     pm_repeat_mode repeats;
     int32_t max_history;     /* positions searched for a repeat, or PM_UNLIMITED */
-    int32_t opening_eighths; /* of a nat, that an answer gathers before it is marked */
+    int32_t opening_eighths; /* `opening_nats` times 8, rounded up */
 } pm_mark;
 
 #endif

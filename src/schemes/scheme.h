@@ -11,17 +11,17 @@
 #include <philomark/status.h>
 
 /* A text as a scheme sees it. The arrays by position have PM_WORDS_SLACK entries to spare. */
-typedef struct pm_keyed_text {
+typedef struct pm_keyed_tokens {
     size_t n_tokens;
     const int32_t *padded; /* an empty context, then the ids */
     uint32_t *hashes;      /* by position */
-    uint32_t *words;       /* `words_per_token` arrays by position: see pm_text_words */
+    uint32_t *words;       /* `words_per_token` arrays by position: see pm_keyed_words */
 
     size_t n_scored;
     const uint32_t *positions; /* those that count, in ascending order */
-} pm_keyed_text;
+} pm_keyed_tokens;
 
-static inline uint32_t *pm_text_words(const pm_keyed_text *text, size_t which)
+static inline uint32_t *pm_keyed_words(const pm_keyed_tokens *text, size_t which)
 {
     return text->words + which * (text->n_tokens + PM_WORDS_SLACK);
 }
@@ -54,21 +54,22 @@ typedef struct pm_scheme {
 
     /* Fills `words`, and `hashes` with a keyed hash of each position's repeat unit. */
     size_t words_per_token;
-    void (*apply_key)(const pm_mark *mark, const pm_keyed_text *text);
+    void (*apply_key)(const pm_mark *mark, const pm_keyed_tokens *text);
 
     /* The score of each position that counts, and the sum of those. */
-    void (*score_each)(const pm_mark *mark, const pm_keyed_text *text, double *scores);
-    double (*score_sum)(const pm_mark *mark, const pm_keyed_text *text);
+    void (*score_each)(const pm_mark *mark, const pm_keyed_tokens *text, double *scores);
+    double (*score_sum)(const pm_mark *mark, const pm_keyed_tokens *text);
 
     /*
      * The log of the chance that, without a mark, the weighted scores of n tokens add up to `score`
-     * or more. `weights` are above 0, or NULL for ones.
+     * or more. `weights` are above 0, or NULL for ones. A scheme that takes no weights answers them
+     * with NaN, and detection then fails.
      */
     double (*log_tail)(const pm_mark *mark, size_t n, const double *weights, double score);
 
     /* The rest guides the search for passages. Every p-value still comes from `log_tail`. */
     pm_score_model (*score_model)(const pm_mark *mark);
-    /* A quick estimate of `log_tail` for a sum above its mean. It errs on the small side. */
+    /* A quick lower bound on `log_tail`, for a sum above its mean. One too high loses passages. */
     double (*log_tail_floor)(double mean, double variance, double score);
     /* Of a mark under which scores have the mean `strength`, against no mark. */
     pm_likelihood (*likelihood)(const pm_mark *mark, double strength);

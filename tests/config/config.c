@@ -61,7 +61,7 @@ Test(config, the_json_of_vllm_is_a_config_and_comes_back_from_the_export)
     MUST(pm_config_export_vllm(config, &json, &error));
     pm_config *again = config_from("%s", json);
     const pm_mark *scheme = pm_config_mark(again);
-    cr_assert_eq(scheme->keys[0].words[0], UINT64_C(11075965703501209888));
+    cr_assert_eq(scheme->keys[0].limbs[0], UINT64_C(11075965703501209888));
     cr_assert(scheme->dual_key && scheme->settings.alpha == 0.25 && scheme->context_width == 9);
     cr_assert(scheme->repeats == PM_REPEATS_ALL && scheme->max_history == PM_UNLIMITED);
     pm_string_destroy(json);
@@ -78,9 +78,9 @@ Test(config, profiles_inherit_the_top_level_wherever_it_is_written)
                                     "active: new\nsecret_env: S\nkey_label: default\n"
                                     "context_width: 6\nsampling: {top_p: 0.5}\ntokenizer: /t\n");
     const pm_profile *old = &config->profiles[0];
-    cr_assert(old->key.words[0] == 7 && old->context_width == 2 && old->sampling.top_k == 0);
+    cr_assert(old->key.limbs[0] == 7 && old->context_width == 2 && old->sampling.top_k == 0);
     cr_assert_null(old->tokenizer);
-    cr_assert_eq(pm_config_mark(config)->keys[0].words[0], UINT64_C(0xbb4792f53d284178));
+    cr_assert_eq(pm_config_mark(config)->keys[0].limbs[0], UINT64_C(0xbb4792f53d284178));
     cr_assert(pm_config_sampling(config)->top_k == 40 && pm_config_sampling(config)->top_p == 0.5f);
     pm_profile_info info = PM_PROFILE_INFO_INIT;
     MUST(pm_config_get_profile(config, 1, &info, &error));
@@ -210,7 +210,7 @@ Test(config, paths_follow_the_file_and_need_not_exist)
                "\xEF\xBB\xBFkey_file: ./k\r\ntokenizer: t.json\r\nexclusions: /x\r\n");
     pm_config *config;
     MUST(pm_config_load("etc/c.yaml", &config, &error));
-    cr_assert_eq(config->profiles[0].key.words[0], 42);
+    cr_assert_eq(config->profiles[0].key.limbs[0], 42);
     cr_assert_str_eq(config->profiles[0].tokenizer, in_scratch("etc/t.json"));
     cr_assert_str_eq(config->profiles[0].exclusions, "/x");
     pm_config_destroy(config);
@@ -233,7 +233,7 @@ Test(config, overrides_lie_between_the_top_level_and_the_profiles)
     pm_config *config;
     MUST(pm_config_create("etc/c.yaml", overrides, PM_COUNT(overrides), &config, &error));
     const pm_profile *a = &config->profiles[0];
-    cr_assert(a->key.words[0] == 42 && a->context_width == 8 &&
+    cr_assert(a->key.limbs[0] == 42 && a->context_width == 8 &&
               config->profiles[1].context_width == 2);
     cr_assert(a->sampling.top_k == 5 && a->sampling.top_p == 0.5f && !a->exclusions);
     cr_assert(a->strip.count == 2 && a->strip.ids[0] == 1 && a->max_history == PM_UNLIMITED);
@@ -242,7 +242,7 @@ Test(config, overrides_lie_between_the_top_level_and_the_profiles)
 
     const pm_override ring = {"profiles", "[{\"name\": \"only\", \"key\": 9}]"};
     MUST(pm_config_create("etc/c.yaml", &ring, 1, &config, &error));
-    cr_assert(config->n_profiles == 1 && config->profiles[0].key.words[0] == 9);
+    cr_assert(config->n_profiles == 1 && config->profiles[0].key.limbs[0] == 9);
     pm_config_destroy(config);
 
     MUST_REFUSE(pm_config_create(NULL, &(pm_override){"alfa", "1"}, 1, &config, &error),
@@ -362,7 +362,7 @@ Test(config, every_example_loads)
 Test(config, the_manual_lists_every_setting)
 {
     char *manual = read_source(PM_SOURCE_DIR "/docs/config.md");
-    pm_table *const tables[] = {pm_config_table, pm_sampling_table};
+    pm_setting_table *const tables[] = {pm_config_table, pm_sampling_table};
     for (size_t i = 0; i < PM_COUNT(tables); i++) {
         for (size_t row = 0; tables[i](row); row++) {
             char quoted[64];

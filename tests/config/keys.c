@@ -17,7 +17,7 @@ TestSuite(keys, .init = scratch_enter, .fini = scratch_leave);
 static uint64_t key_of(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
-    const uint64_t key = pm_config_mark(config)->keys[0].words[0];
+    const uint64_t key = pm_config_mark(config)->keys[0].limbs[0];
     pm_config_destroy(config);
     return key;
 }
@@ -36,7 +36,7 @@ Test(keys, derivation_gives_the_known_answers)
     FOR_EACH (known, field(root, "cases")) {
         pm_key key = {{as_key(field(known, "key"))}};
         MUST(pm_key_derive(&key, field_string(known, "domain"), &error));
-        cr_assert_eq(key.words[0], as_key(field(known, "derived")));
+        cr_assert_eq(key.limbs[0], as_key(field(known, "derived")));
     }
     json_object_put(root);
 }
@@ -49,7 +49,7 @@ Test(keys, a_dual_key_config_holds_the_keys_of_vllm)
             config_from("{algorithm: dual_key_gumbel, key: %s}",
                         json_object_get_string(json_object_array_get_idx(known, 0)));
         for (size_t i = 0; i < 2; i++)
-            cr_assert_eq(pm_config_mark(config)->keys[i].words[0],
+            cr_assert_eq(pm_config_mark(config)->keys[i].limbs[0],
                          as_key(json_object_array_get_idx(known, i + 1)));
         pm_config_destroy(config);
     }

@@ -56,7 +56,7 @@ Test(spans, the_p_value_is_that_of_testing_every_window)
             config_from("{key: 42, algorithm: %s}", trial % 4 ? "gumbel" : "dual_key_gumbel");
         const pm_mark scheme = *pm_config_mark(config);
         fill_unmarked(&seed, tokens, count);
-        mark(&seed, scheme.keys[0].words[0], tokens, start, PM_MIN(start + 60, count),
+        mark(&seed, scheme.keys[0].limbs[0], tokens, start, PM_MIN(start + 60, count),
              1 + trial % 5);
         reference_scores(&scheme, tokens, count, scores);
 

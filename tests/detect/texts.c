@@ -81,8 +81,8 @@ void reference_scores(const pm_mark *scheme, const int32_t *tokens, size_t count
 {
     const int32_t width = scheme->context_width;
     for (size_t i = 0; i < count; i++) {
-        const double a = pm_uniform(word_at(scheme->keys[0].words[0], width, tokens, i, tokens[i]));
-        const double b = pm_uniform(word_at(scheme->keys[1].words[0], width, tokens, i, tokens[i]));
+        const double a = pm_uniform(word_at(scheme->keys[0].limbs[0], width, tokens, i, tokens[i]));
+        const double b = pm_uniform(word_at(scheme->keys[1].limbs[0], width, tokens, i, tokens[i]));
         const double score =
             -(1 - scheme->settings.alpha) * log1p(-a) - scheme->settings.alpha * log1p(-b);
         scores[i] = is_repeat(tokens, i, width) ? NAN : score;

@@ -40,7 +40,7 @@ static double fit(pm_sampling_params sampling, int32_t kept, bool marked, float 
     dice d = {(uint64_t)kept};
     for (int32_t i = 0; i < DRAWS; i++) {
         pm_mark mark = base;
-        mark.keys[0].words[0] = roll_bits(&d);
+        mark.keys[0].limbs[0] = roll_bits(&d);
         plan.stream = marked ? pm_marked_stream(&mark, false, (int32_t[]){1, 2, 3, 4})
                              : pm_unmarked_stream((uint64_t)i, 4);
         pm_drawn drawn;

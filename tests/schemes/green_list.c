@@ -7,7 +7,7 @@
 static void wide_words(const pm_key *key, const int32_t *padded, int32_t width, size_t count,
                        uint32_t *hashes, uint32_t *words)
 {
-    const uint64_t folded = key->words[0] ^ key->words[1] ^ key->words[2] ^ key->words[3];
+    const uint64_t folded = key->limbs[0] ^ key->limbs[1] ^ key->limbs[2] ^ key->limbs[3];
     pm_philox_words_scalar(folded, padded, width, count, hashes, words);
 }
 
@@ -26,7 +26,7 @@ static pm_status prepare(pm_mark *mark, pm_error *error)
     return PM_OK;
 }
 
-static void apply_key(const pm_mark *mark, const pm_keyed_text *text)
+static void apply_key(const pm_mark *mark, const pm_keyed_tokens *text)
 {
     mark->prf->words(mark->keys, text->padded, mark->context_width, text->n_tokens, text->hashes,
                      text->words);
@@ -45,13 +45,13 @@ bool is_green(const pm_mark *mark, const int32_t *window)
     return is_green_word(mark, word);
 }
 
-static void score_each(const pm_mark *mark, const pm_keyed_text *text, double *scores)
+static void score_each(const pm_mark *mark, const pm_keyed_tokens *text, double *scores)
 {
     for (size_t i = 0; i < text->n_scored; i++)
         scores[i] = is_green_word(mark, text->words[text->positions[i]]);
 }
 
-static double score_sum(const pm_mark *mark, const pm_keyed_text *text)
+static double score_sum(const pm_mark *mark, const pm_keyed_tokens *text)
 {
     double sum = 0;
     for (size_t i = 0; i < text->n_scored; i++)

@@ -45,6 +45,24 @@ Test(seam, a_schemes_settings_are_read_checked_and_described)
                 "gumbel, dual_key_gumbel or green_list");
 }
 
+Test(seam, a_setting_that_no_profiles_scheme_reads_is_refused)
+{
+    const char *const unread[] = {
+        "{key: 7, green_share: 0.5}",
+        "{key: 7, algorithm: green_list, alpha: 0.5}",
+        "{key: 7, profiles: [{name: a, green_share: 0.5}, {name: b, algorithm: green_list}]}",
+    };
+    for (size_t i = 0; i < PM_COUNT(unread); i++)
+        MUST_REFUSE(try_config(unread[i], &error), PM_ERR_CONFIG, "belongs to another algorithm");
+    pm_config *config;
+    const pm_override overrides[] = {{"key", "7"}, {"green_share", "0.5"}};
+    MUST_REFUSE(pm_config_create(NULL, overrides, 2, &config, &error), PM_ERR_CONFIG,
+                "green_share belongs");
+    MUST(try_config("{key: 7, green_share: 0.5, "
+                    "profiles: [{name: a}, {name: b, algorithm: green_list}]}",
+                    &error));
+}
+
 /* Destroys `config`, whose fingerprint must be the hash of a ring of one with this `profile`. */
 static void assert_hashes(pm_config *config, const char *profile)
 {
@@ -139,6 +157,11 @@ Test(seam, the_scheme_decides_the_repeats_the_scores_and_the_tail)
     MUST(pm_detector_score(detector, tokens, PM_COUNT(tokens), &score, &error));
     cr_assert(score.num_scored_tokens == 9 && score.score == sum && sum > 0 && sum < 9);
     cr_assert_float_eq(log(score.p_value), log_binomial_tail(9, 0.5, sum), 1e-12);
+
+    const double weights[PM_COUNT(tokens)] = {[2] = 1, [3] = 2};
+    const pm_sequence weighted = {tokens, PM_COUNT(tokens), weights};
+    MUST_REFUSE(pm_detector_examine(detector, &weighted, 1, 0, &score, &error), PM_ERR_ARGUMENT,
+                "green_list takes no weights");
 
     MUST(pm_detector_score(detector, tokens, 1, &score, &error));
     cr_assert(score.num_scored_tokens == 0 && score.p_value == 1);

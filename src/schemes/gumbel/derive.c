@@ -10,7 +10,7 @@ pm_status pm_key_derive(pm_key *key, const char *domain, pm_error *error)
 {
     uint8_t bytes[PM_DIGEST_SIZE] = {0};
     for (int i = 0; i < PM_RAW_KEY_SIZE; i++)
-        bytes[i] = (uint8_t)(key->words[0] >> (56 - 8 * i));
+        bytes[i] = (uint8_t)(key->limbs[0] >> (56 - 8 * i));
     EVP_MD_CTX *hash = EVP_MD_CTX_new();
     const bool done = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) &&
                       EVP_DigestUpdate(hash, domain, strlen(domain)) &&

@@ -42,12 +42,12 @@ static double share_of_key(const pm_mark *mark, size_t key)
     return key ? mark->settings.alpha : 1 - mark->settings.alpha;
 }
 
-static void apply_key(const pm_mark *mark, const pm_keyed_text *text)
+static void apply_key(const pm_mark *mark, const pm_keyed_tokens *text)
 {
     for (size_t key = 0; key < 2; key++)
         if (share_of_key(mark, key) > 0)
             mark->prf->words(&mark->keys[key], text->padded, mark->context_width, text->n_tokens,
-                             text->hashes, pm_text_words(text, key));
+                             text->hashes, pm_keyed_words(text, key));
 }
 
 /* A token's score is -ln of this. The subtraction is exact. */
@@ -56,19 +56,19 @@ static double complement(uint32_t word)
     return 1.0 - pm_uniform(word);
 }
 
-static void score_each(const pm_mark *mark, const pm_keyed_text *text, double *scores)
+static void score_each(const pm_mark *mark, const pm_keyed_tokens *text, double *scores)
 {
     memset(scores, 0, text->n_scored * sizeof *scores);
     for (size_t key = 0; key < mark->scheme->words_per_token; key++) {
         const double share = share_of_key(mark, key);
-        const uint32_t *words = pm_text_words(text, key), *positions = text->positions;
+        const uint32_t *words = pm_keyed_words(text, key), *positions = text->positions;
         for (size_t i = 0, count = text->n_scored; share > 0 && i < count; i++)
             scores[i] -= share * log(complement(words[positions[i]]));
     }
 }
 
 /* A sum of logarithms is the logarithm of a product, which is far cheaper. */
-static double sum_under_key(const pm_keyed_text *text, const uint32_t *words)
+static double sum_under_key(const pm_keyed_tokens *text, const uint32_t *words)
 {
     double sum = 0;
     for (size_t start = 0; start < text->n_scored; start += FACTORS_PER_LOG) {
@@ -80,12 +80,12 @@ static double sum_under_key(const pm_keyed_text *text, const uint32_t *words)
     return sum;
 }
 
-static double score_sum(const pm_mark *mark, const pm_keyed_text *text)
+static double score_sum(const pm_mark *mark, const pm_keyed_tokens *text)
 {
     double sum = 0;
     for (size_t key = 0; key < 2; key++)
         if (share_of_key(mark, key) > 0)
-            sum += share_of_key(mark, key) * sum_under_key(text, pm_text_words(text, key));
+            sum += share_of_key(mark, key) * sum_under_key(text, pm_keyed_words(text, key));
     return sum;
 }
 

@@ -16,7 +16,7 @@ PM_INLINE bool pm_routes_to_b(const pm_mark *mark, uint64_t seed, uint32_t posit
 
 PM_INLINE pm_stream pm_marked_stream(const pm_mark *mark, bool key_b, const int32_t *context)
 {
-    const uint64_t key = key_b ? mark->keys[1].words[0] : mark->keys[0].words[0];
+    const uint64_t key = key_b ? mark->keys[1].limbs[0] : mark->keys[0].limbs[0];
     return pm_keyed_stream(key, context, mark->context_width);
 }
 
