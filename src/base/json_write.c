@@ -19,7 +19,7 @@ static pm_buffer *start_value(pm_json_writer *writer, const char *name)
     writer->needs_comma = true;
     if (name) {
         *at++ = '"';
-        at = (char *)memcpy(at, name, name_size) + name_size;
+        at = (char *)memcpy(at, name, name_size + 1) + name_size;
         at = (char *)memcpy(at, "\": ", sizeof "\": ") + 1 + mark_size;
     }
     writer->out->size = (size_t)(at - writer->out->data);

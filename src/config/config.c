@@ -133,10 +133,8 @@ static pm_status read_layers(const recipe *from, pm_reader *file, pm_reader *pro
     PM_TRY(pm_reader_gather(program, from->overrides, from->n_overrides));
     PM_TRY(pm_read_top_level(program, top));
     PM_TRY(pm_read_profiles(program->profiles ? program : file, top));
-    pm_reader *const readers[] = {file, program};
-    for (size_t i = 0; i < PM_COUNT(readers); i++)
-        PM_TRY(pm_refuse_unread(readers[i], yaml_document_get_root_node(&readers[i]->document),
-                                file->config->profiles, file->config->n_profiles));
+    PM_TRY(pm_check_top_level(file));
+    PM_TRY(pm_check_top_level(program));
     return finish_profiles(file);
 }
 

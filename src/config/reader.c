@@ -390,11 +390,10 @@ static bool scheme_reads(const pm_profile *profile, const char *name)
     return row->name != NULL;
 }
 
-pm_status pm_refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
-                           const pm_profile *profiles, size_t count)
+/* Refuses a scheme's setting in `mapping` unless one of `profiles` has a use for it. */
+static pm_status refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
+                               const pm_profile *profiles, size_t count)
 {
-    if (!mapping || mapping->type != YAML_MAPPING_NODE)
-        return PM_OK;
     for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
          pair < mapping->data.mapping.pairs.top; pair++) {
         const yaml_node_t *name = yaml_document_get_node(&reader->document, pair->key);
@@ -407,6 +406,14 @@ pm_status pm_refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
     return PM_OK;
 }
 
+pm_status pm_check_top_level(pm_reader *reader)
+{
+    const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+    if (!root || is_null(root))
+        return PM_OK;
+    return refuse_unread(reader, root, reader->config->profiles, reader->config->n_profiles);
+}
+
 static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_profile *profile)
 {
     if (node->type != YAML_MAPPING_NODE)
@@ -417,7 +424,7 @@ static pm_status read_profile(pm_reader *reader, const yaml_node_t *node, pm_pro
         return BAD_SETTING(reader, node, "this profile has no name");
     if (pm_config_find(reader->config, profile->name) < reader->config->n_profiles)
         return BAD_SETTING(reader, node, "duplicate profile name \"%s\"", profile->name);
-    return pm_refuse_unread(reader, node, profile, 1);
+    return refuse_unread(reader, node, profile, 1);
 }
 
 pm_status pm_read_profiles(pm_reader *reader, const pm_profile *top)

@@ -30,10 +30,8 @@ pm_status pm_read_top_level(pm_reader *reader, pm_profile *top);
 /* Gives the config its profiles: those of the document over `top`, or else `top` alone. */
 pm_status pm_read_profiles(pm_reader *reader, const pm_profile *top);
 
-/* Refuses a scheme's setting in a mapping that was read, unless one of `profiles` has a use for it.
- */
-pm_status pm_refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
-                           const pm_profile *profiles, size_t count);
+/* Once the profiles are read, refuses a setting at the top level that none of their schemes has. */
+pm_status pm_check_top_level(pm_reader *reader);
 
 /* Writes a message that starts with its place. Line 0 is no line. */
 __attribute__((format(printf, 3, 4))) void pm_reader_explain(const pm_reader *reader, size_t line,

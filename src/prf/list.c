@@ -2,6 +2,6 @@
 
 const pm_prf *pm_prf_at(size_t index)
 {
-    const pm_prf *const all[] = {pm_philox_prf()};
-    return index < PM_COUNT(all) ? all[index] : NULL;
+    static const pm_prf *(*const all[])(void) = {pm_philox_prf};
+    return index < PM_COUNT(all) ? all[index]() : NULL;
 }

@@ -2,6 +2,6 @@
 
 const pm_scheme *pm_scheme_at(size_t index)
 {
-    const pm_scheme *const all[] = {pm_gumbel_scheme(), pm_dual_key_scheme()};
-    return index < PM_COUNT(all) ? all[index] : NULL;
+    static const pm_scheme *(*const all[])(void) = {pm_gumbel_scheme, pm_dual_key_scheme};
+    return index < PM_COUNT(all) ? all[index]() : NULL;
 }

@@ -11,7 +11,11 @@ static void wide_words(const pm_key *key, const int32_t *padded, int32_t width, 
     pm_philox_words_scalar(folded, padded, width, count, hashes, words);
 }
 
-static const pm_prf wide = {"wide", PM_MAX_KEY_SIZE, "philomark-v2", false, wide_words};
+static const pm_prf *wide_prf(void)
+{
+    static const pm_prf prf = {"wide", PM_MAX_KEY_SIZE, "philomark-v2", false, wide_words};
+    return &prf;
+}
 
 /* A test cannot add a member to pm_scheme_settings, so it borrows `alpha` and its default. */
 static const pm_setting settings[] = {
@@ -64,7 +68,7 @@ double log_binomial_tail(size_t n, double share, double count)
     long double term = powl(share, n), sum = 0;
     for (size_t k = n + 1; k-- > (size_t)count;) {
         sum += term;
-        term *= (1 - share) / share * k / (n - k + 1);
+        term *= (1 - share) / share * (double)k / (double)(n - k + 1);
     }
     return fmin((double)logl(sum), 0);
 }
@@ -92,31 +96,36 @@ static pm_likelihood likelihood(const pm_mark *mark, double strength)
     return (pm_likelihood){log(green / share) + offset, offset};
 }
 
-static const pm_scheme green_list = {
-    .name = "green_list",
-    .settings = settings,
-    .prepare = prepare,
-    .repeat_unit = PM_SAME_CONTEXT_AND_TOKEN,
-    .needs_whole_context = true,
-    .words_per_token = 1,
-    .apply_key = apply_key,
-    .score_each = score_each,
-    .score_sum = score_sum,
-    .log_tail = log_tail,
-    .score_model = score_model,
-    .log_tail_floor = log_tail_floor,
-    .likelihood = likelihood,
-};
+static const pm_scheme *green_list_scheme(void)
+{
+    static const pm_scheme scheme = {
+        .name = "green_list",
+        .settings = settings,
+        .prepare = prepare,
+        .repeat_unit = PM_SAME_CONTEXT_AND_TOKEN,
+        .needs_whole_context = true,
+        .words_per_token = 1,
+        .apply_key = apply_key,
+        .score_each = score_each,
+        .score_sum = score_sum,
+        .log_tail = log_tail,
+        .score_model = score_model,
+        .log_tail_floor = log_tail_floor,
+        .likelihood = likelihood,
+    };
+    return &scheme;
+}
 
 /* The linker takes these two in place of the static library's lists. */
 const pm_scheme *pm_scheme_at(size_t index)
 {
-    const pm_scheme *const all[] = {pm_gumbel_scheme(), pm_dual_key_scheme(), &green_list};
-    return index < PM_COUNT(all) ? all[index] : NULL;
+    static const pm_scheme *(*const all[])(void) = {pm_gumbel_scheme, pm_dual_key_scheme,
+                                                    green_list_scheme};
+    return index < PM_COUNT(all) ? all[index]() : NULL;
 }
 
 const pm_prf *pm_prf_at(size_t index)
 {
-    const pm_prf *const all[] = {pm_philox_prf(), &wide};
-    return index < PM_COUNT(all) ? all[index] : NULL;
+    static const pm_prf *(*const all[])(void) = {pm_philox_prf, wide_prf};
+    return index < PM_COUNT(all) ? all[index]() : NULL;
 }

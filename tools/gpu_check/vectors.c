@@ -41,10 +41,10 @@ static pm_slice item(pm_slice array, int32_t index)
     return element;
 }
 
-/* Every number here has 32 bits, with or without a sign. One that is null or absent is 0. */
+/* Every number here has 32 bits, with or without a sign. JSON's null gives 0. */
 static int32_t as_int(pm_slice value)
 {
-    return value.data ? (int32_t)strtoll(value.data, NULL, 10) : 0;
+    return (int32_t)strtoll(value.data, NULL, 10);
 }
 
 static int32_t get_int(pm_slice object, const char *name)
@@ -211,7 +211,8 @@ static pm_mask_args one_row(mirror *m, pm_slice entry, const int32_t *tokens, in
     args.history.total_lengths = add_int(m, "total_length", length);
     args.max_history = get_int(entry, "max_history");
     args.include_prompt = get_int(entry, "include_prompt");
-    args.skip_partial = get_int(entry, "skip_partial");
+    args.skip_partial =
+        pm_slice_is(pm_json_get(entry, "skip_partial"), "1"); /* It may be absent. */
     args.skip = mirror_add(m, "skip", 1, 1);
     return args;
 }
