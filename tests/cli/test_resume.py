@@ -214,7 +214,20 @@ def test_a_rescan_keeps_the_old_results_until_it_is_whole(philomark, tmp_path, s
     assert output.read_text() == whole.stdout and counts(run) == counts(whole)
     assert output.stat().st_mode & 0o777 == 0o640
     assert not (tmp_path / "out.jsonl.resume.new").exists()
+    assert not (tmp_path / "out.jsonl.resume.old").exists()
     assert "resuming" in philomark(*scan, "-o", output, "--resume", stdin=data, status=1).stderr
+
+
+@pytest.mark.usefixtures("config")
+def test_a_rescan_of_a_shorter_pipe_sets_the_old_results_aside(philomark, tmp_path):
+    scan, line = ("detect", "-o", "out.jsonl"), '{"text": "words"}\n'
+    philomark(*scan, stdin=line * 3 + "broken\n", status=1)
+    as_version_1(tmp_path, 0)
+    old = (tmp_path / "out.jsonl").read_text()
+    assert "out.jsonl.resume.old" in philomark(*scan, "--resume", stdin=line).stderr
+    assert (tmp_path / "out.jsonl.resume.old").read_text() == old
+    assert (tmp_path / "out.jsonl").read_text().splitlines() == old.splitlines()[:1]
+    assert "resume" not in philomark("detect", ".", status=1).stdout
 
 
 def test_a_rescan_outlives_the_loss_of_its_draft(philomark, whole, tmp_path):

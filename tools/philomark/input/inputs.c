@@ -102,8 +102,8 @@ static bool is_leftover(pm_slice name, const char *output)
 
 static bool is_wanted(const input_search *search, pm_slice name)
 {
-    static const char *const unwanted[] = {".secret",  ".resume",   ".resume.tmp", ".resume.new",
-                                           "__MACOSX", "Thumbs.db", "desktop.ini"};
+    static const char *const unwanted[] = {".secret",     ".resume",  ".resume.tmp", ".resume.new",
+                                           ".resume.old", "__MACOSX", "Thumbs.db",   "desktop.ini"};
     for (size_t i = 0; i < PM_COUNT(unwanted); i++)
         if (pm_has_suffix(name, unwanted[i]))
             return false;

@@ -16,6 +16,7 @@
 #include <zlib.h>
 
 #define DRAFT_SUFFIX ".resume.new"
+#define KEPT_SUFFIX ".resume.old"
 
 static const double seconds_between_checkpoints = 1;
 
@@ -278,13 +279,19 @@ pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice res
     return is_due ? save_checkpoint(output, error) : PM_OK;
 }
 
+/* Shorter results may mean a cut pipe or a file that is now refused, so the old ones are kept. */
 static pm_status replace_old_results(pm_output *output, pm_error *error)
 {
-    char target[PATH_MAX];
+    char target[PATH_MAX], kept[PATH_MAX + sizeof KEPT_SUFFIX];
     snprintf(target, sizeof target, "%.*s", (int)(output->draft_path.size - strlen(DRAFT_SUFFIX)),
              output->draft_path.data);
-    if (fsync(output->descriptor) != 0 || rename(output->draft_path.data, target) != 0)
+    snprintf(kept, sizeof kept, "%s" KEPT_SUFFIX, target);
+    const bool is_shorter = output->progress.output_bytes < file_size(output->old_results);
+    if (fsync(output->descriptor) != 0 || (is_shorter && rename(target, kept) != 0) ||
+        rename(output->draft_path.data, target) != 0)
         return io_failure(output, "replace", error);
+    if (is_shorter)
+        pm_cli_warn("the new results are shorter than the old, which are kept as %s", kept);
     close(output->old_results);
     output->progress.is_rescan = false;
     return PM_OK;
