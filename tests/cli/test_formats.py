@@ -232,6 +232,8 @@ def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
     [
         "id,lang,text\n1,en,one\nid,text,source\n2,two,web\n",
         "id,text\n1,one\nCreated At,ID,Text\ntoday,2,two\n",
+        "id,lang,text\n1,en,one\nid,text,Full name\n2,two,Bo\n",
+        "id,lang,text\n1,en,one\ntext,id,Full name\ntwo,2,Bo\n",
         "text,label\none,a\nLabel,Text\nb,two\n",
         "Text\nwho,text\nAda,one\nBo,two\n",
         "Text\nid;text\n1;one\n2;two\n",
@@ -239,6 +241,15 @@ def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
 )
 def test_a_joined_header_of_names_is_followed(texts, data):
     assert texts("a.csv", data) == ["one", "two"]
+
+
+def test_a_row_that_says_text_twice_is_no_header(texts):
+    assert texts("a.csv", "type,text\ntext,Text\nimage,A cat\n") == ["Text", "A cat"]
+
+
+def test_a_comma_may_follow_the_quoted_cell_of_one_column(texts):
+    *kept, error = texts("a.csv", 'text\n"one",\n"a, b",,\n"two",three\n', status=1)
+    assert kept == ["one", "a, b"] and "2 cells" in error
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "-"])
@@ -363,6 +374,18 @@ def test_utf_16_without_a_mark_is_named_and_never_guessed(read, texts, name, enc
     (error,) = texts(name, data, status=1)
     assert f"--encoding {encoding}" in error
     assert read(name, data, "--encoding", encoding) == RECORDS
+
+
+@pytest.mark.parametrize("spelling", ["UTF-8", "utf-8", "utf8"])
+def test_a_bad_byte_in_named_utf_8_spoils_one_record(texts, spelling):
+    data = b"text\nfirst\nbad \x81\nlast\n"
+    first, error, last = texts("a.csv", data, "--encoding", spelling, status=1)
+    assert (first, last) == ("first", "last") and "not valid UTF-8" in error
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1255", "שלום"), ("cp1258", "xin chào")])
+def test_the_last_letter_is_not_held_back(texts, encoding, text):
+    assert texts("a.txt", text.encode(encoding), "--encoding", encoding) == [text]
 
 
 def test_a_mark_outranks_the_option(read):

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <strings.h>
 
 static bool open_converter(const char *encoding, iconv_t *converter)
 {
@@ -40,7 +41,8 @@ void pm_decoder_open(pm_decoder *decoder, pm_decompressor *file, const char *enc
     pm_queue_signature(&decoder->encoded);
     const char *marked = pm_take_byte_order_mark(&decoder->encoded.waiting);
     decoder->encoding = marked ? marked : encoding;
-    if (decoder->encoding && strcmp(decoder->encoding, "UTF-8") != 0) {
+    if (decoder->encoding && strcasecmp(decoder->encoding, "UTF-8") != 0 &&
+        strcasecmp(decoder->encoding, "UTF8") != 0) {
         decoder->converts = open_converter(decoder->encoding, &decoder->converter);
         if (!decoder->converts)
             give_up(decoder, "this system cannot convert from");
@@ -70,5 +72,7 @@ size_t pm_decoder_read(pm_decoder *decoder, char *out, size_t room)
         else if (!pm_queue_refill(encoded))
             give_up(decoder, "the file is truncated: it ends inside a character of");
     }
+    if (at == out) /* Hebrew and Vietnamese hold a letter back, in case an accent follows. */
+        iconv(decoder->converter, NULL, NULL, &at, &room);
     return (size_t)(at - out);
 }

@@ -32,7 +32,7 @@ enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
 /* Where the rows of a table have the fields. */
 typedef struct pm_csv_layout {
     char delimiter;
-    size_t n_columns;              /* With just one, a delimiter is part of the cell. */
+    size_t n_columns;              /* With just one, a delimiter is part of an unquoted cell. */
     size_t column[PM_FIELD_COUNT]; /* From 0, or PM_NO_COLUMN. */
 } pm_csv_layout;
 

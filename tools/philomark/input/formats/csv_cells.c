@@ -63,7 +63,8 @@ pm_csv_row pm_csv_read_row(const pm_csv_layout *layout, pm_slice input, bool is_
 {
     pm_csv_cursor cursor = pm_csv_start(input, layout->delimiter);
     cursor.is_all = is_all;
-    if (layout->n_columns == 1)
+    /* In a table of one column, only a quoted cell can end at a delimiter. */
+    if (layout->n_columns == 1 && (cursor.is_tsv || !pm_slice_starts(input, "\"")))
         cursor.delimiter = '\n';
     pm_csv_row row = {0};
     for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);) {

@@ -141,11 +141,8 @@ static bool has_heading(pm_slice headings, char delimiter, pm_slice name)
     return false;
 }
 
-/* Whether `row` has only the names that `headings` has, in any order. */
-static bool repeats_headings(pm_slice row, pm_slice headings, char delimiter)
+static bool has_only_headings(pm_slice row, pm_slice headings, char delimiter)
 {
-    if (pm_slice_equal(pm_slice_trim(row), pm_slice_trim(headings)))
-        return true;
     pm_csv_cursor cursor = pm_csv_start(row, delimiter);
     for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
         if (!has_heading(headings, delimiter, cell.contents))
@@ -184,7 +181,9 @@ static pm_csv_role judge_alone(const pm_csv_header *header, const pm_csv_layout 
 {
     const char delimiter = old->delimiter;
     const pm_slice text = row->field[PM_FIELD_TEXT].contents;
-    if (repeats_headings(row->bytes, headings, delimiter))
+    if (pm_slice_equal(pm_slice_trim(row->bytes), pm_slice_trim(headings)) ||
+        (has_only_headings(row->bytes, headings, delimiter) &&
+         has_only_headings(headings, row->bytes, delimiter)))
         return PM_CSV_HEADER;
     if (!pm_csv_is_names(row->bytes, delimiter))
         return PM_CSV_DATA;
@@ -197,6 +196,9 @@ static pm_csv_role judge_alone(const pm_csv_header *header, const pm_csv_layout 
         return PM_CSV_DATA;
     if (!text.data || row->n_filled > old->n_columns || has_heading(headings, delimiter, text))
         return PM_CSV_HEADER;
+    const size_t id = old->column[PM_FIELD_ID], *column = header->layout.column;
+    if (id != PM_NO_COLUMN && (id == column[PM_FIELD_ID] || id == column[PM_FIELD_TEXT]))
+        return PM_CSV_UNSURE; /* As data, its id would be "id" or "text". */
     const pm_csv_row as_header = pm_csv_read_row(&header->layout, header->row, true);
     return looks_like_heading(text, &as_header) ? PM_CSV_UNSURE : PM_CSV_DATA;
 }
@@ -221,8 +223,9 @@ pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_
 
 /*
  * Whether a seeming header belongs to a table that began above it: as a line of a quoted cell, or
- * as a row in which a column such as `type` says "text". A narrower row above it is a title. The
- * more a row as wide looks like a header itself, the more evidence this one needs.
+ * as a row in which a column such as `type` says "text". A narrower row above it is a title. A row
+ * as wide could be the real header, so this one must then name the id or be made of headings, and
+ * both if that row is made of names.
  */
 static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
 {
