@@ -104,6 +104,7 @@ def test_the_key_is_never_shown(philomark, tmp_path, arguments):
         (["tokenize"], "--tokenizer"),
         (["detect", "--span"], "no option --span"),
         (["detect", "--t", "1"], "no option --t"),
+        (["detect", "--hel"], "no option --hel"),
         (["detect", "-qx"], "no option -x"),
         (["detect", "--spans=yes"], "takes no value"),
         (["detect", "-o"], "needs a value"),

@@ -179,7 +179,7 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv)
          (code = getopt_long(argc, argv, state.letters, state.names, NULL)) != -1; at = optind) {
         if (code == OPERAND)
             argv[++count] = optarg;
-        else if (code == 'h')
+        else if (code == 'h' && (argv[at][1] != '-' || strcmp(argv[at], "--help") == 0))
             show_help(&state);
         else if (!take_option(&state, code, argv[at]))
             give_up(&state);
