@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum { MIN_CAPACITY = 256, MAX_IDLE_CAPACITY = 8 << 20 };
 
@@ -131,6 +132,11 @@ void pm_hex(char *out, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         snprintf(out + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+}
+
+bool pm_slice_is_any_case(pm_slice slice, const char *string)
+{
+    return slice.size == strlen(string) && strncasecmp(slice.data, string, slice.size) == 0;
 }
 
 /* The length of the padding character that `slice` starts with, or 0. */

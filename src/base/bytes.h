@@ -111,6 +111,9 @@ static inline bool pm_slice_is(pm_slice slice, const char *string)
     return pm_slice_equal(slice, pm_slice_of(string));
 }
 
+/* The same, but a letter matches in either case. */
+bool pm_slice_is_any_case(pm_slice slice, const char *string);
+
 static inline bool pm_slice_has_prefix(pm_slice slice, pm_slice prefix)
 {
     return slice.size >= prefix.size && pm_slice_equal((pm_slice){slice.data, prefix.size}, prefix);

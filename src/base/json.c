@@ -320,3 +320,10 @@ pm_slice pm_json_get(pm_slice value, const char *path)
 {
     return follow(value, pm_slice_of(path));
 }
+
+pm_slice pm_json_first(pm_slice array)
+{
+    pm_json_cursor cursor = pm_json_enter(array);
+    pm_slice key, first;
+    return pm_json_member(&cursor, &key, &first) ? first : (pm_slice){0};
+}

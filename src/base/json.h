@@ -60,6 +60,9 @@ pm_json_cursor pm_json_pick(pm_slice input, const pm_slice *paths, pm_slice *val
 /* The same for one path, in any value that has been checked. */
 pm_slice pm_json_get(pm_slice value, const char *path);
 
+/* The first element of a checked array, or absent. It does not walk the rest. */
+pm_slice pm_json_first(pm_slice array);
+
 /* Appends the contents of a string value. Returns what is wrong with its escapes, or NULL. */
 const char *pm_json_unquote(pm_slice string, pm_buffer *out);
 

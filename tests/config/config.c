@@ -15,15 +15,6 @@
 
 TestSuite(config, .init = scratch_enter, .fini = scratch_leave);
 
-static pm_status try_bytes(const char *yaml, size_t length, pm_error *error)
-{
-    pm_config *config;
-    const pm_status status = pm_config_parse(yaml, length, NULL, &config, error);
-    cr_assert_eq(status == PM_OK, config != NULL);
-    pm_config_destroy(config);
-    return status;
-}
-
 static const char *in_scratch(const char *name)
 {
     static char path[PATH_MAX + 64];

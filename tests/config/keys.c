@@ -22,14 +22,6 @@ static uint64_t key_of(const char *yaml)
     return key;
 }
 
-static pm_status try_config(const char *yaml, pm_error *error)
-{
-    pm_config *config;
-    const pm_status status = pm_config_parse(yaml, strlen(yaml), NULL, &config, error);
-    pm_config_destroy(config);
-    return status;
-}
-
 Test(keys, derivation_gives_the_known_answers)
 {
     json_object *root = vectors_load("keys.json");

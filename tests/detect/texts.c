@@ -48,14 +48,6 @@ void mark(dice *seed, uint64_t key, int32_t *tokens, size_t start, size_t end, i
     }
 }
 
-pm_detector *detector_from(pm_config *config)
-{
-    pm_detector *detector;
-    MUST(pm_detector_create(config, &detector, &error));
-    pm_config_destroy(config);
-    return detector;
-}
-
 pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, const double *weights,
                  uint32_t flags)
 {

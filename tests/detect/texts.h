@@ -23,9 +23,6 @@ void fill_prose(dice *seed, int32_t *tokens, size_t count);
 /* Marks tokens[start] to tokens[end - 1], each a choice among `choices` equally likely ids. */
 void mark(dice *seed, uint64_t key, int32_t *tokens, size_t start, size_t end, int choices);
 
-/* Destroys `config`. */
-pm_detector *detector_from(pm_config *config);
-
 pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, const double *weights,
                  uint32_t flags);
 

@@ -1,4 +1,5 @@
 /* A scheme or a keyed function that is only added to its list works everywhere. */
+#include "base/bytes.h"
 #include "config/config.h"
 #include "schemes/green_list.h"
 #include "support/dice.h"
@@ -18,14 +19,6 @@ static void set_secret(void)
 }
 
 TestSuite(seam, .init = set_secret);
-
-static pm_status try_config(const char *yaml, pm_error *error)
-{
-    pm_config *config;
-    const pm_status status = pm_config_parse(yaml, strlen(yaml), NULL, &config, error);
-    pm_config_destroy(config);
-    return status;
-}
 
 Test(seam, a_schemes_settings_are_read_checked_and_described)
 {
@@ -76,8 +69,7 @@ static void assert_hashes(pm_config *config, const char *profile)
     uint8_t hash[PM_FINGERPRINT_SIZE / 2];
     cr_assert(PKCS5_PBKDF2_HMAC(json, -1, (const uint8_t *)salt, (int)strlen(salt), 100000,
                                 EVP_sha256(), sizeof hash, hash));
-    for (size_t i = 0; i < sizeof hash; i++)
-        snprintf(expected + 2 * i, 3, "%02x", hash[i]);
+    pm_hex(expected, hash, sizeof hash);
     MUST(pm_config_fingerprint(config, found, &error));
     cr_assert_str_eq(found, expected, "%s", profile);
     pm_config_destroy(config);
@@ -131,20 +123,13 @@ Test(seam, a_scheme_or_a_keyed_function_that_is_only_detected_cannot_mark)
     }
 }
 
-static pm_detector *detector_for(const pm_config *config)
-{
-    pm_detector *detector;
-    MUST(pm_detector_create(config, &detector, &error));
-    return detector;
-}
-
 Test(seam, the_scheme_decides_the_repeats_the_scores_and_the_tail)
 {
     /* The context 1, 2 comes three times, and is followed by 3 in two of them. */
     const int32_t tokens[] = {1, 2, 3, 1, 2, 4, 1, 2, 3, 5, 6, 7};
     const bool counts[] = {0, 0, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1};
     pm_config *config = config_from(GREEN "green_share: 0.5");
-    pm_detector *detector = detector_for(config);
+    pm_detector *detector = detector_from(pm_config_retain(config));
     double scores[PM_COUNT(tokens)], sum = 0;
     MUST(pm_detector_token_scores(detector, 0, tokens, PM_COUNT(tokens), scores, &error));
     for (size_t i = 0; i < PM_COUNT(tokens); i++) {
@@ -182,7 +167,7 @@ Test(seam, a_passage_is_found_under_any_scheme_of_a_ring)
             tokens[i] = roll(&seed, 50000);
         while (forced && !is_green(pm_config_mark(config), tokens + i - 4));
     }
-    pm_detector *detector = detector_for(config);
+    pm_detector *detector = detector_from(pm_config_retain(config));
     const pm_sequence sequence = {tokens, COUNT, NULL};
     pm_score score = PM_SCORE_INIT;
     MUST(pm_detector_examine(detector, &sequence, 1, PM_DETECT_SPANS, &score, &error));

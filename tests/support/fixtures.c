@@ -19,6 +19,28 @@ pm_config *config_from(const char *format, ...)
     return config;
 }
 
+pm_status try_bytes(const char *yaml, size_t length, pm_error *error)
+{
+    pm_config *config;
+    const pm_status status = pm_config_parse(yaml, length, NULL, &config, error);
+    cr_assert_eq(status == PM_OK, config != NULL);
+    pm_config_destroy(config);
+    return status;
+}
+
+pm_status try_config(const char *yaml, pm_error *error)
+{
+    return try_bytes(yaml, strlen(yaml), error);
+}
+
+pm_detector *detector_from(pm_config *config)
+{
+    pm_detector *detector;
+    MUST(pm_detector_create(config, &detector, &error));
+    pm_config_destroy(config);
+    return detector;
+}
+
 static char scratch[] = "/tmp/philomark-test-XXXXXX";
 
 void scratch_enter(void)

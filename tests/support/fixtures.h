@@ -3,6 +3,7 @@
 #define PM_TESTS_FIXTURES_H
 
 #include <philomark/config.h>
+#include <philomark/detect.h>
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -29,6 +30,13 @@
 
 /* Parses the formatted YAML. */
 __attribute__((format(printf, 1, 2))) pm_config *config_from(const char *format, ...);
+
+/* The status of parsing the YAML. The config is not kept. */
+pm_status try_bytes(const char *yaml, size_t length, pm_error *error);
+pm_status try_config(const char *yaml, pm_error *error);
+
+/* Destroys `config`. */
+pm_detector *detector_from(pm_config *config);
 
 /* As a test's .init and .fini: they make an empty folder the current one, and remove it. */
 void scratch_enter(void);

@@ -24,7 +24,7 @@ static void set_up(void)
 
 TestSuite(text_detector, .init = set_up, .fini = scratch_leave);
 
-static pm_text_detector *detector_from(const char *yaml)
+static pm_text_detector *text_detector_from(const char *yaml)
 {
     pm_config *config = config_from("%s", yaml);
     pm_text_detector *detector;
@@ -64,7 +64,7 @@ Test(text_detector, scores_text_as_it_scores_the_ids)
     for (size_t i = 0; i < LENGTH; i++)
         weights[i] = i < 200;
 
-    pm_text_detector *original = detector_from("{key: 42, tokenizer: plain.json}"), *detector;
+    pm_text_detector *original = text_detector_from("{key: 42, tokenizer: plain.json}"), *detector;
     MUST(pm_text_detector_clone(original, &detector, &error));
     pm_text_detector_destroy(original);
     pm_text_input input = text_input(text, LENGTH), ids = PM_TEXT_INPUT_INIT;
@@ -95,7 +95,7 @@ Test(text_detector, finds_a_passage_by_the_tokenizer_of_its_profile)
     char text[6 + LENGTH] = "\u212A\u212A";
     int32_t tokens[LENGTH];
     compose(text + 6, tokens, SHIFT, (pm_byte_range){900, 1000});
-    pm_text_detector *detector = detector_from(
+    pm_text_detector *detector = text_detector_from(
         "{key: 42, tokenizer: plain.json, profiles: [{name: a}, {name: b, tokenizer: shifted.json},"
         "{name: c, key: 1, tokenizer: copy.json}, {name: d, key: 2}]}");
     cr_assert_eq(pm_text_detector_tokenizer(detector, 0), pm_text_detector_tokenizer(detector, 2));
@@ -122,7 +122,7 @@ Test(text_detector, finds_a_passage_by_the_tokenizer_of_its_profile)
 Test(text_detector, serves_ids_without_a_tokenizer)
 {
     pm_text_detector *detector =
-        detector_from("{key: 42, profiles: [{name: a, tokenizer: plain.json}, {name: bare}]}");
+        text_detector_from("{key: 42, profiles: [{name: a, tokenizer: plain.json}, {name: bare}]}");
     pm_text_input input = text_input("text", 4);
     pm_score score = PM_SCORE_INIT;
     MUST_REFUSE(pm_text_detector_examine(detector, &input, 0, &score, NULL, &error), PM_ERR_CONFIG,

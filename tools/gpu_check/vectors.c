@@ -72,18 +72,22 @@ static int32_t *add_int(mirror *m, const char *name, int32_t value)
     return memcpy(mirror_add(m, name, 1, sizeof value), &value, sizeof value);
 }
 
-/* Runs `try_case` on the entries of one list: all of them, or at a low effort a sample. */
-static void try_list(trial *t, const char *file, const char *list,
-                     void (*try_case)(mirror *m, pm_slice file, pm_slice entry))
+/*
+ * Runs `try_case` on the entries of one list: all of them, or at a low effort a sample. Each also
+ * gets the file's member that `shared` names, if it names one.
+ */
+static void try_list(trial *t, const char *file, const char *list, const char *shared,
+                     void (*try_case)(mirror *m, pm_slice common, pm_slice entry))
 {
     const pm_slice entries = pm_json_get(pm_slice_of(file), list);
+    const pm_slice common = pm_json_get(pm_slice_of(file), shared);
     const size_t stride = t->effort < 5 && length_of(entries) > 100 ? 37 : 1;
     pm_json_cursor cursor = pm_json_enter(entries);
     for (pm_slice entry; next(&cursor, &entry);) {
         if ((cursor.count - 1) % stride || !next_case(t, INT32_MAX))
             continue;
         mirror m = {.trial = t};
-        try_case(&m, pm_slice_of(file), entry);
+        try_case(&m, common, entry);
         mirror_compare(&m);
         mirror_free(&m);
     }
@@ -101,13 +105,13 @@ static void run_prf(const mirror *m, prf_probe probe)
     require(m->trial, probe_prf(&probe, &m->trial->error));
 }
 
-static void try_words(mirror *m, pm_slice file, pm_slice entry)
+static void try_words(mirror *m, pm_slice common, pm_slice entry)
 {
     prf_probe probe = {.key = strtoull(get_text(entry, "key"), NULL, 10)};
     probe.width = length_of(pm_json_get(entry, "context"));
     probe.context = add_ints(m, "context", pm_json_get(entry, "context"));
-    probe.count = length_of(pm_json_get(file, "tokens"));
-    probe.tokens = add_ints(m, "tokens", pm_json_get(file, "tokens"));
+    probe.count = length_of(common);
+    probe.tokens = add_ints(m, "tokens", common);
     probe.words = mirror_add(m, "words", (size_t)probe.count, sizeof *probe.words);
     probe.uniforms = mirror_add(m, "uniforms", (size_t)probe.count, sizeof *probe.uniforms);
     run_prf(m, probe);
@@ -117,9 +121,9 @@ static void try_words(mirror *m, pm_slice file, pm_slice entry)
     }
 }
 
-static void try_uniform(mirror *m, pm_slice file, pm_slice entry)
+static void try_uniform(mirror *m, pm_slice common, pm_slice entry)
 {
-    (void)file;
+    (void)common;
     prf_probe probe = {.count = 1};
     probe.words = mirror_add(m, "word", 1, sizeof *probe.words);
     probe.uniforms = mirror_add(m, "uniform", 1, sizeof *probe.uniforms);
@@ -130,8 +134,8 @@ static void try_uniform(mirror *m, pm_slice file, pm_slice entry)
 
 void check_prf_vectors(trial *t)
 {
-    try_list(t, prf_json, "cases", try_words);
-    try_list(t, prf_json, "uniform_edges", try_uniform);
+    try_list(t, prf_json, "cases", "tokens", try_words);
+    try_list(t, prf_json, "uniform_edges", "", try_uniform);
 }
 
 /* ---- sample.json. The host's side of `tokens` gets the known answer. ---- */
@@ -156,9 +160,9 @@ static void expect_winner(mirror *m, const char *key, pm_slice context, const fl
     pm_config_destroy(config);
 }
 
-static void try_hashed_row(mirror *m, pm_slice file, pm_slice entry)
+static void try_hashed_row(mirror *m, pm_slice common, pm_slice entry)
 {
-    (void)file;
+    (void)common;
     const int32_t vocab_size = get_int(entry, "vocab"), keep = get_int(entry, "keep");
     const float divisor = (float)get_int(entry, "div");
     const uint32_t seed = (uint32_t)get_int(entry, "seed");
@@ -175,13 +179,14 @@ static void try_hashed_row(mirror *m, pm_slice file, pm_slice entry)
     free(logits);
 }
 
-static void try_special_row(mirror *m, pm_slice file, pm_slice entry)
+static void try_special_row(mirror *m, pm_slice common, pm_slice entry)
 {
-    (void)file;
+    (void)common;
     const int32_t vocab_size = get_int(entry, "vocab");
     float *logits = require_memory((size_t)vocab_size * sizeof *logits);
+    const float fill = strtof(get_text(entry, "fill"), NULL);
     for (int32_t token = 0; token < vocab_size; token++)
-        logits[token] = strtof(get_text(entry, "fill"), NULL);
+        logits[token] = fill;
     for (int32_t i = 0; i < length_of(pm_json_get(entry, "set")); i++) {
         const pm_slice change = item(pm_json_get(entry, "set"), i);
         logits[get_int(change, "0")] = strtof(get_text(change, "1"), NULL);
@@ -193,8 +198,8 @@ static void try_special_row(mirror *m, pm_slice file, pm_slice entry)
 
 void check_draw_vectors(trial *t)
 {
-    try_list(t, sample_json, "cases", try_hashed_row);
-    try_list(t, sample_json, "special", try_special_row);
+    try_list(t, sample_json, "cases", "", try_hashed_row);
+    try_list(t, sample_json, "special", "", try_special_row);
 }
 
 /* ---- mask.json ---- */
@@ -225,9 +230,9 @@ static void expect_skip(const mirror *m, const pm_mask_args *args, bool skip)
     *args->skip = skip;
 }
 
-static void try_sweep(mirror *m, pm_slice file, pm_slice entry)
+static void try_sweep(mirror *m, pm_slice common, pm_slice entry)
 {
-    const pm_slice sequence = item(pm_json_get(file, "seqs"), get_int(entry, "seq"));
+    const pm_slice sequence = item(common, get_int(entry, "seq"));
     const pm_slice tokens = pm_json_get(sequence, "tokens");
     const int32_t prompt_length = get_int(sequence, "prompt_len");
     pm_mask_args args =
@@ -242,9 +247,9 @@ static void try_sweep(mirror *m, pm_slice file, pm_slice entry)
     }
 }
 
-static void try_single(mirror *m, pm_slice file, pm_slice entry)
+static void try_single(mirror *m, pm_slice common, pm_slice entry)
 {
-    (void)file;
+    (void)common;
     const pm_slice tokens = pm_json_get(entry, "tokens");
     pm_mask_args args = one_row(m, entry, add_ints(m, "tokens", tokens), length_of(tokens),
                                 get_int(entry, "prompt_len"));
@@ -254,9 +259,9 @@ static void try_single(mirror *m, pm_slice file, pm_slice entry)
     expect_skip(m, &args, get_int(entry, "out"));
 }
 
-static void try_periodic(mirror *m, pm_slice file, pm_slice entry)
+static void try_periodic(mirror *m, pm_slice common, pm_slice entry)
 {
-    (void)file;
+    (void)common;
     const int32_t length = get_int(entry, "total_len"), period = get_int(entry, "period");
     int32_t *tokens = mirror_add(m, "tokens", (size_t)length, sizeof *tokens);
     for (int32_t i = 0; i < length; i++)
@@ -269,7 +274,7 @@ static void try_periodic(mirror *m, pm_slice file, pm_slice entry)
 
 void check_mask_vectors(trial *t)
 {
-    try_list(t, mask_json, "sweeps", try_sweep);
-    try_list(t, mask_json, "single", try_single);
-    try_list(t, mask_json, "long", try_periodic);
+    try_list(t, mask_json, "sweeps", "seqs", try_sweep);
+    try_list(t, mask_json, "single", "", try_single);
+    try_list(t, mask_json, "long", "", try_periodic);
 }

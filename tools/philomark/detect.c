@@ -65,11 +65,7 @@ static bool examine(pm_text_detector *detector, uint32_t flags, pm_result *resul
                     pm_error *problem)
 {
     const pm_record *record = result->record;
-    pm_text_input input = PM_TEXT_INPUT_INIT;
-    input.text = record->text.data;
-    input.size = record->text.size;
-    input.tokens = record->tokens;
-    input.n_tokens = record->n_tokens;
+    const pm_text_input input = pm_record_as_input(record);
     pm_error error;
     const pm_status status =
         pm_text_detector_examine(detector, &input, flags, score, &result->span_bytes, &error);

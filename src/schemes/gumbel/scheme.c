@@ -44,7 +44,7 @@ static double share_of_key(const pm_mark *mark, size_t key)
 
 static void apply_key(const pm_mark *mark, const pm_keyed_tokens *text)
 {
-    for (size_t key = 0; key < 2; key++)
+    for (size_t key = 0; key < mark->scheme->words_per_token; key++)
         if (share_of_key(mark, key) > 0)
             mark->prf->words(&mark->keys[key], text->padded, mark->context_width, text->n_tokens,
                              text->hashes, pm_keyed_words(text, key));
@@ -83,7 +83,7 @@ static double sum_under_key(const pm_keyed_tokens *text, const uint32_t *words)
 static double score_sum(const pm_mark *mark, const pm_keyed_tokens *text)
 {
     double sum = 0;
-    for (size_t key = 0; key < 2; key++)
+    for (size_t key = 0; key < mark->scheme->words_per_token; key++)
         if (share_of_key(mark, key) > 0)
             sum += share_of_key(mark, key) * sum_under_key(text, pm_keyed_words(text, key));
     return sum;

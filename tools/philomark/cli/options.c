@@ -136,12 +136,15 @@ static bool set_option(const pm_option *option, const char *value)
 }
 
 /* Refuses the abbreviations that getopt_long allows: a later option could change their meaning. */
+static bool is_spelled_out(const char *word, const char *name)
+{
+    return word[1] != '-' || pm_slice_is((pm_slice){word + 2, strcspn(word + 2, "=")}, name);
+}
+
 static const pm_option *find_option(const parser *state, int code, const char *word)
 {
-    const pm_slice spelled = {word + 2, strcspn(word + 2, "=")};
     for (size_t i = 0; i < state->count; i++)
-        if (state->names[i].val == code &&
-            (word[1] != '-' || pm_slice_is(spelled, state->names[i].name)))
+        if (state->names[i].val == code && is_spelled_out(word, state->names[i].name))
             return &state->options[i];
     return NULL;
 }
@@ -179,7 +182,7 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv)
          (code = getopt_long(argc, argv, state.letters, state.names, NULL)) != -1; at = optind) {
         if (code == OPERAND)
             argv[++count] = optarg;
-        else if (code == 'h' && (argv[at][1] != '-' || strcmp(argv[at], "--help") == 0))
+        else if (code == 'h' && is_spelled_out(argv[at], "help"))
             show_help(&state);
         else if (!take_option(&state, code, argv[at]))
             give_up(&state);

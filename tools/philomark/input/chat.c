@@ -1,7 +1,6 @@
 #include "input/chat.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 const char *const pm_chat_list_names[PM_CHAT_LISTS] = {"messages", "conversations", "choices"};
 
@@ -14,7 +13,7 @@ static bool is_assistant(pm_slice role)
 {
     static const char *const names[] = {"\"assistant\"", "\"gpt\"", "\"model\""};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (role.size == strlen(names[i]) && strncasecmp(role.data, names[i], role.size) == 0)
+        if (pm_slice_is_any_case(role, names[i]))
             return true;
     return false;
 }

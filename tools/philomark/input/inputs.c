@@ -7,7 +7,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,7 +29,8 @@ typedef struct ancestor {
 bool pm_has_suffix(pm_slice name, const char *suffix)
 {
     const size_t size = strlen(suffix);
-    return name.size >= size && strncasecmp(pm_slice_end(name) - size, suffix, size) == 0;
+    return name.size >= size &&
+           pm_slice_is_any_case(pm_slice_after(name, name.size - size), suffix);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)

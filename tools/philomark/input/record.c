@@ -274,7 +274,7 @@ static void read_object(pm_record_reader *reader, pm_slice object, pm_slice byte
     } else if (pm_json_is(values[TEXT], '"')) {
         set_json_text(reader, values[TEXT]);
     } else if (reader->tokens_field[0] && pm_json_is(values[TEXT], '[') &&
-               pm_json_is_number(pm_json_get(values[TEXT], "0"))) {
+               pm_json_is_number(pm_json_first(values[TEXT]))) {
         set_tokens(reader, values[TEXT], reader->text_field);
     } else {
         read_chat(reader, object, values[TEXT], values + LISTS);

@@ -9,6 +9,8 @@
 
 #include "input/chat.h"
 
+#include <philomark/text.h>
+
 /* One thing to score: a problem, else a text if `text.data` is set, else token ids. */
 typedef struct pm_record {
     const char *source;  /* A file's path, or "-" for standard input. */
@@ -28,6 +30,17 @@ typedef struct pm_record {
      */
     const char *chosen_field;
 } pm_record;
+
+/* What a detector scores of a record that has no problem. */
+static inline pm_text_input pm_record_as_input(const pm_record *record)
+{
+    pm_text_input input = PM_TEXT_INPUT_INIT;
+    input.text = record->text.data;
+    input.size = record->text.size;
+    input.tokens = record->tokens;
+    input.n_tokens = record->n_tokens;
+    return input;
+}
 
 /* Starts zeroed but for the first members. The fields are dotted paths; "" matches nothing. */
 typedef struct pm_record_reader {

@@ -7,7 +7,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/http.h>
-#include <fcntl.h>
+#include <event2/util.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -77,11 +77,16 @@ bool pm_access_token_admits(const pm_access_token *token, const char *authorizat
            CRYPTO_memcmp(offered, token->digest, sizeof offered) == 0;
 }
 
+static bool is_loopback_ipv4(struct in_addr address)
+{
+    return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
 static bool is_loopback(const struct sockaddr *address)
 {
     if (address->sa_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return is_loopback_ipv4(((const struct sockaddr_in *)address)->sin_addr);
 }
 
 static bool is_loopback_name(const char *host)
@@ -89,7 +94,7 @@ static bool is_loopback_name(const char *host)
     const char *dot = strrchr(host, '.');
     struct in_addr address;
     if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+        return is_loopback_ipv4(address);
     return strcasecmp(dot ? dot + 1 : host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
 }
 
@@ -98,8 +103,7 @@ bool pm_access_origin_is_allowed(const char *origin, const char *allowed)
     for (const char *at = allowed; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
         size_t size = strcspn(at, ", ");
         size -= at[size - 1] == '/';
-        if ((size == 1 && *at == '*') ||
-            (size == strlen(origin) && strncasecmp(at, origin, size) == 0))
+        if ((size == 1 && *at == '*') || pm_slice_is_any_case((pm_slice){at, size}, origin))
             return true;
     }
     struct evhttp_uri *uri = evhttp_uri_parse(origin);
@@ -132,8 +136,8 @@ static int open_socket(const struct addrinfo *address, pm_listener *opened)
     opened->socket = descriptor;
     if (descriptor < 0)
         return errno;
-    if (fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0 &&
-        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+    if (evutil_make_socket_nonblocking(descriptor) == 0 &&
+        evutil_make_listen_socket_reuseable(descriptor) == 0 &&
         setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
         bind(descriptor, address->ai_addr, address->ai_addrlen) == 0 &&
         listen(descriptor, SOMAXCONN) == 0 && write_url(opened))

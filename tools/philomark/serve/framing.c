@@ -7,12 +7,6 @@
 #include <event2/http.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
-
-static bool is_word(pm_slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
 
 /* The line is at the front of the input. libevent does read the body of a GET. */
 static bool check_method(pm_framing *framing, char *line, size_t size, struct evbuffer *input)
@@ -43,12 +37,12 @@ static bool check_header(pm_framing *framing, const char *line, size_t size)
     while (value.size > 0 && value.data[value.size - 1] == ' ')
         value.size--;
     framing->may_fold = false;
-    if (is_word(name, "Transfer-Encoding")) {
+    if (pm_slice_is_any_case(name, "Transfer-Encoding")) {
         const bool is_alone = !framing->is_chunked && !framing->has_length;
         framing->is_chunked = true;
-        return is_alone && is_word(value, "chunked");
+        return is_alone && pm_slice_is_any_case(value, "chunked");
     }
-    if (is_word(name, "Content-Length")) {
+    if (pm_slice_is_any_case(name, "Content-Length")) {
         if (framing->is_chunked || value.size == 0 ||
             strspn(value.data, "0123456789") != value.size)
             return false;

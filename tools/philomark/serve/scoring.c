@@ -41,11 +41,7 @@ static pm_status score_record(job *self, pm_error *error)
         return PM_FAIL(error,
                        pm_record_ran_out_of_memory(&self->reader) ? PM_ERR_MEMORY : PM_ERR_FORMAT,
                        "%s", record->problem);
-    pm_text_input input = PM_TEXT_INPUT_INIT;
-    input.text = record->text.data;
-    input.size = record->text.size;
-    input.tokens = record->tokens;
-    input.n_tokens = record->n_tokens;
+    const pm_text_input input = pm_record_as_input(record);
     pm_score score = PM_SCORE_INIT;
     pm_result result = {.record = record,
                         .score = &score,
@@ -90,7 +86,7 @@ static int status_of_failure(pm_status status)
 /* An array of ids or of messages is one record, unless a member is a record itself. */
 static bool is_one_record(const pm_record_reader *reader, pm_slice array)
 {
-    const pm_slice first = pm_json_get(array, "0");
+    const pm_slice first = pm_json_first(array);
     if (pm_json_is_number(first))
         return !memchr(array.data, '"', array.size);
     bool is_chat = pm_record_is_message(first, reader->text_field, reader->tokens_field);

@@ -269,14 +269,15 @@ static pm_csv_header read_widest(pm_slice input, const char *delimiters,
 static bool is_above_header(const pm_csv_header *header, pm_slice rest, const char *delimiters,
                             const pm_corpus_options *options)
 {
+    if (has_id(header))
+        return false;
     pm_csv_header next = *header;
     const pm_csv_header widest = read_widest(rest, delimiters, options);
     if (header->layout.n_columns == 1 && widest.row.data) /* One cell shows no delimiter. */
         next.layout.delimiter = widest.layout.delimiter;
     const pm_csv_row row = pm_csv_read_row(&header->layout, rest, true);
     pm_csv_take_line(&rest);
-    return !has_id(header) &&
-           pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
+    return pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
                PM_CSV_HEADER &&
            has_id(&next) && next.layout.n_columns > header->layout.n_columns;
 }
