@@ -1,5 +1,4 @@
-/* N-gram drafts: one block searches each row's transcript, and then one block applies the budget.
- */
+/* N-gram drafts: one block searches each row's transcript, and then one applies the budget. */
 #include "embed/ngram.h"
 #include "kernels/batch.cuh"
 #include "kernels/calls.h"

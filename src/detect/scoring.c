@@ -148,8 +148,7 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
     return PM_OK;
 }
 
-/* Exclusions files hold these hashes, so they are Philox's under every scheme and keyed function.
- */
+/* Exclusions files hold these hashes, so they are Philox's under every scheme. */
 pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error)
 {
     if (!PM_GROW(scoring->salted_words, scoring->n_tokens + PM_WORDS_SLACK))

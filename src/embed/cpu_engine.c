@@ -169,7 +169,7 @@ typedef struct batch {
 } batch;
 
 /* The slot that a row names, or NULL if it names none that is its alone. */
-static pm_cpu_slot *track_of(const batch *call, int32_t row)
+static pm_cpu_slot *slot_of(const batch *call, int32_t row)
 {
     if (call->engine->statuses[row] != PM_ROW_OK)
         return NULL;
@@ -189,8 +189,8 @@ static pm_status run_batch(batch *call, int32_t rows, pm_row_job job, pm_outcome
             engine->claimed[slot] = true;
     }
     for (int32_t row = 0; row < rows; row++)
-        if (track_of(call, row))
-            engine->claimed[track_of(call, row) - engine->slots] = false;
+        if (slot_of(call, row))
+            engine->claimed[slot_of(call, row) - engine->slots] = false;
 
     pm_pool_run(engine->pool, rows, job, call);
     for (int32_t row = 0; row < rows; row++)
@@ -248,7 +248,7 @@ static void step_row(void *context, int32_t thread, int32_t row)
     const batch *call = context;
     const pm_step_args *args = call->args;
     cpu_engine *engine = call->engine;
-    pm_cpu_slot *cpu_slot = track_of(call, row);
+    pm_cpu_slot *cpu_slot = slot_of(call, row);
     int32_t count = 0;
     if (cpu_slot)
         engine->statuses[row] = advance(
@@ -279,7 +279,7 @@ static void draft_row(void *context, int32_t thread, int32_t row)
     const batch *call = context;
     const pm_draft_args *args = call->args;
     const int32_t max_length = call->engine->options.max_length;
-    pm_cpu_slot *cpu_slot = track_of(call, row);
+    pm_cpu_slot *cpu_slot = slot_of(call, row);
     if (cpu_slot && !cpu_slot->slot.started)
         call->engine->statuses[row] = PM_ROW_NOT_STARTED;
     if (!cpu_slot || pm_slot_status(&cpu_slot->slot, max_length) != PM_ROW_OK) {

@@ -31,7 +31,7 @@ void pm_cpu_slot_init(pm_cpu_slot *self, const pm_mark *mark, uint64_t salt)
     }
 }
 
-static pm_transcript past_of(const pm_cpu_slot *self)
+static pm_transcript transcript_of(const pm_cpu_slot *self)
 {
     return pm_slot_transcript(&self->slot, self->arrays.tokens);
 }
@@ -40,7 +40,7 @@ static void enter_contexts(pm_cpu_slot *self)
 {
     if (self->mark->repeats == PM_REPEATS_NONE)
         return;
-    const pm_transcript transcript = past_of(self);
+    const pm_transcript transcript = transcript_of(self);
     const int32_t origin = pm_step_repeat_range(self->mark, &transcript).origin;
     for (int32_t index = PM_MAX(self->contexts.end, origin); index < transcript.length; index++) {
         int32_t *cell = pm_grams_find_before(&self->contexts, &transcript, origin, index);
@@ -64,7 +64,7 @@ static void enter_suffixes(pm_grams *suffixes, const pm_transcript *transcript)
 /* Undoes every entry from `length` on. The tokens must still be in place. */
 static void forget_from(pm_cpu_slot *self, int32_t length)
 {
-    const pm_transcript transcript = past_of(self);
+    const pm_transcript transcript = transcript_of(self);
     const int32_t origin = pm_step_repeat_range(self->mark, &transcript).origin;
     pm_grams *grams = &self->contexts;
     while (grams->end > length)
@@ -126,7 +126,7 @@ static bool is_repeat(const pm_cpu_slot *self, const int32_t *context)
 {
     if (self->mark->repeats == PM_REPEATS_NONE)
         return false;
-    const pm_transcript transcript = past_of(self);
+    const pm_transcript transcript = transcript_of(self);
     const pm_repeat_range range = pm_step_repeat_range(self->mark, &transcript);
     return *pm_grams_find(&self->contexts, &transcript, range.origin, context) > range.first;
 }
@@ -148,7 +148,7 @@ pm_token_kind pm_cpu_slot_next_step(const pm_cpu_slot *self, pm_stream *stream)
 
 int32_t pm_cpu_slot_find_match(pm_cpu_slot *self, int32_t max_ngram)
 {
-    const pm_transcript transcript = past_of(self);
+    const pm_transcript transcript = transcript_of(self);
     const int32_t longest = PM_MIN(max_ngram, pm_next_position(&transcript));
     for (int32_t width = PM_MIN(longest, PM_INDEXED_NGRAMS); width > 0; width--) {
         pm_grams *suffixes = &self->suffixes[width - 1];

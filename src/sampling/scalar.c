@@ -8,8 +8,7 @@ typedef struct candidates {
     int32_t count;
     float max_logit;
     float scale;
-    uint32_t
-        *sightings; /* of each token: 1 if it is in the transcript, plus its count in the output */
+    uint32_t *sightings; /* of each token: 1 if it has occurred, plus its count in the output */
 } candidates;
 
 static candidates lay_out(pm_arena *arena, int32_t vocab_size)

@@ -192,9 +192,9 @@ static void replay_golden(pm_backend backend, json_object *golden, json_object *
 {
     const int32_t vocab_size = (int32_t)field_int(golden, "vocab");
     const int32_t width = (int32_t)field_int(golden, "width");
-    const char *mark = field_string(golden, "scheme"), *mode = field_string(golden, "gen_dedup");
+    const char *scheme = field_string(golden, "scheme"), *mode = field_string(golden, "gen_dedup");
     const pm_config *config = config_of("{key: %s, algorithm: %s, context_width: %d}",
-                                        field_string(golden, "key"), mark, width);
+                                        field_string(golden, "key"), scheme, width);
     int32_t prompt_length, count, skips = 0;
     const int32_t *prompt = share_tokens(backend, field(golden, "prompt"), &prompt_length);
     const int32_t *expected = share_tokens(backend, field(golden, "tokens"), &count);
