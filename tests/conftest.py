@@ -1,4 +1,4 @@
-"""Rules for every Python test: what `-m "not slow"` may import, and which skips CI allows."""
+"""Rules for Python tests: their ids, what `-m "not slow"` may import, and which skips CI allows."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 
 THIRD_PARTY_DATA = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must agree on each id, and bytes such as gzip's may hold the time."""
+    return argname if isinstance(val, bytes) else None
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -1,5 +1,6 @@
 """`tools/run test --quick` needs no large package, and tools/run refuses what it cannot do."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,19 @@ def test_the_quick_tests_import_no_large_package():
     done = subprocess.run([sys.executable, "-c", COLLECT], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert "test_py_sampler.py" in done.stdout
+
+
+def collected_ids(moment):
+    """The ids that a worker would collect at that time, with a hash seed of its own."""
+    code = f"import time\ntime.time = lambda: {moment}\n{COLLECT}"
+    environment = os.environ | {"PYTHONHASHSEED": str(moment)}
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+    return [line for line in output.splitlines() if b"::" in line]
+
+
+def test_parallel_workers_collect_the_same_tests():
+    first = collected_ids(1_000_000_000)
+    assert first and first == collected_ids(2_000_000_000)
 
 
 @pytest.mark.parametrize(
