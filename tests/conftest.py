@@ -1,4 +1,4 @@
-"""Rules for Python tests: their ids, what `-m "not slow"` may import, and which skips CI allows."""
+"""What all Python tests share: a model, and the rules for their ids, imports and skips."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,17 @@ from pathlib import Path
 import pytest
 
 THIRD_PARTY_DATA = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def smollm2_gguf():
+    """The path of SmolLM2-135M-Instruct as a GGUF file."""
+    from tests.support import gguf_files
+
+    try:
+        return gguf_files.smollm2()
+    except OSError as error:
+        pytest.skip(f"{gguf_files.SMOLLM2} could not be downloaded: {error}")
 
 
 def pytest_make_parametrize_id(val, argname):
