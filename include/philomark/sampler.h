@@ -37,6 +37,11 @@ typedef struct pm_sampler_options {
     int32_t threads;          /**< CPU threads that share a call's rows. Default 1. */
     pm_warning_fn warn;       /**< Optional. Each kind of warning comes once a sampler. */
     void *warn_user;
+
+    const char *profile; /**< The name of the profile to mark with. Default: the active one. */
+    /** The opening, where the profile leaves `opening_nats` unset. Default: none, and a warning. */
+    int32_t default_opening_nats;
+    int32_t reserved; /**< 0 */
 } pm_sampler_options;
 
 #define PM_SAMPLER_OPTIONS_INIT PM_SIZED_INIT(pm_sampler_options)
@@ -45,7 +50,7 @@ typedef struct pm_sampler_options {
 PM_API pm_status pm_sampler_size(const pm_sampler_options *options, size_t *size, pm_error *error);
 
 /**
- * Creates a sampler that marks with the config's active profile. The config is not kept. With
+ * Creates a sampler that marks with one of the config's profiles. The config is not kept. With
  * CUDA, creating and destroying wait for the GPU, and spoil a graph capture that is under way.
  */
 PM_API pm_status pm_sampler_create(const struct pm_config *config,
@@ -76,7 +81,7 @@ PM_API void pm_sampler_set_stream(pm_sampler *sampler, void *stream);
 typedef struct pm_request {
     uint32_t struct_size;
     float temperature; /**< Below 1e-5 is greedy, which cannot be marked. */
-    int32_t top_k;     /**< 0 is off; 1 is greedy. */
+    int32_t top_k;     /**< 0 and -1 are off; 1 is greedy. */
     float top_p;       /**< 1 is off; 0 is greedy. */
     float min_p;       /**< 0 is off. */
     float repetition_penalty;

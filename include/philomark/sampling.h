@@ -25,6 +25,11 @@ struct pm_config;
 #define PM_MAX_DRAFT 64
 #define PM_MAX_NGRAM 64
 
+/** An opening ends after this many tokens, however predictable they were. */
+#define PM_MAX_OPENING 256
+#define PM_MAX_OPENING_NATS 32
+#define PM_ADVISED_OPENING_NATS 5
+
 /** Where the work runs. Every back end draws the same token. */
 typedef int32_t pm_backend;
 enum {

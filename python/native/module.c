@@ -55,7 +55,9 @@ static int populate(PyObject *module)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;
     if (PyModule_AddIntConstant(module, "FROM_CONFIG", PM_FROM_CONFIG) < 0 ||
-        PyModule_AddIntConstant(module, "MAX_DRAFT", PM_MAX_DRAFT) < 0)
+        PyModule_AddIntConstant(module, "MAX_DRAFT", PM_MAX_DRAFT) < 0 ||
+        PyModule_AddIntConstant(module, "MAX_OPENING", PM_MAX_OPENING) < 0 ||
+        PyModule_AddIntConstant(module, "ADVISED_OPENING_NATS", PM_ADVISED_OPENING_NATS) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", pm_version());
 }

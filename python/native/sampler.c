@@ -95,10 +95,10 @@ static PyObject *sampler_create(PyObject *Py_UNUSED(module), PyObject *arguments
 {
     const pm_config *config;
     pm_sampler_options options = PM_SAMPLER_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O&O&iiiiii", pm_py_as_config, &config, as_backend,
+    if (!PyArg_ParseTuple(arguments, "O&O&iiiiiizi", pm_py_as_config, &config, as_backend,
                           &options.backend, &options.vocab_size, &options.num_valid_tokens,
                           &options.max_batch, &options.max_length, &options.max_draft,
-                          &options.threads))
+                          &options.threads, &options.profile, &options.default_opening_nats))
         return NULL;
     sampler *self = PyMem_Calloc(1, sizeof *self);
     if (!self)

@@ -10,8 +10,10 @@ TokenizerHandle = NewType("TokenizerHandle", object)
 _Array: TypeAlias = Any
 _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
 
+ADVISED_OPENING_NATS: int
 FROM_CONFIG: int
 MAX_DRAFT: int
+MAX_OPENING: int
 VERSION: str
 
 def config_create(
@@ -33,6 +35,8 @@ def sampler_create(
     max_length: int,
     max_draft: int,
     threads: int,
+    profile: str | None,
+    default_opening_nats: int,
     /,
 ) -> tuple[SamplerHandle, str, int]: ...
 def sampler_set_stream(sampler: SamplerHandle, stream: int, /) -> None: ...

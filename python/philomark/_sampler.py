@@ -87,8 +87,10 @@ def _request(settings: Settings) -> tuple[Any, ...]:
 
 
 class Sampler:
-    """Marks with the config's active profile, for up to `max_batch` requests at once.
+    """Marks with one profile of the config, for up to `max_batch` requests at once.
 
+    `profile` names it, and is by default the active one. `default_opening_nats` stands in where it
+    leaves `opening_nats` unset.
     `vocab_size` is the width of the logits; ids from `num_valid_tokens` on are never drawn.
     `max_length` bounds a slot's tokens, the prompt included, and `max_draft` the drafts to verify.
     `backend` is "auto", the fastest on the CPU, or one of `backends()`. With "cuda", arrays are
@@ -110,6 +112,8 @@ class Sampler:
         max_draft: int | None = None,
         threads: int = 1,
         device: Any = None,
+        profile: str | None = None,
+        default_opening_nats: int = 0,
     ) -> None:
         if not isinstance(config, Config):
             raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
@@ -128,6 +132,8 @@ class Sampler:
                 _positive("max_length", max_length),
                 _positive("max_draft", max_draft),
                 _positive("threads", threads),
+                profile,
+                default_opening_nats,
             )
         self.vocab_size = vocab_size
         self.max_batch = max_batch

@@ -38,7 +38,9 @@ enum {
     /* It can change a detection result, so the fingerprint covers it unless it has its default. */
     PM_DETECTS = 1 << 8,
     /* Hashed even at its default. On a new setting, this would change every fingerprint. */
-    PM_ALWAYS_HASHED = 1 << 9
+    PM_ALWAYS_HASHED = 1 << 9,
+
+    PM_MINUS_ONE_IS_ZERO = 1 << 10 /* an integer that other tools turn off with -1 */
 };
 
 typedef struct pm_setting {

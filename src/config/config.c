@@ -228,25 +228,35 @@ const pm_mark *pm_config_mark(const pm_config *config)
     return config ? &config->profiles[config->active].mark : NULL;
 }
 
-const pm_sampling_params *pm_config_sampling(const pm_config *config)
-{
-    return config ? &config->profiles[config->active].sampling : NULL;
-}
-
-pm_status pm_config_check_can_mark(const pm_config *config, pm_error *error)
+pm_status pm_config_marking_profile(const pm_config *config, const char *name,
+                                    const pm_profile **profile, pm_error *error)
 {
     if (!config)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config is NULL");
-    const pm_mark *mark = pm_config_mark(config);
+    const size_t index = name ? pm_config_find(config, name) : config->active;
+    if (name && index == config->n_profiles) {
+        char shown[128];
+        pm_redact(name, shown, sizeof shown);
+        return PM_FAIL(error, PM_ERR_CONFIG, "the config has no profile named \"%s\"", shown);
+    }
+    *profile = &config->profiles[index];
+    const pm_mark *mark = &(*profile)->mark;
     if (mark->scheme->can_mark && mark->prf->can_mark)
         return PM_OK;
     return PM_FAIL(error, PM_ERR_CONFIG, "philomark detects %s, but cannot mark with it",
                    mark->scheme->can_mark ? mark->prf->name : mark->scheme->name);
 }
 
-bool pm_config_sets_opening(const pm_config *config)
+bool pm_profile_sets_opening(const pm_profile *profile)
 {
-    return !isnan(config->profiles[config->active].opening_nats);
+    return !isnan(profile->opening_nats);
+}
+
+void pm_profile_copy_mark(const pm_profile *profile, int32_t default_nats, pm_mark *mark)
+{
+    *mark = profile->mark;
+    if (!pm_profile_sets_opening(profile))
+        mark->opening_eighths = 8 * default_nats;
 }
 
 pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error)

@@ -6,6 +6,7 @@
 #include "schemes/scheme.h"
 
 #include <philomark/config.h>
+#include <philomark/sampling.h>
 
 #define PM_MAX_CONFIG_BYTES (1 << 20)
 #define PM_MAX_CONFIG_DEPTH 16
@@ -55,15 +56,21 @@ struct pm_config {
     size_t n_users;          /* changed atomically */
 };
 
-/* The active profile's mark and its defaults for requests. NULL if `config` is. */
+/* The active profile's mark. NULL if `config` is. */
 const pm_mark *pm_config_mark(const pm_config *config);
-const pm_sampling_params *pm_config_sampling(const pm_config *config);
 
-/* Fails if `config` is NULL, or if we only detect its active profile's mark. */
-pm_status pm_config_check_can_mark(const pm_config *config, pm_error *error);
+/*
+ * Finds the profile to mark with: the one of that name, or for NULL the active one. Fails if
+ * `config` is NULL, or if we only detect that profile's mark.
+ */
+pm_status pm_config_marking_profile(const pm_config *config, const char *name,
+                                    const pm_profile **profile, pm_error *error);
 
-/* False if the active profile leaves `opening_nats` unset, which is not the same as 0. */
-bool pm_config_sets_opening(const pm_config *config);
+/* False if the profile leaves `opening_nats` unset, which is not the same as 0. */
+bool pm_profile_sets_opening(const pm_profile *profile);
+
+/* Copies the profile's mark, with an opening of `default_nats` if it sets none. Wipe the copy. */
+void pm_profile_copy_mark(const pm_profile *profile, int32_t default_nats, pm_mark *mark);
 
 /*
  * Makes a config that detects the active profile's mark in ids, and nothing else: it has no other

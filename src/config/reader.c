@@ -174,7 +174,8 @@ static pm_status read_choice(pm_reader *reader, const pm_setting *setting, const
 static pm_status read_integer(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
                               int32_t *integer)
 {
-    if (parse_integer(text_of(node), setting->low, setting->high, integer))
+    const bool off = setting->flags & PM_MINUS_ONE_IS_ZERO && strcmp(text_of(node), "-1") == 0;
+    if (parse_integer(off ? "0" : text_of(node), setting->low, setting->high, integer))
         return PM_OK;
     return BAD_SETTING(reader, node, "%s must be a whole number from %d to %d%s", setting->name,
                        setting->low, setting->high,

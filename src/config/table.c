@@ -41,7 +41,7 @@ static const pm_setting common_rows[] = {
     {"deduplicate_contexts", PM_TYPE_CHOICE, PM_VLLM, AT(repeats), .choice = repeat_mode_name},
     {"deduplicate_contexts_max_history", PM_TYPE_INTEGER, PM_VLLM | PM_NULLABLE, AT(max_history),
      PM_RANGE(1, INT32_MAX)},
-    {"opening_nats", PM_TYPE_REAL, PM_NULLABLE, AT(opening_nats), PM_RANGE(0, 32)},
+    {"opening_nats", PM_TYPE_REAL, PM_NULLABLE, AT(opening_nats), PM_RANGE(0, PM_MAX_OPENING_NATS)},
     {"sampling", PM_TYPE_SAMPLING, PM_NULLABLE, AT(sampling)},
     {"tokenizer", PM_TYPE_PATH, PM_ALWAYS_HASHED | PM_NULLABLE, AT(tokenizer)},
     {"deduplicate_scores", PM_TYPE_FLAG, PM_ALWAYS_HASHED, AT(deduplicate_scores)},
@@ -59,7 +59,7 @@ static const pm_setting common_rows[] = {
 
 static const pm_setting sampling_rows[] = {
     {"temperature", PM_TYPE_FLOAT, AT(sampling.temperature)},
-    {"top_k", PM_TYPE_INTEGER, AT(sampling.top_k), PM_RANGE(0, INT32_MAX)},
+    {"top_k", PM_TYPE_INTEGER, PM_MINUS_ONE_IS_ZERO, AT(sampling.top_k), PM_RANGE(0, INT32_MAX)},
     {"top_p", PM_TYPE_FLOAT, AT(sampling.top_p)},
     {"min_p", PM_TYPE_FLOAT, AT(sampling.min_p)},
     {"repetition_penalty", PM_TYPE_FLOAT, AT(sampling.repetition_penalty)},

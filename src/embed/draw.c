@@ -58,7 +58,8 @@ pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *works
                   size_t workspace_size, void *stream, pm_error *error)
 {
     pm_draw_args call;
-    PM_TRY(pm_config_check_can_mark(config, error));
+    const pm_profile *profile;
+    PM_TRY(pm_config_marking_profile(config, NULL, &profile, error));
     PM_TRY(complete_shape(&call, args, error));
     if (call.rows == 0)
         return PM_OK;

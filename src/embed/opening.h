@@ -8,8 +8,7 @@
 
 #include "prf/philox.h"
 
-/* An opening ends after this many tokens, however predictable they were. */
-#define PM_MAX_OPENING 256
+#include <philomark/sampling.h>
 
 typedef struct pm_opening {
     int32_t eighths_left; /* of a nat, still to be gathered */

@@ -7,6 +7,7 @@
 #include "embed/draft.h"
 #include "embed/random.h"
 
+#include <openssl/crypto.h>
 #include <stdlib.h>
 
 struct pm_sampler {
@@ -33,6 +34,9 @@ static pm_status complete_options(pm_sampler_options *options, const pm_sampler_
     PM_TRY(pm_complete_count("max_length", &options->max_length, 32768, PM_MAX_LENGTH, error));
     PM_TRY(pm_complete_count("max_draft", &options->max_draft, 16, PM_MAX_DRAFT, error));
     PM_TRY(pm_complete_count("threads", &options->threads, 1, PM_MAX_THREADS, error));
+    PM_TRY(pm_check_range("default_opening_nats", options->default_opening_nats, 0,
+                          PM_MAX_OPENING_NATS, error));
+    PM_TRY(pm_check_range("reserved", options->reserved, 0, 0, error));
     return pm_backend_resolve(&options->backend, error);
 }
 
@@ -59,27 +63,32 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
                             pm_sampler **sampler, pm_error *error)
 {
     pm_sampler_options complete;
+    const pm_profile *profile;
     PM_TRY(pm_check_given("sampler", sampler, error));
     *sampler = NULL;
-    PM_TRY(pm_config_check_can_mark(config, error));
     PM_TRY(complete_options(&complete, options, error));
+    PM_TRY(pm_config_marking_profile(config, complete.profile, &profile, error));
+    complete.profile = NULL; /* the caller's string need not outlive this call */
 
     pm_sampler *made = calloc(1, bytes_for(&complete));
     if (!made)
         return pm_fail_memory(error);
-    const pm_mark *mark = pm_config_mark(config);
+    pm_mark mark;
+    pm_profile_copy_mark(profile, complete.default_opening_nats, &mark);
+    made->options = complete;
+    made->defaults = profile->sampling;
+    made->opening_eighths = mark.opening_eighths;
+    made->opening_is_set = pm_profile_sets_opening(profile) || mark.opening_eighths > 0;
+    made->seed_picks_key = mark.settings.alpha > 0 && mark.settings.alpha < 1;
+
     const pm_engine_ops *ops = engine_for(complete.backend);
-    const pm_status status = ops->create(&complete, mark, &made->engine, error);
+    const pm_status status = ops->create(&complete, &mark, &made->engine, error);
+    OPENSSL_cleanse(&mark, sizeof mark);
     if (status != PM_OK) {
         free(made);
         return status;
     }
     *made->engine = (pm_engine){ops, NULL};
-    made->options = complete;
-    made->defaults = *pm_config_sampling(config);
-    made->opening_eighths = mark->opening_eighths;
-    made->opening_is_set = pm_config_sets_opening(config);
-    made->seed_picks_key = mark->settings.alpha > 0 && mark->settings.alpha < 1;
     *sampler = made;
     return PM_OK;
 }

@@ -34,8 +34,8 @@ PM_INLINE const char *pm_sampling_fault(const pm_sampling_params *sampling)
 {
     if (!pm_within(sampling->temperature, 0.0f, 1e30f))
         return "temperature must be from 0 to 1e30";
-    if (sampling->top_k < 0)
-        return "top_k must be 0 (off) or more";
+    if (sampling->top_k < -1)
+        return "top_k must be 1 or more, or else 0 or -1 for off";
     if (!pm_within(sampling->top_p, 0.0f, 1.0f))
         return "top_p must be from 0 to 1";
     if (!pm_within(sampling->min_p, 0.0f, 1.0f))

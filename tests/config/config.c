@@ -32,7 +32,7 @@ Test(config, the_defaults_are_those_of_vllm)
                            "\"philox\", \"context_width\": 4, \"deduplicate_contexts\": "
                            "\"single_turn\", \"deduplicate_contexts_max_history\": 8192}");
     cr_assert_eq(pm_config_mark(config)->settings.alpha, 0);
-    cr_assert_eq(pm_config_sampling(config)->temperature, 1);
+    cr_assert_eq(config->profiles->sampling.temperature, 1);
     pm_config_info info = PM_CONFIG_INFO_INIT;
     MUST(pm_config_get_info(config, &info, &error));
     cr_assert(info.n_profiles == 1 && info.p_value_threshold == 0.01 &&
@@ -72,7 +72,7 @@ Test(config, profiles_inherit_the_top_level_wherever_it_is_written)
     cr_assert(old->key.limbs[0] == 7 && old->context_width == 2 && old->sampling.top_k == 0);
     cr_assert_null(old->tokenizer);
     cr_assert_eq(pm_config_mark(config)->keys[0].limbs[0], UINT64_C(0xbb4792f53d284178));
-    cr_assert(pm_config_sampling(config)->top_k == 40 && pm_config_sampling(config)->top_p == 0.5f);
+    cr_assert(config->profiles->sampling.top_k == 40 && config->profiles->sampling.top_p == 0.5f);
     pm_profile_info info = PM_PROFILE_INFO_INIT;
     MUST(pm_config_get_profile(config, 1, &info, &error));
     cr_assert_str_eq(info.name, "new");

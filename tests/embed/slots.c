@@ -181,7 +181,7 @@ Test(slots, bad_requests_are_refused_by_name_and_leave_the_slot_alone)
         MUST_REFUSE(pm_sampler_start(sampler, 0, &request, &error), status, words);                \
     } while (0)
     REFUSES_REQUEST(temperature, -1, PM_ERR_ARGUMENT, "temperature");
-    REFUSES_REQUEST(top_k, -1, PM_ERR_ARGUMENT, "top_k");
+    REFUSES_REQUEST(top_k, -2, PM_ERR_ARGUMENT, "top_k");
     REFUSES_REQUEST(top_p, 1.5f, PM_ERR_ARGUMENT, "top_p");
     REFUSES_REQUEST(min_p, NAN, PM_ERR_ARGUMENT, "min_p");
     REFUSES_REQUEST(repetition_penalty, 0, PM_ERR_ARGUMENT, "repetition_penalty");
@@ -222,4 +222,62 @@ Test(slots, wrong_shapes_are_refused_and_commit_nothing)
     cr_assert_eq(counts_of(sampler, 0).length, 0);
     MUST(pm_sampler_next(sampler, 0, (float[]){NAN, 0}, out, &error));
     cr_assert_eq(out[0], 1);
+}
+
+Test(slots, a_sampler_marks_with_the_profile_that_it_names)
+{
+    const pm_config *ring = config_of("profiles: [{name: a, key: 1}, {name: b, key: 2, "
+                                      "context_width: 2, sampling: {top_k: 9}}]");
+    const pm_config *alone = config_of("{key: 2, context_width: 2, sampling: {top_k: 9}}");
+    const uint64_t seed = 1;
+    FOR_EACH_BACKEND (backend) {
+        pm_sampler_options options = {.backend = backend, .vocab_size = 64, .max_length = 32};
+        pm_sampler *samplers[] = {sampler_of(alone, options), sampler_of(ring, options), NULL};
+        options.profile = "b";
+        samplers[2] = sampler_of(ring, options);
+        const int32_t *outputs[3];
+        for (int i = 0; i < 3; i++) {
+            START(samplers[i], 0, request.seed = &seed);
+            generate_flat(samplers[i], 1, 64, 20);
+            outputs[i] = output_of(samplers[i], 0, 20);
+        }
+        cr_assert_arr_neq(outputs[0], outputs[1], 20 * sizeof(int32_t));
+        cr_assert_arr_eq(outputs[0], outputs[2], 20 * sizeof(int32_t));
+    }
+    pm_sampler *sampler;
+    const pm_sampler_options unknown = {sizeof unknown, .vocab_size = 64, .profile = "c"};
+    MUST_REFUSE(pm_sampler_create(ring, &unknown, &sampler, &error), PM_ERR_CONFIG, "named \"c\"");
+}
+
+Test(slots, a_default_opening_yields_to_the_profiles_own)
+{
+    /* A token of 64 equal ones gives 4.2 nats. */
+    const struct {
+        const char *setting;
+        int32_t unmarked;
+    } cases[] = {{"", 2}, {"opening_nats: 0", 0}, {"opening_nats: 9", 3}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        pm_sampler *sampler =
+            sampler_of(config_of("key: 1\n%s", cases[i].setting),
+                       (pm_sampler_options){.vocab_size = 64, .default_opening_nats = 5});
+        START(sampler, 0, request.top_k = 0);
+        generate_flat(sampler, 1, 64, 6);
+        cr_assert_eq(counts_of(sampler, 0).unmarked, cases[i].unmarked);
+    }
+}
+
+Test(slots, a_top_k_of_minus_one_is_off)
+{
+    FOR_EACH_BACKEND (backend) {
+        pm_sampler *sampler =
+            small_sampler(backend, config_of("{key: 1, sampling: {top_k: -1}}"), 64, 3);
+        const uint64_t seed = 1;
+        START(sampler, 0, request.seed = &seed, request.top_k = 0);
+        START(sampler, 1, request.seed = &seed, request.top_k = -1);
+        START(sampler, 2, request.seed = &seed);
+        generate_flat(sampler, 3, 64, 20);
+        for (int32_t slot = 1; slot < 3; slot++)
+            cr_assert_arr_eq(output_of(sampler, 0, 20), output_of(sampler, slot, 20),
+                             20 * sizeof(int32_t));
+    }
 }
