@@ -1,4 +1,4 @@
-/* The members of pm_kernels, which kernels.h describes. */
+/* The members of pm_kernels, which embed/device.h describes. */
 #ifndef PM_KERNELS_CALLS_H
 #define PM_KERNELS_CALLS_H
 
@@ -7,6 +7,8 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+pm_status pm_cuda_check(pm_error *error);
 
 size_t pm_cuda_mask_workspace(const pm_mask_args *args);
 pm_status pm_cuda_mask(const pm_mask_args *args, void *workspace, void *stream, pm_error *error);

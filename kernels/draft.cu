@@ -126,7 +126,7 @@ pm_status pm_cuda_draft_rows(const pm_draft_args *args, const Slots *slots, uint
         {"counts", args->counts, 4},
         {"statuses", args->statuses, 4},
     };
-    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error));
+    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), stream, error));
     const DraftJob job = {*args, *slots, takes};
     const int threads =
         search_threads(args->rows, slots->states ? slots->max_length : args->history.stride);
@@ -151,7 +151,7 @@ pm_status pm_cuda_draft(const pm_draft_args *args, void *workspace, void *stream
         {"history.total_lengths", args->history.total_lengths, 4},
         {"workspace", workspace, 1},
     };
-    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error));
+    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), stream, error));
     pm_arena arena = {static_cast<char *>(workspace), 0};
     const Slots none = {};
     return pm_cuda_draft_rows(args, &none, take<uint32_t>(&arena, args->rows), stream, error);

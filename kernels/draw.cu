@@ -12,6 +12,21 @@ struct DrawJob {
     Draws draws;
 };
 
+/* A row in its opening is drawn unmarked. If a draft before it may end that, it is drawn twice. */
+PM_DEVICE pm_row_status plan_row(const DrawJob &job, int32_t row, Plan *plan)
+{
+    pm_row_opening opening = {};
+    const pm_row_status status = pm_plan_row(&job.args, &job.mark, row, &plan->draw, &opening);
+    plan->ledger = opening.ledger;
+    if (status != PM_ROW_OK || opening.ledger.left == 0)
+        return status;
+    if (opening.ledger.offset > 0)
+        plan->second = {true, plan->draw.stream, {}};
+    plan->draw.stream = opening.unmarked;
+    plan->draw.max_eighths = opening.ledger.left;
+    return PM_ROW_OK;
+}
+
 /* Block x plans row x. */
 __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant__ DrawJob job)
 {
@@ -19,7 +34,7 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
     bool penalties = false;
     if (threadIdx.x == 0) {
         Plan own = {};
-        own.outcome.status = pm_plan_row(&job.args, &job.mark, blockIdx.x, &own.draw);
+        own.outcome.status = plan_row(job, blockIdx.x, &own);
         penalties = own.outcome.status == PM_ROW_OK && own.draw.transcript.length > 0 &&
                     pm_has_penalties(&own.draw.sampling, own.draw.logit_type);
         if (penalties)
@@ -30,16 +45,14 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
         return;
     const Tally tally = plan->tally;
     const pm_transcript transcript = plan->draw.transcript;
-    if (!block_tally(tally, transcript, 0, job.draws.vocab_size) && threadIdx.x == 0)
+    if (!block_tally(tally, transcript, 0, job.draws.vocab_size) && threadIdx.x == 0) {
         plan->outcome.status = PM_ROW_BAD_TOKEN;
+        plan->second.wanted = false;
+    }
 }
 
-Draws take_workspace(pm_arena *arena, const pm_draw_args *args)
-{
-    return take_draws(arena, args->rows, 1, args->vocab_size, args->history.stride);
-}
-
-pm_status check_arrays(const pm_draw_args *args, const void *workspace, pm_error *error)
+pm_status check_arrays(const pm_draw_args *args, const void *workspace, void *stream,
+                       pm_error *error)
 {
     const pm_cuda_array arrays[] = {
         {"logits", args->logits, pm_logit_size(args->logit_type)},
@@ -62,9 +75,11 @@ pm_status check_arrays(const pm_draw_args *args, const void *workspace, pm_error
         {"tokens", args->tokens, pm_int_size(args->token_type)},
         {"probabilities", args->probabilities, 4},
         {"statuses", args->statuses, 4},
+        {"offsets", args->offsets, 4},
+        {"openings", args->openings, 2},
         {"workspace", workspace, 1},
     };
-    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error);
+    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), stream, error);
 }
 
 } // namespace
@@ -72,25 +87,25 @@ pm_status check_arrays(const pm_draw_args *args, const void *workspace, pm_error
 size_t pm_cuda_draw_workspace(const pm_draw_args *args)
 {
     pm_arena arena = {nullptr, 0};
-    take_workspace(&arena, args);
+    take_draws(&arena, args->rows, 1, args->vocab_size, args->history.stride);
     return pm_arena_size(&arena);
 }
 
 pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *workspace, void *stream,
                        pm_error *error)
 {
-    PM_TRY(check_arrays(args, workspace, error));
+    PM_TRY(check_arrays(args, workspace, stream, error));
     pm_arena arena = {static_cast<char *>(workspace), 0};
     Batch batch = {};
-    batch.draws = take_workspace(&arena, args);
+    const bool may_tally = pm_call_has_penalties(args);
+    batch.draws =
+        take_draws(&arena, args->rows, 1, args->vocab_size, may_tally ? args->history.stride : 0);
     batch.args.rows = args->rows;
     batch.args.token_type = args->token_type;
     batch.args.tokens = args->tokens;
     batch.args.probabilities = args->probabilities;
     batch.args.statuses = args->statuses;
 
-    const bool may_tally =
-        args->repetition_penalties || args->frequency_penalties || args->presence_penalties;
     const int64_t tally_size = args->history.stride + tally_words(args->vocab_size);
     const int threads = may_tally ? search_threads(args->rows, tally_size) : WARP;
     DrawJob job = {*args, *mark, batch.draws};
@@ -98,5 +113,5 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
-    return pm_cuda_finish(&batch, false, stream, error);
+    return pm_cuda_finish(&batch, args->openings && args->offsets, stream, error);
 }

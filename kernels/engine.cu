@@ -129,6 +129,7 @@ struct Engine : pm_engine {
     pm_mark mark;
     Slots slots;
     Draws draws;
+    size_t plan_count;
     uint32_t *takes;
 };
 
@@ -168,6 +169,7 @@ void lay_out(Engine *engine, pm_arena *arena, const pm_sampler_options *options)
     engine->slots.openings = take<pm_opening_step>(arena, slots * PM_MAX_OPENING);
     engine->slots.fault = take<Fault>(arena, 1);
     engine->takes = take<uint32_t>(arena, slots);
+    engine->plan_count = slots * (options->max_draft + 1);
     engine->draws = take_draws(arena, slots, options->max_draft + 1, options->num_valid_tokens,
                                options->max_length);
 }
@@ -184,6 +186,9 @@ void engine_destroy(pm_engine *base)
 {
     {
         const OnDevice engine(base);
+        /* A step that failed between its launches has left keyed streams in its plans. */
+        if (engine->memory && cudaDeviceSynchronize() == cudaSuccess)
+            cudaMemset(engine->draws.plans, 0, engine->plan_count * sizeof(Plan));
         cudaFree(engine->memory);
     }
     explicit_bzero(base, sizeof(Engine));

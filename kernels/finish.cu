@@ -25,6 +25,23 @@ PM_DEVICE void follow_opening(pm_opening opening, Plan *plans, int32_t positions
     }
 }
 
+/*
+ * The same for a row of a stateless draw, which follows its drafts' rows. Their threads run at the
+ * same time, and read this row's eighths, so those stay as they are.
+ */
+PM_DEVICE void follow_ledger(Plan *plan)
+{
+    pm_drawn &drawn = plan->outcome.drawn;
+    int32_t gathered = 0;
+    for (int32_t back = 1; back <= plan->ledger.offset; back++)
+        gathered += plan[-back].outcome.drawn.eighths;
+    if (plan->second.wanted && pm_ledger_left(&plan->ledger, gathered) == 0) {
+        drawn.token = plan->second.drawn.token;
+        drawn.probability = plan->second.drawn.probability;
+    }
+    pm_ledger_write(&plan->ledger, gathered + drawn.eighths);
+}
+
 /* Follows a row's draws while they agree with the drafts, on which the next ones were planned. */
 PM_DEVICE Verdict judge(const Batch &batch, const Plan *plans, int32_t slot)
 {
@@ -65,7 +82,9 @@ PM_DEVICE void deliver(const Batch &batch, int32_t row)
     const pm_step_args &args = batch.args;
     const int32_t positions = args.max_draft + 1, slot = args.slots ? args.slots[row] : row;
     Plan *plans = batch.draws.plans + row * positions;
-    if (plans->outcome.status == PM_ROW_OK && plans->draw.max_eighths > 0)
+    if (plans->outcome.status == PM_ROW_OK && !batch.slots.states)
+        follow_ledger(plans);
+    else if (plans->outcome.status == PM_ROW_OK && plans->draw.max_eighths > 0)
         follow_opening(batch.slots.states[slot].opening, plans, positions);
     const Verdict verdict = judge(batch, plans, slot);
     const bool finished = batch.slots.states && commit(batch.slots, row, slot, plans, verdict);
@@ -104,8 +123,8 @@ PM_DEVICE void block_finish(const Draws &draws, Plan *plan, bool second)
 }
 
 /*
- * Block (x, 0) finishes draw x, and block (x, 1) its second draw. A row of one position has no
- * second draw, and is delivered at once.
+ * Block (x, 0) finishes draw x, and block (x, 1) its second draw. A row that depends on no
+ * other draw is delivered at once.
  */
 __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constant__ Batch batch)
 {
@@ -118,7 +137,7 @@ __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constan
         return;
     /* It would reveal the key to the memory's next user. */
     (second ? plan->second.stream : plan->draw.stream) = pm_stream{};
-    if (batch.args.max_draft == 0)
+    if (batch.args.max_draft == 0 && gridDim.y == 1)
         deliver(batch, blockIdx.x);
 }
 
@@ -138,7 +157,7 @@ pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm
         threads_for(batch->draws.tile_count, count > MANY_BLOCKS ? MAX_THREADS / 2 : MAX_THREADS);
     const Geometry geometry = {count, threads, sizeof(FinishMemory), second_draws ? 2 : 1};
     PM_TRY(launch(finish_draws, geometry, *batch, stream, error));
-    if (batch->args.max_draft == 0)
+    if (batch->args.max_draft == 0 && !second_draws)
         return PM_OK;
     return launch(deliver_rows, {divide_up(rows, WARP), WARP}, *batch, stream, error);
 }

@@ -16,7 +16,7 @@ PM_DEVICE pm_row_status read_row(const pm_mask_args &args, int32_t index, MaskRo
     int32_t request;
     pm_row_status status = pm_row_request(args.requests, args.num_requests, index, &request);
     if (status == PM_ROW_OK)
-        status = pm_request_transcript(&args.history, request, &row->transcript);
+        status = pm_row_transcript(&args.history, args.offsets, index, request, &row->transcript);
     if (status == PM_ROW_OK)
         status = pm_row_context(&args.contexts, &row->transcript, index, args.context_width,
                                 row->context);
@@ -49,6 +49,15 @@ __global__ void __launch_bounds__(MAX_THREADS) mask_rows(const __grid_constant__
 
 } // namespace
 
+/* All kernels are built for the same cards, so the smallest one answers for the rest. */
+pm_status pm_cuda_check(pm_error *error)
+{
+    cudaFuncAttributes attributes;
+    const cudaError_t result = cudaFuncGetAttributes(&attributes, mask_rows);
+    const char *action = "load this build's kernels, so the GPU may be too old for them";
+    return pm_cuda_status(result, action, error) == PM_OK ? PM_OK : PM_ERR_UNSUPPORTED;
+}
+
 size_t pm_cuda_mask_workspace(const pm_mask_args *)
 {
     return 0;
@@ -62,10 +71,11 @@ pm_status pm_cuda_mask(const pm_mask_args *args, void *, void *stream, pm_error 
         {"history.prompt_lengths", args->history.prompt_lengths, 4},
         {"history.total_lengths", args->history.total_lengths, 4},
         {"contexts.tokens", args->contexts.tokens, pm_int_size(args->contexts.type)},
+        {"offsets", args->offsets, 4},
         {"skip", args->skip, 1},
         {"statuses", args->statuses, 4},
     };
-    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error));
+    PM_TRY(pm_cuda_check_arrays(arrays, PM_COUNT(arrays), stream, error));
     const int threads = search_threads(args->rows, PM_MIN(args->history.stride, args->max_history));
     return launch(mask_rows, {args->rows, threads, sizeof(MaskRow)}, *args, stream, error);
 }

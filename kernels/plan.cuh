@@ -45,6 +45,7 @@ struct Plan {
     Tally tally;
     pm_plan draw;
     SecondDraw second;
+    pm_ledger_row ledger; /* only in a stateless draw */
 };
 
 /* A small top-k leaves so few tokens that it is cheaper to give each its noise later. */
@@ -67,7 +68,7 @@ PM_DEVICE bool wants_masses(const pm_plan &draw)
 struct Draws {
     Plan *plans;          /* [rows, positions] */
     Tile *tiles;          /* [rows, positions, tile_count] */
-    float *second_bounds; /* the same, for second draws; only with several positions */
+    float *second_bounds; /* the same, for second draws */
     TallyWord *words;     /* [rows, tally_words(vocab_size)] */
     uint32_t *entries;    /* [rows, entry_count] */
     int32_t vocab_size, tile_count, entry_count;
@@ -83,8 +84,7 @@ static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, i
     draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_transcript, vocab_size), 0);
     draws.plans = take<Plan>(arena, rows * positions);
     draws.tiles = take<Tile>(arena, rows * positions * draws.tile_count);
-    draws.second_bounds =
-        take<float>(arena, positions > 1 ? rows * positions * draws.tile_count : 0);
+    draws.second_bounds = take<float>(arena, rows * positions * draws.tile_count);
     draws.words = take<TallyWord>(arena, max_transcript > 0 ? rows * tally_words(vocab_size) : 0);
     draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
     return draws;

@@ -12,11 +12,22 @@ pm_status pm_cuda_status(cudaError_t result, const char *action, pm_error *error
                    "CUDA could not %s: %s (error %d)", action, cudaGetErrorString(result), result);
 }
 
-static pm_status check_array(const pm_cuda_array *array, int device, pm_error *error)
+static bool is_capturing(void *stream)
+{
+    enum cudaStreamCaptureStatus status;
+    return cudaStreamIsCapturing(stream, &status) == cudaSuccess &&
+           status == cudaStreamCaptureStatusActive;
+}
+
+static pm_status check_place(const pm_cuda_array *array, int device, void *stream, pm_error *error)
 {
     struct cudaPointerAttributes place;
-    PM_TRY(pm_cuda_status(cudaPointerGetAttributes(&place, array->start),
-                          "look up an array's place", error));
+    const cudaError_t result = cudaPointerGetAttributes(&place, array->start);
+    const pm_status status = pm_cuda_status(result, "look up an array's place", error);
+    /* What cudaMallocAsync gives out in a capture has no place until the graph runs. */
+    if ((status != PM_OK || place.type == cudaMemoryTypeUnregistered) && is_capturing(stream))
+        return PM_OK;
+    PM_TRY(status);
     if (place.type == cudaMemoryTypeUnregistered ||
         (place.type == cudaMemoryTypeHost && place.devicePointer != array->start))
         return PM_FAIL(error, PM_ERR_ARGUMENT,
@@ -25,25 +36,33 @@ static pm_status check_array(const pm_cuda_array *array, int device, pm_error *e
     if (place.type == cudaMemoryTypeDevice && place.device != device)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "`%s` is on GPU %d, but this call runs on GPU %d",
                        array->name, place.device, device);
+    return PM_OK;
+}
+
+static pm_status check_array(const pm_cuda_array *array, int device, void *stream, pm_error *error)
+{
+    PM_TRY(check_place(array, device, stream, error));
     if ((uintptr_t)array->start % array->element_size != 0)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "`%s` is not aligned to its %zu-byte elements",
                        array->name, array->element_size);
     return PM_OK;
 }
 
-pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, pm_error *error)
+pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, void *stream,
+                               pm_error *error)
 {
     int device;
     PM_TRY(pm_cuda_status(cudaGetDevice(&device), "find the current GPU", error));
     for (size_t i = 0; i < count; i++)
         if (arrays[i].start)
-            PM_TRY(check_array(&arrays[i], device, error));
+            PM_TRY(check_array(&arrays[i], device, stream, error));
     return PM_OK;
 }
 
 const pm_kernels *pm_cuda_kernels(pm_error *error)
 {
     static const pm_kernels kernels = {
+        .check = pm_cuda_check,
         .mask_workspace = pm_cuda_mask_workspace,
         .mask = pm_cuda_mask,
         .draw_workspace = pm_cuda_draw_workspace,

@@ -22,7 +22,8 @@ typedef struct pm_cuda_array {
 } pm_cuda_array;
 
 /* Refuses any array that a kernel would fault on: a fault ends all of the process's GPU work. */
-pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, pm_error *error);
+pm_status pm_cuda_check_arrays(const pm_cuda_array *arrays, size_t count, void *stream,
+                               pm_error *error);
 
 #ifdef __cplusplus
 }

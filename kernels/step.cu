@@ -82,7 +82,7 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
         SecondDraw second = {};
         if (max_eighths > 0 && i > 0 && kind == PM_MARKED)
             second = {true, stream_of(kind), {}};
-        plans[i] = {{PM_ROW_OK, {}}, i, kind, tally, draw, second};
+        plans[i] = {{PM_ROW_OK, {}}, i, kind, tally, draw, second, {}};
     }
 }
 
@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_steps(const __grid_constant_
     }
 }
 
-pm_status check_arrays(const pm_step_args &args, pm_error *error)
+pm_status check_arrays(const pm_step_args &args, void *stream, pm_error *error)
 {
     const pm_cuda_array arrays[] = {
         {"logits", args.logits, pm_logit_size(args.logit_type)},
@@ -123,7 +123,7 @@ pm_status check_arrays(const pm_step_args &args, pm_error *error)
         {"finished", args.finished, 1},
         {"statuses", args.statuses, 4},
     };
-    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), error);
+    return pm_cuda_check_arrays(arrays, PM_COUNT(arrays), stream, error);
 }
 
 } // namespace
@@ -131,7 +131,7 @@ pm_status check_arrays(const pm_step_args &args, pm_error *error)
 pm_status pm_cuda_step(const Batch *batch, const pm_mark *mark, void *stream, pm_error *error)
 {
     const pm_step_args &args = batch->args;
-    PM_TRY(check_arrays(args, error));
+    PM_TRY(check_arrays(args, stream, error));
     const int32_t longest = PM_MIN(batch->slots.max_length, mark->max_history);
     const int threads = search_threads(args.rows, longest + tally_words(batch->draws.vocab_size));
     StepJob job = {*batch, *mark};

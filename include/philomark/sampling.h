@@ -7,6 +7,10 @@
  *
  * A call writes one status a row. On the CPU it returns PM_ERR_ROW if any row failed, having
  * served the others; on CUDA the return value covers only what the host can see.
+ *
+ * To verify drafts, write them into the history after the request's last token, and give the
+ * request a row for each and one more, with the `offsets` 0, 1, 2 and so on. A row counts the first
+ * `offsets[row]` drafts as output. Keep its token if the rows before it drew their drafts.
  */
 #ifndef PHILOMARK_SAMPLING_H
 #define PHILOMARK_SAMPLING_H
@@ -44,7 +48,10 @@ enum {
 /** "auto", "scalar", "avx2", "avx512", "neon" or "cuda"; NULL past the last back end. */
 PM_API const char *pm_backend_name(pm_backend backend);
 
-/** PM_OK if this build can use `backend` on this machine, or else PM_ERR_UNSUPPORTED and why. */
+/**
+ * PM_OK if this build can use `backend` on this machine, or else PM_ERR_UNSUPPORTED and why. For
+ * CUDA it loads a kernel on the current GPU, which creates that GPU's context.
+ */
 PM_API pm_status pm_backend_check(pm_backend backend, pm_error *error);
 
 /** The back end that PM_BACKEND_AUTO stands for on this machine. */
@@ -117,6 +124,11 @@ typedef struct pm_mask_args {
     int32_t skip_partial;    /**< Skip while the output is shorter than a context. */
     uint8_t *skip;           /**< Out, [rows]: 1 where the step must not be marked. */
     pm_row_status *statuses; /**< Out, [rows]; optional. */
+
+    /** Optional. Gives the four settings from `context_width` on, which must then be 0. */
+    const struct pm_config *config;
+    const char *profile;    /**< The name of the config's profile. Default: the active one. */
+    const int32_t *offsets; /**< [rows]; optional: the drafts before each row. */
 } pm_mask_args;
 
 /** The bytes of workspace that pm_mask needs for these arguments. */
@@ -166,15 +178,28 @@ typedef struct pm_draw_args {
     void *tokens;            /**< Out, [rows]. */
     float *probabilities;    /**< Out, [rows]; optional: each token's, after every filter. */
     pm_row_status *statuses; /**< Out, [rows]; optional. */
+
+    const char *profile;    /**< The name of the profile to mark with. Default: the active one. */
+    const int32_t *offsets; /**< [rows]; optional: the drafts before each row. */
+    int16_t *openings;      /**< In and out, [requests, PM_MAX_OPENING]; optional. Needs seeds. */
 } pm_draw_args;
 
-/** The bytes of workspace that pm_draw needs. Only the back end and the shapes are read. */
+/**
+ * The bytes of workspace that pm_draw needs. Only the back end and the shapes are read. For calls
+ * without penalties, the size with a `history.stride` of 0 is enough.
+ */
 PM_API pm_status pm_draw_workspace(const pm_draw_args *args, size_t *size, pm_error *error);
 
 /**
- * Draws one token a row, marked with the key and context width of the config's active profile.
- * It keeps no state, so it has no opening: to leave a step unmarked, set `skip`. The workspace
- * needs no clearing, before or between calls.
+ * Draws one token a row, marked with the key and context width of one of the config's profiles.
+ * The workspace needs no clearing, before or between calls.
+ *
+ * Answers have a free opening only with `openings`. It then has the profile's `opening_nats`, or
+ * PM_ADVISED_OPENING_NATS if that is unset. A draw reads the entry of the position before its own,
+ * and writes in its own how many eighths of a nat are left. So a draw that the engine discards
+ * leaves no trace, and a request's entries need no clearing if it begins at position 0. If it
+ * begins later, restore them, or zero them to end its opening. A request's rows must follow each
+ * other, in the order of their offsets.
  */
 PM_API pm_status pm_draw(const struct pm_config *config, const pm_draw_args *args, void *workspace,
                          size_t workspace_size, void *stream, pm_error *error);

@@ -10,7 +10,8 @@ const char *pm_backend_name(pm_backend backend)
     return backend >= 0 && (size_t)backend < PM_COUNT(names) ? names[backend] : NULL;
 }
 
-pm_status pm_backend_check(pm_backend backend, pm_error *error)
+/* The part of the check that is quick enough for every call. */
+static pm_status check_quickly(pm_backend backend, pm_error *error)
 {
     if (!pm_backend_name(backend))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "there is no back end %d", backend);
@@ -22,9 +23,15 @@ pm_status pm_backend_check(pm_backend backend, pm_error *error)
                    pm_backend_name(backend));
 }
 
+pm_status pm_backend_check(pm_backend backend, pm_error *error)
+{
+    PM_TRY(check_quickly(backend, error));
+    return backend == PM_BACKEND_CUDA ? pm_cuda_kernels(NULL)->check(error) : PM_OK;
+}
+
 pm_status pm_backend_resolve(pm_backend *backend, pm_error *error)
 {
     if (*backend == PM_BACKEND_AUTO)
         *backend = pm_backend_auto();
-    return pm_backend_check(*backend, error);
+    return check_quickly(*backend, error);
 }

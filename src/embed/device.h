@@ -14,6 +14,7 @@ extern "C" {
  * a size must also serve every call with fewer rows.
  */
 typedef struct pm_kernels {
+    pm_status (*check)(pm_error *error); /* that the current GPU can run them; this is slow */
     size_t (*mask_workspace)(const pm_mask_args *args);
     pm_status (*mask)(const pm_mask_args *args, void *workspace, void *stream, pm_error *error);
     size_t (*draw_workspace)(const pm_draw_args *args);

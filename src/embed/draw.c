@@ -6,6 +6,8 @@
 #include "embed/device.h"
 #include "sampling/dispatch.h"
 
+#include <openssl/crypto.h>
+
 static pm_status complete_shape(pm_draw_args *args, const pm_draw_args *given, pm_error *error)
 {
     PM_TRY(PM_READ_SIZED(pm_draw_args, args, given, error));
@@ -43,15 +45,55 @@ static pm_status complete_arrays(pm_draw_args *args, const pm_mark *mark, pm_err
         PM_TRY(pm_check_history(&args->history, error));
     if (!has_history && !args->contexts.tokens)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "a draw needs contexts or a history");
-    if (!has_history &&
-        (args->repetition_penalties || args->frequency_penalties || args->presence_penalties))
+    if (!has_history && pm_call_has_penalties(args))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "penalties need a history");
 
-    const bool routes = mark->dual_key && !args->use_key_b;
-    if ((args->skip || routes) && !(args->seeds && (args->positions || has_history)))
+    const char *seeded = args->skip                           ? "a skip mask"
+                         : args->openings                     ? "an opening"
+                         : mark->dual_key && !args->use_key_b ? "dual_key_gumbel without use_key_b"
+                                                              : NULL;
+    if (seeded && !(args->seeds && (args->positions || has_history)))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s needs seeds, and positions or a history",
-                       args->skip ? "a skip mask" : "dual_key_gumbel without use_key_b");
+                       seeded);
     return PM_OK;
+}
+
+static pm_status check_workspace(const pm_draw_args *args, const void *workspace, size_t size,
+                                 pm_error *error)
+{
+    pm_draw_args shape = *args;
+    if (!pm_call_has_penalties(args))
+        shape.history.stride = 0;
+    return pm_check_workspace(workspace, size, workspace_for(&shape), error);
+}
+
+static pm_status draw_rows(const pm_mark *mark, const pm_draw_args *args, void *workspace,
+                           pm_error *error)
+{
+    pm_outcome outcome = {args->statuses, error, PM_OK};
+    int32_t gathered = 0; /* eighths, by the rows of this request so far */
+    for (int32_t row = 0; row < args->rows; row++) {
+        if (!args->offsets || args->offsets[row] == 0)
+            gathered = 0;
+        pm_plan plan;
+        pm_row_opening opening = {0};
+        pm_drawn drawn = {0};
+        pm_row_status status = pm_plan_row(args, mark, row, &plan, &opening);
+        if (status == PM_ROW_OK) {
+            plan.max_eighths = pm_ledger_left(&opening.ledger, gathered);
+            if (plan.max_eighths > 0)
+                plan.stream = opening.unmarked;
+            status = pm_draw_row(args->backend, &plan, workspace, &drawn);
+        }
+        gathered += drawn.eighths;
+        if (status == PM_ROW_OK)
+            pm_ledger_write(&opening.ledger, gathered);
+        pm_int_put(args->tokens, args->token_type, row, drawn.token);
+        if (args->probabilities)
+            args->probabilities[row] = drawn.probability;
+        pm_outcome_add(&outcome, row, status);
+    }
+    return outcome.status;
 }
 
 pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *workspace,
@@ -59,27 +101,19 @@ pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *works
 {
     pm_draw_args call;
     const pm_profile *profile;
-    PM_TRY(pm_config_marking_profile(config, NULL, &profile, error));
     PM_TRY(complete_shape(&call, args, error));
+    PM_TRY(pm_config_marking_profile(config, call.profile, &profile, error));
     if (call.rows == 0)
         return PM_OK;
-    const pm_mark *mark = pm_config_mark(config);
-    PM_TRY(complete_arrays(&call, mark, error));
-    PM_TRY(pm_check_workspace(workspace, workspace_size, workspace_for(&call), error));
-    if (call.backend == PM_BACKEND_CUDA)
-        return pm_cuda_kernels(NULL)->draw(mark, &call, workspace, stream, error);
+    PM_TRY(complete_arrays(&call, &profile->mark, error));
+    PM_TRY(check_workspace(&call, workspace, workspace_size, error));
 
-    pm_outcome outcome = {call.statuses, error, PM_OK};
-    for (int32_t row = 0; row < call.rows; row++) {
-        pm_plan plan;
-        pm_drawn drawn = {0};
-        pm_row_status status = pm_plan_row(&call, mark, row, &plan);
-        if (status == PM_ROW_OK)
-            status = pm_draw_row(call.backend, &plan, workspace, &drawn);
-        pm_int_put(call.tokens, call.token_type, row, drawn.token);
-        if (call.probabilities)
-            call.probabilities[row] = drawn.probability;
-        pm_outcome_add(&outcome, row, status);
-    }
-    return outcome.status;
+    pm_mark mark;
+    pm_profile_copy_mark(profile, PM_ADVISED_OPENING_NATS, &mark);
+    const pm_status status =
+        call.backend == PM_BACKEND_CUDA
+            ? pm_cuda_kernels(NULL)->draw(&mark, &call, workspace, stream, error)
+            : draw_rows(&mark, &call, workspace, error);
+    OPENSSL_cleanse(&mark, sizeof mark);
+    return status;
 }

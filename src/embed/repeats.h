@@ -28,7 +28,7 @@ typedef struct pm_repeat_range {
     int32_t first;
 } pm_repeat_range;
 
-/* `max_history` is at least 1, and may be PM_UNLIMITED. */
+/* `max_history` may be PM_UNLIMITED. With 0, the range is empty. */
 PM_INLINE pm_repeat_range pm_repeat_range_of(const pm_transcript *transcript, bool include_prompt,
                                              int32_t max_history)
 {

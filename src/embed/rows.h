@@ -5,6 +5,7 @@
 #ifndef PM_EMBED_ROWS_H
 #define PM_EMBED_ROWS_H
 
+#include "embed/ledger.h"
 #include "embed/repeats.h"
 #include "sampling/plan.h"
 #include "schemes/gumbel/stream.h"
@@ -42,6 +43,20 @@ PM_INLINE pm_row_status pm_request_transcript(const pm_history *history, int32_t
     return sound ? PM_ROW_OK : PM_ROW_BAD_SETTING;
 }
 
+/* A row's transcript: its request's, and then the drafts before the row. */
+PM_INLINE pm_row_status pm_row_transcript(const pm_history *history, const int32_t *offsets,
+                                          int32_t row, int32_t request, pm_transcript *transcript)
+{
+    const int32_t offset = offsets ? offsets[row] : 0;
+    if (offset < 0 || offset > PM_MAX_DRAFT)
+        return PM_ROW_BAD_SETTING;
+    const pm_row_status status = pm_request_transcript(history, request, transcript);
+    if (status != PM_ROW_OK || !history->tokens)
+        return status;
+    transcript->length += offset;
+    return transcript->length <= history->stride ? PM_ROW_OK : PM_ROW_BAD_SETTING;
+}
+
 /* A row's context: the one given, or else the end of its output. */
 PM_INLINE pm_row_status pm_row_context(const pm_contexts *contexts, const pm_transcript *transcript,
                                        int32_t row, int32_t width, int32_t *context)
@@ -58,6 +73,11 @@ PM_INLINE pm_row_status pm_row_context(const pm_contexts *contexts, const pm_tra
         context[i] = (int32_t)token;
     }
     return PM_ROW_OK;
+}
+
+PM_INLINE bool pm_call_has_penalties(const pm_draw_args *args)
+{
+    return args->repetition_penalties || args->frequency_penalties || args->presence_penalties;
 }
 
 PM_INLINE pm_row_status pm_request_sampling(const pm_draw_args *args, int32_t request,
@@ -83,13 +103,20 @@ PM_INLINE pm_row_status pm_request_sampling(const pm_draw_args *args, int32_t re
     return pm_sampling_fault(sampling) ? PM_ROW_BAD_SETTING : PM_ROW_OK;
 }
 
+/* What a row needs beside its plan, in case its opening still lasts. */
+typedef struct pm_row_opening {
+    pm_ledger_row ledger;
+    pm_stream unmarked;
+} pm_row_opening;
+
+/* Plans a row as if its opening were over. `opening` must start as zeros. */
 PM_INLINE pm_row_status pm_plan_row(const pm_draw_args *args, const pm_mark *mark, int32_t row,
-                                    pm_plan *plan)
+                                    pm_plan *plan, pm_row_opening *opening)
 {
     int32_t request;
     pm_row_status status = pm_row_request(args->requests, args->num_requests, row, &request);
     if (status == PM_ROW_OK)
-        status = pm_request_transcript(&args->history, request, &plan->transcript);
+        status = pm_row_transcript(&args->history, args->offsets, row, request, &plan->transcript);
     if (status == PM_ROW_OK)
         status = pm_request_sampling(args, request, &plan->sampling);
     if (status != PM_ROW_OK)
@@ -106,8 +133,14 @@ PM_INLINE pm_row_status pm_plan_row(const pm_draw_args *args, const pm_mark *mar
                                              : pm_next_position(&plan->transcript);
     if (position < 0 || position > UINT32_MAX)
         return PM_ROW_BAD_SETTING;
+    if (args->openings)
+        status =
+            pm_ledger_read(args, mark->opening_eighths, row, request, position, &opening->ledger);
+    if (status != PM_ROW_OK)
+        return status;
+    opening->unmarked = pm_unmarked_stream(seed, (uint32_t)position);
     if (args->skip && args->skip[row]) {
-        plan->stream = pm_unmarked_stream(seed, (uint32_t)position);
+        plan->stream = opening->unmarked;
         return PM_ROW_OK;
     }
 

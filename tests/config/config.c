@@ -72,7 +72,8 @@ Test(config, profiles_inherit_the_top_level_wherever_it_is_written)
     cr_assert(old->key.limbs[0] == 7 && old->context_width == 2 && old->sampling.top_k == 0);
     cr_assert_null(old->tokenizer);
     cr_assert_eq(pm_config_mark(config)->keys[0].limbs[0], UINT64_C(0xbb4792f53d284178));
-    cr_assert(config->profiles->sampling.top_k == 40 && config->profiles->sampling.top_p == 0.5f);
+    const pm_sampling_params *sampling = &config->profiles[config->active].sampling;
+    cr_assert(sampling->top_k == 40 && sampling->top_p == 0.5f);
     pm_profile_info info = PM_PROFILE_INFO_INIT;
     MUST(pm_config_get_profile(config, 1, &info, &error));
     cr_assert_str_eq(info.name, "new");

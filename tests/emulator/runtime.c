@@ -43,7 +43,8 @@ static size_t free_memory = (size_t)32 << 30;
 static bool driver_installed = true;
 static cudaGraph_t open_capture;
 static cudaError_t last_error;
-static uint64_t launch_count;
+static uint64_t launch_count, launch_limit = UINT64_MAX;
+void (*emulator_before_free)(void);
 uint64_t emulator_bytes_loaded;
 
 void emulator_set_driver(bool installed)
@@ -59,6 +60,11 @@ void emulator_set_free_memory(size_t bytes)
 uint64_t emulator_launch_count(void)
 {
     return launch_count;
+}
+
+void emulator_allow_launches(uint64_t count)
+{
+    launch_limit = launch_count + count;
 }
 
 static cudaError_t fail(cudaError_t error)
@@ -124,6 +130,7 @@ const char *cudaGetErrorString(cudaError_t error)
     case cudaErrorInvalidConfiguration: return "invalid launch configuration";
     case cudaErrorInsufficientDriver: return "the emulated driver is switched off";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
+    case cudaErrorNoKernelImageForDevice: return "no kernel image is available";
     case cudaErrorStreamCaptureUnsupported: return "not permitted during a capture";
     case cudaErrorStreamCaptureInvalidated: return "an earlier call spoiled the capture";
     }
@@ -217,6 +224,8 @@ cudaError_t cudaFree(void *pointer)
     allocation *block = *link;
     if (!block)
         return fail(cudaErrorInvalidValue);
+    if (emulator_before_free)
+        emulator_before_free();
     *link = block->next;
     free_memory += block->size;
     set_accessible(block, true);
@@ -309,8 +318,15 @@ static cudaError_t record(cudaGraph_t graph, const emulator_launch *launch)
     return cudaSuccess;
 }
 
+cudaError_t emulator_load_kernel(void)
+{
+    return launch_count < launch_limit ? cudaSuccess : fail(cudaErrorNoKernelImageForDevice);
+}
+
 cudaError_t emulator_submit(const emulator_launch *launch, cudaStream_t stream)
 {
+    if (emulator_load_kernel() != cudaSuccess)
+        return last_error;
     if (!fits_the_device(launch))
         return fail(cudaErrorInvalidConfiguration);
     if (stream && stream->capture)
@@ -355,6 +371,13 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     if (!open_capture)
         return fail(cudaErrorMemoryAllocation);
     open_capture->references = 1;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status)
+{
+    *status =
+        stream && stream->capture ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
     return cudaSuccess;
 }
 

@@ -31,7 +31,7 @@ set(suites known_answers.c properties.c stateless.c trial.c judge.c)
 list(TRANSFORM suites PREPEND ../sampling/)
 pm_add_test(sampling_emulated_cuda SOURCES present.c ../support/backends.c ${suites}
             LIBRARIES philomark_emulated)
-set(suites cases.c drafts.c model.c opening.c slots.c)
+set(suites cases.c drafts.c engines.c model.c opening.c slots.c)
 list(TRANSFORM suites PREPEND ../embed/)
 pm_add_test(embed_emulated_cuda SOURCES present.c ../support/backends.c ${suites}
             LIBRARIES philomark_emulated)

@@ -22,6 +22,30 @@ Test(cuda_errors, missing_driver)
     emulator_set_driver(true);
 }
 
+Test(cuda_errors, card_without_code_in_the_build)
+{
+    cr_expect_eq(pm_backend_check(PM_BACKEND_CUDA, &error), PM_OK);
+    emulator_allow_launches(0);
+    expect_refusal(pm_backend_check(PM_BACKEND_CUDA, &error), PM_ERR_UNSUPPORTED, "too old");
+}
+
+/* The runtime knows as little of memory that a graph will allocate as it does of the host's. */
+Test(cuda_errors, memory_without_a_place_is_taken_in_a_capture)
+{
+    static float unknown[ROOM];
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cr_assert_eq(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+    pm_sampler_set_stream(sampler, stream);
+    step.logits = unknown;
+    expect_refusal(pm_sampler_step(sampler, &step, &error), PM_ERR_ARGUMENT, "host memory");
+    cr_assert_eq(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    cr_expect_eq(pm_sampler_step(sampler, &step, &error), PM_OK);
+    cr_assert_eq(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    cudaGraphDestroy(graph);
+    cudaStreamDestroy(stream);
+}
+
 /* Moves one array of a call to the host, and back. */
 #define EXPECT_HOST_POINTER_REFUSED(args, member, call)                                            \
     do {                                                                                           \
@@ -38,6 +62,8 @@ Test(cuda_errors, host_pointer_in_a_stateless_call)
     EXPECT_HOST_POINTER_REFUSED(draw, tokens, call_draw());
     EXPECT_HOST_POINTER_REFUSED(draw, top_ps, call_draw());
     EXPECT_HOST_POINTER_REFUSED(draw, history.total_lengths, call_draw());
+    EXPECT_HOST_POINTER_REFUSED(draw, offsets, call_draw());
+    EXPECT_HOST_POINTER_REFUSED(mask, offsets, call_mask());
     EXPECT_HOST_POINTER_REFUSED(mask, history.tokens, call_mask());
     EXPECT_HOST_POINTER_REFUSED(mask, skip, call_mask());
     EXPECT_HOST_POINTER_REFUSED(draft, history.tokens, call_draft());
@@ -63,6 +89,15 @@ Test(cuda_errors, misaligned_array)
 Test(cuda_errors, small_workspace)
 {
     size_t size;
+    pm_draw_args no_history = draw;
+    no_history.history.stride = 0;
+    cr_assert_eq(pm_draw_workspace(&no_history, &size, &error), PM_OK);
+    expect_refusal(pm_draw(config, &draw, workspace, size - 1, NULL, &error), PM_ERR_ARGUMENT,
+                   "workspace");
+    cr_expect_eq(pm_draw(config, &draw, workspace, size, NULL, &error), PM_OK);
+    launches_since_last_asked();
+
+    draw.presence_penalties = draw.logits; /* zeros */
     cr_assert_eq(pm_draw_workspace(&draw, &size, &error), PM_OK);
     expect_refusal(pm_draw(config, &draw, workspace, size - 1, NULL, &error), PM_ERR_ARGUMENT,
                    "workspace");

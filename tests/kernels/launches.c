@@ -16,6 +16,12 @@ Test(cuda_launches, stateless_calls)
 {
     expect_launches(call_mask(), 1);
     expect_launches(call_draw(), 3);
+    draw.seeds = draw.logits; /* zeros */
+    draw.openings = pm_test_device_alloc(sizeof(int16_t) * PM_MAX_OPENING * (size_t)draw.rows);
+    expect_launches(call_draw(), 3);
+    draw.offsets = draw.logits;
+    expect_launches(call_draw(), 4);
+    pm_test_device_free(draw.openings);
     expect_launches(call_draft(), 1);
     draft.budget = 4;
     expect_launches(call_draft(), 2);
@@ -41,14 +47,37 @@ Test(cuda_launches, no_stream_stays_in_the_workspace)
         cr_assert(words[i] != stream.key[0] && words[i] != stream.key[1]);
 }
 
+static bool holds_the_stream_after_a_zero(void)
+{
+    const pm_stream stream = pm_keyed_stream(KEY, (const int32_t[]){-1, -1, -1, 0}, 4);
+    return emulator_memory_holds(stream.key[0]) || emulator_memory_holds(stream.key[1]);
+}
+
 Test(cuda_launches, no_stream_of_a_second_draw_stays_in_the_sampler)
 {
     step.max_draft = draft.max_draft;
     step.drafts = draft.drafts; /* zeros */
     step.counts = draft.counts;
     cr_assert_eq(pm_sampler_verify(sampler, &step, &error), PM_OK);
-    const pm_stream stream = pm_keyed_stream(KEY, (const int32_t[]){-1, -1, -1, 0}, 4);
-    cr_assert(!emulator_memory_holds(stream.key[0]) && !emulator_memory_holds(stream.key[1]));
+    cr_assert(!holds_the_stream_after_a_zero());
+}
+
+static void expect_no_stream(void)
+{
+    cr_expect(!holds_the_stream_after_a_zero());
+}
+
+Test(cuda_launches, a_step_that_failed_halfway_is_wiped_with_its_sampler)
+{
+    step.max_draft = draft.max_draft;
+    step.drafts = draft.drafts;
+    step.counts = draft.counts;
+    emulator_allow_launches(1);
+    cr_assert_eq(pm_sampler_verify(sampler, &step, &error), PM_ERR_DEVICE);
+    cr_assert(holds_the_stream_after_a_zero());
+    emulator_before_free = expect_no_stream;
+    pm_sampler_destroy(sampler);
+    sampler = NULL;
 }
 
 /* The rows' worth of logits that the first step of an answer reads, over several seeds. */

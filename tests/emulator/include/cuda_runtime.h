@@ -52,6 +52,14 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
     return emulator_submit(&launch, stream);
 }
 
+struct cudaFuncAttributes {
+};
+
+template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, Kernel)
+{
+    return emulator_load_kernel();
+}
+
 #define EMULATOR_SITE const char *file = __builtin_FILE(), int line = __builtin_LINE()
 
 inline void __syncthreads(EMULATOR_SITE)

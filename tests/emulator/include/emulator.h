@@ -23,8 +23,14 @@ void emulator_set_driver(bool installed);
 void emulator_set_free_memory(size_t bytes);
 uint64_t emulator_launch_count(void);
 
+/* After this many more launches, the card acts as one that the build has no code for. */
+void emulator_allow_launches(uint64_t count);
+
 /* Whether any allocation holds this word, at a multiple of 4 bytes. */
 bool emulator_memory_holds(uint32_t word);
+
+/* If set, cudaFree calls this while the allocation is still there. */
+extern void (*emulator_before_free)(void);
 
 /* The bytes that kernels have read through __ldg, as they read all logits. */
 extern uint64_t emulator_bytes_loaded;
@@ -51,6 +57,7 @@ typedef struct emulator_launch {
 extern emulator_index threadIdx, blockIdx, blockDim, gridDim;
 extern unsigned char (*emulator_shared)[];
 
+cudaError_t emulator_load_kernel(void);
 cudaError_t emulator_submit(const emulator_launch *launch, cudaStream_t stream);
 
 /* A barrier for the block. Returns whether any thread passed true. */
