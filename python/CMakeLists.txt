@@ -16,7 +16,8 @@ foreach(entry IN LISTS entries)
 endforeach()
 
 Python_add_library(philomark_python MODULE native/arrays.c native/config.c native/detector.c
-                   native/module.c native/record.c native/sampler.c native/tokenizer.c)
+                   native/module.c native/record.c native/sampler.c native/stateless.c
+                   native/tokenizer.c)
 # The stable ABI of Python 3.11: one wheel serves every later version.
 target_compile_definitions(philomark_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(philomark_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so

@@ -6,6 +6,7 @@ static Py_ssize_t element_size(char format)
 {
     switch (format) {
     case 'e':
+    case 'h':
     case PM_PY_BFLOAT16: return 2;
     case 'f':
     case 'i': return 4;
@@ -15,12 +16,24 @@ static Py_ssize_t element_size(char format)
     }
 }
 
+static const char *format_name(char format)
+{
+    switch (format) {
+    case '?': return "bool";
+    case 'h': return "int16";
+    case 'i': return "int32";
+    case 'q': return "int64";
+    case 'f': return "float32";
+    default: return "float64";
+    }
+}
+
 static char buffer_format(const Py_buffer *buffer)
 {
     const char *format = buffer->format ? buffer->format : "B";
     if (*format == '@' || *format == '=')
         format++;
-    if (!format[0] || format[1] || !strchr("?efdilq", format[0]))
+    if (!format[0] || format[1] || !strchr("?efdhilq", format[0]))
         return 0;
     if (format[0] == 'l')
         return buffer->itemsize == 8 ? 'q' : 'i';
@@ -93,7 +106,8 @@ bool pm_py_borrow_dense(pm_py_loans *loans, PyObject *object, const char *name, 
             return false;
         const Py_ssize_t found = dense_count(&array);
         if (array.format != format || found < 0) {
-            PyErr_Format(PyExc_TypeError, "%s must be a contiguous array of '%c'", name, format);
+            PyErr_Format(PyExc_TypeError, "%s must be a contiguous array of %s", name,
+                         format_name(format));
             return false;
         }
         if (*count >= 0 && found != *count) {
@@ -105,6 +119,38 @@ bool pm_py_borrow_dense(pm_py_loans *loans, PyObject *object, const char *name, 
     }
     memcpy(pointer, &array.data, sizeof array.data);
     return true;
+}
+
+bool pm_py_logit_type(char format, bool probabilities, pm_logit_type *type)
+{
+    if (format == 'f')
+        *type = probabilities ? PM_PROBABILITIES : PM_FLOAT32;
+    else if (!probabilities && (format == 'e' || format == PM_PY_BFLOAT16))
+        *type = format == 'e' ? PM_FLOAT16 : PM_BFLOAT16;
+    else {
+        PyErr_SetString(PyExc_TypeError, probabilities
+                                             ? "probabilities must be float32"
+                                             : "logits must be float32, float16 or bfloat16");
+        return false;
+    }
+    return true;
+}
+
+/* The library reads a stride of 0 as "contiguous", so a broadcast array is not plain. */
+bool pm_py_check_plain_rows(const pm_py_array *logits)
+{
+    const int last = logits->ndim - 1;
+    Py_ssize_t extent = logits->shape[last];
+    bool plain = logits->aligned && (extent == 1 || logits->strides[last] == 1);
+    for (int i = last - 1; i >= 0; i--) {
+        if (logits->shape[i] > 1) {
+            plain &= logits->strides[i] >= extent;
+            extent = logits->strides[i] * logits->shape[i];
+        }
+    }
+    if (!plain)
+        PyErr_SetString(PyExc_BufferError, "the rows of the logits overlap or are scattered");
+    return plain;
 }
 
 void pm_py_return_loans(pm_py_loans *loans)

@@ -8,7 +8,7 @@
 #include "native.h"
 
 #define PM_PY_MAX_DIMENSIONS 3
-#define PM_PY_MAX_LOANS 8
+#define PM_PY_MAX_LOANS 24
 
 /* Formats are those of the struct module, and this one. */
 #define PM_PY_BFLOAT16 'E'
@@ -37,6 +37,11 @@ bool pm_py_borrow(pm_py_loans *loans, PyObject *object, pm_py_array *array);
  */
 bool pm_py_borrow_dense(pm_py_loans *loans, PyObject *object, const char *name, char format,
                         Py_ssize_t *count, void *pointer);
+
+bool pm_py_logit_type(char format, bool probabilities, pm_logit_type *type);
+
+/* Raises BufferError unless the library can walk these logits. A contiguous copy would do. */
+bool pm_py_check_plain_rows(const pm_py_array *logits);
 
 void pm_py_return_loans(pm_py_loans *loans);
 

@@ -46,11 +46,30 @@ void pm_py_collect_warning(void *user, const char *message)
     PyGILState_Release(gil);
 }
 
+int pm_py_as_backend(PyObject *name, void *result)
+{
+    const char *text;
+    if (!PyArg_Parse(name, "s", &text))
+        return 0;
+    for (pm_backend backend = 0; pm_backend_name(backend); backend++) {
+        if (strcmp(text, pm_backend_name(backend)) == 0) {
+            *(pm_backend *)result = backend;
+            return 1;
+        }
+    }
+    PyErr_Format(PyExc_ValueError, "no back end is called %R; see philomark.backends()", name);
+    return 0;
+}
+
 static int populate(PyObject *module)
 {
-    PyMethodDef *const tables[] = {pm_py_config_functions,   pm_py_sampler_functions,
-                                   pm_py_detector_functions, pm_py_tokenizer_functions,
-                                   pm_py_record_functions,   NULL};
+    PyMethodDef *const tables[] = {pm_py_config_functions,
+                                   pm_py_sampler_functions,
+                                   pm_py_detector_functions,
+                                   pm_py_tokenizer_functions,
+                                   pm_py_record_functions,
+                                   pm_py_stateless_functions,
+                                   NULL};
     for (size_t i = 0; tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

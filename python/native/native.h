@@ -14,7 +14,7 @@
 #include <stdbool.h>
 
 extern PyMethodDef pm_py_config_functions[], pm_py_sampler_functions[], pm_py_detector_functions[],
-    pm_py_tokenizer_functions[], pm_py_record_functions[];
+    pm_py_tokenizer_functions[], pm_py_record_functions[], pm_py_stateless_functions[];
 
 /* Raises the exception that stands for a failure, and returns NULL. */
 PyObject *pm_py_raise(pm_status status, const pm_error *error);
@@ -27,6 +27,9 @@ void pm_py_collect_warning(void *user, const char *message);
 
 /* An "O&" converter from a config's capsule to `const pm_config *`. */
 int pm_py_as_config(PyObject *capsule, void *config);
+
+/* An "O&" converter from a name to `pm_backend`. */
+int pm_py_as_backend(PyObject *name, void *result);
 
 /* Runs `statement` without the GIL, and alone among the users of `lock`. */
 #define PM_PY_EXCLUSIVELY(lock, statement)                                                         \

@@ -53,25 +53,10 @@ static PyObject *conclude(const sampler *self, pm_status status, const pm_error 
 
 /* ---- Back ends and creation ---- */
 
-static int as_backend(PyObject *name, void *result)
-{
-    const char *text;
-    if (!PyArg_Parse(name, "s", &text))
-        return 0;
-    for (pm_backend backend = 0; pm_backend_name(backend); backend++) {
-        if (strcmp(text, pm_backend_name(backend)) == 0) {
-            *(pm_backend *)result = backend;
-            return 1;
-        }
-    }
-    PyErr_Format(PyExc_ValueError, "no back end is called %R; see philomark.backends()", name);
-    return 0;
-}
-
 static PyObject *backend_check(PyObject *Py_UNUSED(module), PyObject *name)
 {
     pm_backend backend;
-    if (!as_backend(name, &backend))
+    if (!pm_py_as_backend(name, &backend))
         return NULL;
     pm_status status;
     pm_error error;
@@ -95,7 +80,7 @@ static PyObject *sampler_create(PyObject *Py_UNUSED(module), PyObject *arguments
 {
     const pm_config *config;
     pm_sampler_options options = PM_SAMPLER_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O&O&iiiiiizi", pm_py_as_config, &config, as_backend,
+    if (!PyArg_ParseTuple(arguments, "O&O&iiiiiizi", pm_py_as_config, &config, pm_py_as_backend,
                           &options.backend, &options.vocab_size, &options.num_valid_tokens,
                           &options.max_batch, &options.max_length, &options.max_draft,
                           &options.threads, &options.profile, &options.default_opening_nats))
@@ -306,41 +291,11 @@ static PyObject *sampler_counts(PyObject *Py_UNUSED(module), PyObject *arguments
 
 /* ---- Batches ---- */
 
-static bool read_logit_type(char format, bool probabilities, pm_logit_type *type)
-{
-    if (format == 'f')
-        *type = probabilities ? PM_PROBABILITIES : PM_FLOAT32;
-    else if (!probabilities && (format == 'e' || format == PM_PY_BFLOAT16))
-        *type = format == 'e' ? PM_FLOAT16 : PM_BFLOAT16;
-    else {
-        PyErr_SetString(PyExc_TypeError, probabilities
-                                             ? "probabilities must be float32"
-                                             : "logits must be float32, float16 or bfloat16");
-        return false;
-    }
-    return true;
-}
-
-/* Whether the library can walk the array. It reads a stride of 0 as "contiguous". */
-static bool has_plain_rows(const pm_py_array *logits)
-{
-    const int last = logits->ndim - 1;
-    Py_ssize_t extent = logits->shape[last];
-    bool plain = logits->aligned && (extent == 1 || logits->strides[last] == 1);
-    for (int i = last - 1; i >= 0; i--) {
-        if (logits->shape[i] > 1) {
-            plain &= logits->strides[i] >= extent;
-            extent = logits->strides[i] * logits->shape[i];
-        }
-    }
-    return plain;
-}
-
 /* Fills in the shape, type and address. BufferError asks the caller for a contiguous copy. */
 static bool read_logits(const sampler *self, const pm_py_array *logits, bool probabilities,
                         bool verify, pm_step_args *args)
 {
-    if (!read_logit_type(logits->format, probabilities, &args->logit_type))
+    if (!pm_py_logit_type(logits->format, probabilities, &args->logit_type))
         return false;
     const int last = verify ? 2 : 1;
     if (logits->ndim != last + 1) {
@@ -353,10 +308,8 @@ static bool read_logits(const sampler *self, const pm_py_array *logits, bool pro
                      logits->shape[last], self->vocab_size);
         return false;
     }
-    if (!has_plain_rows(logits)) {
-        PyErr_SetString(PyExc_BufferError, "the rows of the logits overlap or are scattered");
+    if (!pm_py_check_plain_rows(logits))
         return false;
-    }
     /* A count too large to hold is also past the library's limits, which it will name. */
     args->rows = (int32_t)Py_MIN(logits->shape[0], INT32_MAX);
     args->logits = logits->data;

@@ -6,7 +6,7 @@ The adapters `philomark.transformers` and `philomark.ray` are imported on first 
 import importlib
 from typing import TYPE_CHECKING
 
-from . import _native
+from . import _native, stateless
 from ._config import Config
 from ._detector import Detector, Result, Span
 from ._errors import Error, FileError, InputError, RowError, RowStatus, StateError
@@ -30,6 +30,7 @@ __all__ = [
     "StateError",
     "Tokenizer",
     "backends",
+    "stateless",
 ]
 
 if TYPE_CHECKING:

@@ -30,6 +30,8 @@ def _tensor_formats() -> dict[Any, str]:
         torch.float32: "f",
         torch.float16: "e",
         torch.bfloat16: "E",
+        torch.bool: "?",
+        torch.int16: "h",
         torch.int32: "i",
         torch.int64: "q",
     }
@@ -60,3 +62,12 @@ def integers(values: Any, name: str, ndim: int = 1) -> NDArray[np.int32]:
     if is_wide and (result.min() < _INT32.min or result.max() > _INT32.max):
         raise InputError(f"{name} holds a number that does not fit 32 bits")
     return np.require(result, np.int32, ("C", "A"))
+
+
+def positive(name: str, value: int | None) -> int:
+    """`value` for a C field in which 0 stands for None."""
+    if value is not None and value < 1:
+        raise InputError(f"{name} must be at least 1, not {value}")
+    if value is not None and value >= 2**31:
+        raise InputError(f"{name} is {value}, which does not fit 32 bits")
+    return value or 0

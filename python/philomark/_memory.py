@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Array, describe, integers, is_tensor
@@ -45,26 +46,65 @@ class HostMemory:
         return sys.modules["torch"].from_numpy(result) if is_tensor(model) else result
 
 
-class CudaMemory:
-    """Arrays are torch tensors on one device. Nothing here waits for the GPU, once it is set up.
+class CudaArrays:
+    """Arrays are torch tensors on one device. Nothing here waits for the GPU.
 
     Temporary tensors may be freed while their kernel is still queued: they were allocated on its
     stream, so torch hands their memory only to later work on that stream.
     """
 
     def __init__(self, device: Any) -> None:
-        _native.backend_check("cuda")
-        import torch
+        self._torch = sys.modules["torch"]
+        self.device = device
 
+    def upload(self, values: NDArray[Any], name: str) -> Array:
+        """From pinned memory, the copy is queued and the host goes on."""
+        torch = self._torch
+        if torch.cuda.is_current_stream_capturing():
+            raise StateError(f"in a graph capture, {name} must be a tensor on {self.device}")
+        return torch.tensor(values, device="cpu").pin_memory().to(self.device, non_blocking=True)
+
+    def integers(self, values: Any, name: str, dtype: str = "int32", ndim: int = 1) -> Array:
+        if values is None:
+            return None
+        torch = self._torch
+        if not (is_tensor(values) and values.is_cuda):
+            values = self.upload(integers(values, name, ndim), name)
+        if values.dtype not in (torch.int32, torch.int64):
+            raise TypeError(f"{name} must be int32 or int64, not {values.dtype}")
+        if values.device != self.device or values.ndim != ndim:
+            raise InputError(f"{name} must be {ndim}-D and on {self.device}")
+        if values.dtype == torch.int64 and dtype == "int32":
+            # Saturate, so that a wild number stays wild and fails its row.
+            values = values.clamp(-(2**31), 2**31 - 1)
+        return values.to(getattr(torch, dtype)).contiguous()
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self.device)
+
+    def like(self, model: object, result: Array) -> Array:
+        return result
+
+
+class CudaMemory(CudaArrays):
+    """A sampler's GPU, with its calls kept in order across streams. Only setting it up waits."""
+
+    def __init__(self, device: Any) -> None:
+        try:
+            import torch
+        except ModuleNotFoundError:
+            _native.backend_check("cuda")
+            raise
         if not torch.cuda.is_available():
+            _native.backend_check("cuda")
             raise StateError("backend='cuda' needs a build of torch that can use the GPU")
-        self._torch = torch
+        device = torch.device("cuda" if device is None else device)
+        if device.type != "cuda":
+            raise InputError(f"backend='cuda' needs a CUDA device, not {device}")
+        if device.index is None:
+            device = torch.device("cuda", torch.cuda.current_device())
+        super().__init__(device)
         self._lock = threading.RLock()  # Keeps a call together with the choice of its stream.
-        self.device = torch.device("cuda" if device is None else device)
-        if self.device.type != "cuda":
-            raise InputError(f"backend='cuda' needs a CUDA device, not {self.device}")
-        if self.device.index is None:
-            self.device = torch.device("cuda", torch.cuda.current_device())
         self._stream = torch.cuda.current_stream(self.device)
         # torch makes a device's context on first use, and the library must find it current.
         self._stream.synchronize()
@@ -87,31 +127,6 @@ class CudaMemory:
         if not is_tensor(logits) or logits.device != self.device:
             place = logits.device if is_tensor(logits) else "the host"
             raise InputError(f"the logits are on {place}, but the sampler is on {self.device}")
-
-    def integers(self, values: Any, name: str, dtype: str = "int32", ndim: int = 1) -> Array:
-        if values is None:
-            return None
-        torch = self._torch
-        if not (is_tensor(values) and values.is_cuda):
-            if torch.cuda.is_current_stream_capturing():
-                raise StateError(f"in a graph capture, {name} must be a tensor on {self.device}")
-            # From pinned memory, the copy is queued and the host goes on.
-            pinned = torch.tensor(integers(values, name, ndim), device="cpu").pin_memory()
-            values = pinned.to(self.device, non_blocking=True)
-        if values.dtype not in (torch.int32, torch.int64):
-            raise TypeError(f"{name} must be int32 or int64, not {values.dtype}")
-        if values.device != self.device or values.ndim != ndim:
-            raise InputError(f"{name} must be {ndim}-D and on {self.device}")
-        if values.dtype == torch.int64 and dtype == "int32":
-            # Saturate, so that a wild number stays wild and fails its row.
-            values = values.clamp(-(2**31), 2**31 - 1)
-        return values.to(getattr(torch, dtype)).contiguous()
-
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self.device)
-
-    def like(self, model: object, result: Array) -> Array:
-        return result
 
 
 def view(array: Array) -> Any:

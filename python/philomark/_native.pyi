@@ -8,6 +8,11 @@ SamplerHandle = NewType("SamplerHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
 
 _Array: TypeAlias = Any
+_Arrays: TypeAlias = tuple[_Array, ...]
+# The back end; then, for CUDA, the stream and a function that allocates bytes as a tensor.
+_Place: TypeAlias = tuple[str, int, Any]
+# rows, num_requests, requests, the three arrays of the history, statuses
+_Batch: TypeAlias = tuple[int, int, _Array, _Array, _Array, _Array, _Array]
 _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
 
 ADVISED_OPENING_NATS: int
@@ -82,6 +87,22 @@ def sampler_draft(
     drafts: _Array,
     counts: _Array,
     /,
+) -> None: ...
+def stateless_mask(
+    place: _Place, batch: _Batch, config: ConfigHandle, profile: str | None, arrays: _Arrays, /
+) -> None: ...
+def stateless_draw(
+    place: _Place,
+    batch: _Batch,
+    config: ConfigHandle,
+    profile: str | None,
+    logits: _Array,
+    from_probabilities: bool,
+    arrays: _Arrays,
+    /,
+) -> None: ...
+def stateless_draft(
+    place: _Place, batch: _Batch, limits: tuple[int, int, int], arrays: _Arrays, /
 ) -> None: ...
 def detector_create(config: ConfigHandle, /) -> DetectorHandle: ...
 def detector_clone(detector: DetectorHandle, /) -> DetectorHandle: ...

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from . import _native
-from ._arrays import Array, TokenIds, describe, integers
+from ._arrays import Array, TokenIds, describe, integers, positive
 from ._config import Config
 from ._errors import InputError, RowError, StateError
 from ._memory import CudaMemory, HostMemory, contiguous_copy, view
@@ -56,15 +56,6 @@ class Settings(TypedDict, total=False):
     stop_token_ids: TokenIds | None
 
 
-def _positive(name: str, value: int | None) -> int:
-    """`value` for a C field in which 0 stands for None."""
-    if value is not None and value < 1:
-        raise InputError(f"{name} must be at least 1, not {value}")
-    if value is not None and value >= 2**31:
-        raise InputError(f"{name} is {value}, which does not fit 32 bits")
-    return value or 0
-
-
 def _seed(seed: int | None) -> int | None:
     if seed is not None and not 0 <= (seed := operator.index(seed)) < 2**64:
         raise InputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
@@ -81,7 +72,7 @@ def _request(settings: Settings) -> tuple[Any, ...]:
     return (
         *(_native.FROM_CONFIG if value is None else value for value in sampling),
         watermark is None or watermark,
-        _positive("max_tokens", settings.get("max_tokens")),
+        positive("max_tokens", settings.get("max_tokens")),
         integers(() if stops is None else stops, "stop_token_ids"),
     )
 
@@ -126,12 +117,12 @@ class Sampler:
             self._handle, self.backend, self.memory_size = _native.sampler_create(
                 config._handle,
                 backend,
-                _positive("vocab_size", vocab_size),
-                _positive("num_valid_tokens", num_valid_tokens),
-                _positive("max_batch", max_batch),
-                _positive("max_length", max_length),
-                _positive("max_draft", max_draft),
-                _positive("threads", threads),
+                positive("vocab_size", vocab_size),
+                positive("num_valid_tokens", num_valid_tokens),
+                positive("max_batch", max_batch),
+                positive("max_length", max_length),
+                positive("max_draft", max_draft),
+                positive("threads", threads),
                 profile,
                 default_opening_nats,
             )
@@ -288,7 +279,7 @@ class Sampler:
             rows = len(inputs[0])
             outputs = [memory.empty((rows, max_draft), "int64"), memory.empty((rows,), "int32")]
             result = memory.like(slots, outputs[0]), memory.like(slots, outputs[1])
-            limits = max_ngram, max_draft, _positive("budget", budget)
+            limits = max_ngram, max_draft, positive("budget", budget)
             try:
                 arrays = map(view, (*inputs, *outputs))
                 _native.sampler_draft(self._handle, *limits, *arrays)

@@ -3,7 +3,6 @@
 import subprocess
 
 import pytest
-
 from tests.support.gguf_files import write_tiny_model
 
 pytestmark = pytest.mark.slow

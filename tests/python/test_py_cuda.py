@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from engine import serve
 
 import philomark
-from philomark import Sampler, _memory
+from philomark import Sampler, _call, _memory, _native, stateless
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +41,19 @@ def test_steps_stay_on_the_device_and_never_wait(config, dtype):
     for i, drawn in enumerate(tokens):
         assert drawn.device == on_device.device
         assert drawn.tolist() == cpu.step(logits[:, i], slots).tolist()
+
+
+@needs_gpu
+def test_stateless_calls_never_wait():
+    def without_waiting(calls):
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            calls()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    drawn, expected = serve(lambda array: torch.tensor(array).cuda(), "auto", without_waiting)
+    assert drawn == expected
 
 
 @needs_gpu
@@ -157,3 +171,24 @@ def test_every_array_can_be_a_tensor(stand_in, config, golden):
     with pytest.raises(philomark.StateError, match="slots must be a tensor"):
         sampler.step(torch.zeros(1, 16), [3])
     assert sampler.history(3) == golden[:7]
+
+
+def test_a_stateless_call_takes_the_current_stream(stand_in, monkeypatch, config, golden):
+    draw, streams = _native.stateless_draw, []
+
+    def draw_on_the_host(place, *arguments):
+        backend, stream, reserve = place
+        assert (backend, reserve(9).nbytes) == ("cuda", 9)
+        streams.append(stream)
+        draw(("auto", 0, None), *arguments)
+
+    monkeypatch.setattr(_native, "stateless_draw", draw_on_the_host)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(_call.CudaArrays, "upload", lambda _, array, name: torch.tensor(array))
+    stand_in.stream = stand_in.make_stream(7)
+    history = stateless.History(torch.tensor([golden]), [0], torch.tensor([9]))
+    settings = {"top_k": torch.tensor([16]), "temperature": torch.ones(1, dtype=torch.float64)}
+    assert stateless.draw(config, torch.zeros(1, 16), history, **settings).tolist() == [golden[9]]
+    assert streams == [7]
+    with pytest.raises(ValueError, match="the history is on cpu"):
+        stateless.draw(config, torch.zeros(1, 16), history._replace(tokens=history.tokens.numpy()))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from engine import serve
 from test_py_sampler import (
     CPU_BACKENDS,
     check_batched_verification,
@@ -86,3 +87,8 @@ def test_ids_and_weights_for_detection(config, golden):
     assert weighted == detector.detect(golden, weights=[1] * 10 + [0] * 10)
     with pytest.raises(ValueError, match="1-D"):
         detector.detect(torch.ones(1, 2, dtype=torch.long))
+
+
+def test_the_stateless_calls_take_tensors():
+    drawn, expected = serve(torch.tensor)
+    assert drawn == expected
