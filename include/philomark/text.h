@@ -1,5 +1,5 @@
 /*
- * libphilomark_text: a BPE tokenizer that reads tokenizer.json, and detection on text.
+ * libphilomark_text: a BPE tokenizer that reads tokenizer.json and GGUF, and detection on text.
  *
  * Text is UTF-8 with an explicit size; it may hold NUL bytes. Every _destroy accepts NULL.
  */
@@ -16,15 +16,19 @@ extern "C" {
 typedef struct pm_tokenizer pm_tokenizer;
 
 /**
- * Loads a tokenizer.json. `path` names the file, or a model folder that holds one.
+ * Loads a tokenizer. `path` names a tokenizer.json, a model folder that holds one, or a GGUF file,
+ * of which only the metadata is read. The contents tell the format, and the name does not.
  *
  * @return PM_OK; PM_ERR_IO; PM_ERR_FORMAT for a damaged or foreign file; PM_ERR_UNSUPPORTED for a
- *         component that cannot be reproduced exactly; PM_ERR_LIMIT past 256 MiB or 2^24 tokens;
- *         PM_ERR_MEMORY.
+ *         component that cannot be reproduced exactly; PM_ERR_LIMIT past 256 MiB of JSON or
+ *         metadata, or 2^24 tokens; PM_ERR_MEMORY.
  */
 PM_API pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, pm_error *error);
 
-/** As pm_tokenizer_load, from the contents of the file. `json` is borrowed for this call. */
+/**
+ * As pm_tokenizer_load, from the contents of the file. A GGUF file may end after its metadata.
+ * `json` is borrowed for this call.
+ */
 PM_API pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,
                                     pm_error *error);
 

@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include "base/error.h"
+#include "base/gguf.h"
 #include "base/portable.h"
 
 #include <errno.h>
@@ -12,8 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Reads until `capacity` bytes or the end of the file. */
-static int read_fully(int descriptor, char *buffer, size_t capacity, size_t *length)
+int pm_read_fully(int descriptor, char *buffer, size_t capacity, size_t *length)
 {
     *length = 0;
     while (*length < capacity) {
@@ -40,7 +40,7 @@ static int read_descriptor(int descriptor, size_t limit, char **bytes, size_t *l
     char *buffer = malloc(capacity);
     if (!buffer)
         return ENOMEM;
-    int cause = read_fully(descriptor, buffer, capacity, length);
+    int cause = pm_read_fully(descriptor, buffer, capacity, length);
     if (!cause && *length == capacity)
         cause = EFBIG;
     if (cause) {
@@ -118,7 +118,7 @@ static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
     int cause = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) ? 0 : ENOMEM;
     char buffer[16384];
     for (size_t length = sizeof buffer; !cause && length == sizeof buffer;) {
-        cause = read_fully(descriptor, buffer, sizeof buffer, &length);
+        cause = pm_read_fully(descriptor, buffer, sizeof buffer, &length);
         if (!cause && !EVP_DigestUpdate(hash, buffer, length))
             cause = ENOMEM;
     }
@@ -128,8 +128,29 @@ static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
     return cause;
 }
 
+static int digest_gguf(const char *path, uint8_t digest[PM_DIGEST_SIZE])
+{
+    pm_buffer start, kept = {0};
+    pm_gguf_entries entries = {0};
+    pm_status status = pm_gguf_read(path, &start, NULL);
+    if (status == PM_OK)
+        status = pm_gguf_parse(pm_buffer_slice(&start), &entries, NULL);
+    for (size_t i = 0; i < entries.count; i++)
+        if (pm_gguf_concerns_tokenizer(&entries.items[i]))
+            pm_buffer_put(&kept, entries.items[i].whole);
+    if (status == PM_OK &&
+        (kept.failed || !EVP_Digest(kept.data, kept.size, digest, NULL, EVP_sha256(), NULL)))
+        status = PM_ERR_MEMORY;
+    free(entries.items);
+    pm_buffer_free(&kept);
+    pm_buffer_free(&start);
+    return status == PM_OK ? 0 : status == PM_ERR_MEMORY ? ENOMEM : EBADMSG;
+}
+
 int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE])
 {
+    if (pm_gguf_is_file(path))
+        return digest_gguf(path, digest);
     char room[PATH_MAX];
     const int descriptor = open(pm_tokenizer_path(path, room), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)

@@ -8,6 +8,9 @@
 
 #define PM_DIGEST_SIZE 32
 
+/* Reads until `capacity` bytes or the end of the file. */
+int pm_read_fully(int descriptor, char *buffer, size_t capacity, size_t *length);
+
 /*
  * Reads a file or a pipe into memory that the caller frees, with a NUL after it. Leaves no other
  * copy behind. EFBIG if it is longer than `limit`.
@@ -23,7 +26,10 @@ int pm_replace_file(const char *path, const void *bytes, size_t size);
 /* The file that a tokenizer's path means: itself or, for a model folder, its tokenizer.json. */
 const char *pm_tokenizer_path(const char *path, char room[PATH_MAX]);
 
-/* The SHA-256 of a regular file or, given a model folder, of its tokenizer.json. */
+/*
+ * The SHA-256 of a regular file or, given a model folder, of its tokenizer.json. Of a GGUF file it
+ * takes only the tokenizer's entries, so a model of any size costs little, however it is quantized.
+ */
 int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE]);
 
 /* Reports "cannot <action> <what>: <cause>". Yields PM_ERR_IO, or PM_ERR_MEMORY for ENOMEM. */

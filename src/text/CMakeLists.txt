@@ -5,8 +5,9 @@ pm_require(utf8proc libutf8proc libutf8proc-dev)
 
 add_library(philomark_text_objects OBJECT
             detector.c encoder.c tokenizer.c unicode/properties.c
-            formats/added_section.c formats/document.c formats/model_section.c
-            formats/step_sections.c formats/tokenizer_json.c
+            formats/added_section.c formats/document.c formats/gguf_families.c
+            formats/gguf_model.c formats/gguf_special.c formats/gguf_tokenizer.c formats/loader.c
+            formats/model_section.c formats/step_sections.c formats/tokenizer_json.c
             models/bpe.c models/cache.c models/merge.c models/pairs.c models/vocabulary.c
             steps/added.c steps/nfc.c steps/pattern.c steps/rewrite.c steps/scanners.c steps/split.c
             steps/syntax.c)

@@ -180,7 +180,7 @@ static pm_status find_lane(pm_text_detector *detector, size_t index, lane **foun
     if (tokenizer == NO_TOKENIZER)
         return PM_FAIL(error, PM_ERR_CONFIG,
                        "text needs a tokenizer, and the profile \"%s\" has none: set \"tokenizer\" "
-                       "to the model's tokenizer.json",
+                       "to the model's tokenizer.json or GGUF file",
                        shared->profiles[index].name);
     *found = &detector->lanes[tokenizer];
     if ((*found)->encoder)

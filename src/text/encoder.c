@@ -48,7 +48,8 @@ static pm_status run_added(pm_encoder *encoder, size_t step, piece input, pm_err
         const pm_added_token *token =
             pm_added_next(tokenizer->steps[step].added, &tokenizer->unicode, &search);
         const pm_byte_range gap = {start, token ? search.bytes.start : input.text.size};
-        PM_TRY(run_on_part(encoder, step + 1, input, gap, error));
+        const bool may_hold_shorter = search.size > 0;
+        PM_TRY(run_on_part(encoder, may_hold_shorter ? step : step + 1, input, gap, error));
         if (!token)
             return PM_OK;
         PM_TRY(pm_allocated(pm_tokens_push(&encoder->tokens, token->id, search.bytes), error));
@@ -83,7 +84,9 @@ static pm_status encode_words(pm_encoder *encoder, pm_slice text, const pm_byte_
     return PM_OK;
 }
 
-static pm_status run_split(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+/* Never inlined, so that its words take no stack while run_added calls itself. */
+__attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t step, piece input,
+                                                     pm_error *error)
 {
     const pm_tokenizer *tokenizer = encoder->tokenizer;
     pm_splitter *splitter = &encoder->splitters[step];

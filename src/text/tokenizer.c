@@ -70,10 +70,11 @@ static bool is_byte_level(pm_slice spelling)
 static void put_token(decoder *out, const pm_model *model, int32_t id)
 {
     const pm_slice spelling = pm_vocabulary_spelling(&model->vocabulary, id);
+    const pm_vocabulary_entry *entry = &model->vocabulary.entries.items[id];
     const int fallback = pm_model_fallback_byte(model, id);
     if (fallback >= 0) {
         put(out, fallback);
-    } else if (model->byte_level && model->vocabulary.entries.items[id].in_model &&
+    } else if (model->byte_level && entry->in_model && !entry->is_verbatim &&
                is_byte_level(spelling)) {
         for (size_t at = 0; at < spelling.size; at += pm_char_at(spelling.data + at).size)
             put(out, pm_byte_level_byte(pm_char_at(spelling.data + at).code));

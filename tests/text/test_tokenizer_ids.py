@@ -28,7 +28,7 @@ class Native:
     def __init__(self, source):
         self.library = ctypes.CDLL(str(BUILD / "src/text/libphilomark_text.so"))
         self.tokenizer, self.encoder = ctypes.c_void_p(), ctypes.c_void_p()
-        data = source.encode()
+        data = source.encode() if isinstance(source, str) else source
         self.call(
             "pm_tokenizer_parse", data, ctypes.c_size_t(len(data)), ctypes.byref(self.tokenizer)
         )

@@ -92,7 +92,8 @@ int pm_command_tokenize(int argc, char **argv)
         .max_operands = SIZE_MAX};
     const pm_operands paths = pm_cli_parse(&usage, argc, argv);
     if (!tokenizer)
-        return pm_cli_fail("tokenize needs --tokenizer, with a tokenizer.json or a model folder");
+        return pm_cli_fail(
+            "tokenize needs --tokenizer, with a tokenizer.json, its folder or a GGUF file");
 
     tokenize_run run = {0};
     const pm_pipeline pipeline = {pm_cli_threads(threads), &run,         create_worker,

@@ -94,7 +94,7 @@ pm_status pm_document_parse(pm_document *document, pm_slice source, pm_error *er
     const pm_value invalid = {.offset = (uint32_t)pm_utf8_valid_prefix(source)};
     if (invalid.offset < source.size)
         return PM_FAIL_AT(document, &invalid, error, PM_ERR_FORMAT,
-                          "not UTF-8 text; a tokenizer.json is needed");
+                          "not UTF-8 text; a tokenizer.json or a GGUF file is needed");
     PM_TRY(pm_allocated(pm_buffer_reserve(&document->unescaped, source.size), error));
 
     pm_take_byte_order_mark(&source); /* Only UTF-8's can be here. */

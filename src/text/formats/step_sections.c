@@ -258,16 +258,6 @@ static pm_status read_section(pm_loader *loader, const pm_value *root, const pm_
     return object ? read_component(loader, part, object) : PM_OK;
 }
 
-/* SentencePiece takes a whole text as one word. Cutting it where no merge can cross changes no
- * id, and lets the cache work. */
-static void add_harmless_cuts(pm_tokenizer *tokenizer)
-{
-    if (tokenizer->n_steps < PM_MAX_STEPS &&
-        pm_model_find_merge_seams(&tokenizer->model, &tokenizer->merge_seams))
-        tokenizer->steps[tokenizer->n_steps++] =
-            (pm_step){.kind = PM_STEP_SPLIT, .split.merge_seams = &tokenizer->merge_seams};
-}
-
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
@@ -277,6 +267,6 @@ pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
     if (tokenizer->model.lacks_unknown && !pm_model_covers_everything(&tokenizer->model))
         return PM_LOAD_FAIL(loader, pm_value_find(loader->document, root, "model"), PM_ERR_FORMAT,
                             "the model's unk_token is not in its vocabulary");
-    add_harmless_cuts(tokenizer);
+    pm_load_harmless_cuts(tokenizer);
     return PM_OK;
 }

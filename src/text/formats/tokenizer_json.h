@@ -3,15 +3,7 @@
 #define PM_TEXT_FORMATS_TOKENIZER_JSON_H
 
 #include "text/formats/document.h"
-#include "text/tokenizer.h"
-
-typedef struct pm_loader {
-    pm_tokenizer *tokenizer;
-    const pm_document *document;
-    PM_ARRAY(pm_merge) merges; /* By rank. */
-    pm_buffer rules;           /* Every setting that was read, for the fingerprint. */
-    pm_error *error;
-} pm_loader;
+#include "text/formats/loader.h"
 
 /* Fails with a message that begins with the place of `value`. */
 #define PM_LOAD_FAIL(loader, value, status, ...)                                                   \

@@ -44,6 +44,8 @@ bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams
 {
     if (model->byte_level || model->ignore_merges || !pm_model_covers_everything(model))
         return false;
+    if (model->whole_newlines)
+        pm_byte_pairs_add(merge_seams, '\n', '\n');
     for (size_t i = 0; i < model->pairs.n_slots; i++) {
         const pm_merge merge = model->pairs.slots[i];
         if (merge.rank == PM_NO_RANK)
@@ -155,7 +157,7 @@ static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range wor
 static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
                         pm_byte_range word, pm_tokens *tokens)
 {
-    if (model->ignore_merges) {
+    if (model->ignore_merges || (model->whole_newlines && text.data[word.start] == '\n')) {
         int32_t id;
         if (!find_whole_word(model, &scratch->spelling, pm_slice_part(text, word.start, word.end),
                              &id))
@@ -178,7 +180,8 @@ static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_sli
             bytes.start = symbols->offsets.items[first].start;
             bytes.end = symbols->offsets.items[merger->ends.items[i] - 1].end;
         }
-        if (!pm_tokens_push(tokens, merger->tokens.items[i], bytes))
+        const int32_t id = merger->tokens.items[i];
+        if (id != PM_GAP_ID && !pm_tokens_push(tokens, id, bytes))
             return false;
     }
     return true;

@@ -8,15 +8,19 @@
 
 #include <philomark/text.h>
 
+/* As the unknown token, this keeps its neighbours from merging and is then dropped. */
+enum { PM_GAP_ID = PM_MAX_TOKENS };
+
 typedef struct pm_model {
     pm_vocabulary vocabulary;
     pm_pairs pairs;
-    int32_t unknown;    /* PM_NO_ID drops unknown characters. */
-    bool lacks_unknown; /* The file names an unknown token that it does not have. */
-    bool byte_level;    /* Words start as bytes, not as characters. */
-    bool byte_fallback; /* Unknown characters become tokens like <0xE2>. */
-    bool fuse_unknown;  /* A run of unknown characters is one token. */
-    bool ignore_merges; /* A word that is a token needs no merging. */
+    int32_t unknown;     /* PM_NO_ID drops unknown characters. */
+    bool lacks_unknown;  /* The file names an unknown token that it does not have. */
+    bool byte_level;     /* Words start as bytes, not as characters. */
+    bool byte_fallback;  /* Unknown characters become tokens like <0xE2>. */
+    bool fuse_unknown;   /* A run of unknown characters is one token. */
+    bool ignore_merges;  /* A word that is a token needs no merging. */
+    bool whole_newlines; /* The same, but only for a word that starts with a newline. */
 
     /* Set by pm_model_finish. Entries are PM_NO_ID where the vocabulary has none. */
     int32_t byte_tokens[256]; /* For a byte that is a character by itself. */

@@ -11,6 +11,7 @@ enum { PM_MAX_TOKENS = 1 << 24, PM_NO_ID = -1 };
 typedef struct pm_vocabulary_entry {
     uint32_t offset, size;   /* Of the spelling. */
     bool in_model, is_added; /* Neither, for an id that the file skips. */
+    bool is_verbatim;        /* It is spelled as text, even in a byte-level vocabulary. */
 } pm_vocabulary_entry;
 
 typedef struct pm_vocabulary {

@@ -94,37 +94,63 @@ static bool touches_word(const pm_unicode *unicode, pm_slice text, pm_byte_range
            (bytes.end < text.size && pm_properties(unicode, code_at(text, bytes.end)) & PM_IS_WORD);
 }
 
+static bool is_swallowed(const pm_added_set *set, const pm_unicode *unicode, uint32_t code)
+{
+    return pm_is_in(unicode, code, PM_SPACES) && (code < 0x80 || !set->as_llama_cpp);
+}
+
 /* `taken` is the end of the last match, which may lie past this one if it swallowed spaces. */
-static pm_byte_range swallow_spaces(const pm_added_token *token, const pm_unicode *unicode,
-                                    pm_slice text, pm_byte_range bytes, size_t taken)
+static pm_byte_range swallow_spaces(const pm_added_set *set, const pm_added_token *token,
+                                    const pm_unicode *unicode, pm_slice text, pm_byte_range bytes,
+                                    size_t taken)
 {
     if (token->lstrip) {
-        while (bytes.start > taken && pm_is_in(unicode, code_at(text, bytes.start - 1), PM_SPACES))
+        while (bytes.start > taken && is_swallowed(set, unicode, code_at(text, bytes.start - 1)))
             bytes.start--;
         bytes.start = PM_MAX(bytes.start, taken);
     }
     if (token->rstrip) {
         bytes.end = PM_MAX(bytes.end, taken);
-        while (bytes.end < text.size && pm_is_in(unicode, code_at(text, bytes.end), PM_SPACES))
+        while (bytes.end < text.size && is_swallowed(set, unicode, code_at(text, bytes.end)))
             bytes.end++;
     }
     return bytes;
+}
+
+/* Finds the size of the longest token in the text, and moves on to the first of that size. */
+static void seek_longest(const pm_added_set *set, pm_added_search *search)
+{
+    const pm_slice text = search->text;
+    search->at = text.size;
+    for (size_t at = 0; set->tokens.count > 0 && at < text.size; at++) {
+        at = next_opening(set, text, at);
+        const pm_added_token *token = longest_prefix(set, pm_slice_after(text, at));
+        if (token && token->content.size > search->size) {
+            search->size = token->content.size;
+            search->at = at;
+        }
+    }
 }
 
 const pm_added_token *pm_added_next(const pm_added_set *set, const pm_unicode *unicode,
                                     pm_added_search *search)
 {
     const pm_slice text = search->text;
+    if (set->as_llama_cpp && search->at == 0)
+        seek_longest(set, search);
     while (set->tokens.count > 0 && search->at < text.size) {
         const size_t start = next_opening(set, text, search->at);
         const pm_added_token *token = longest_prefix(set, pm_slice_part(text, start, text.size));
+        if (token && token->content.size < search->size)
+            token = NULL;
         search->at = start + (token ? token->content.size : 1);
         pm_byte_range bytes = {start, search->at};
         if (!token || (token->single_word && touches_word(unicode, text, bytes)))
             continue;
-        bytes = swallow_spaces(token, unicode, text, bytes, search->bytes.end);
+        bytes = swallow_spaces(set, token, unicode, text, bytes, search->bytes.end);
         if (bytes.start < bytes.end) {
             search->bytes = bytes;
+            search->at = set->as_llama_cpp ? bytes.end : search->at;
             return token;
         }
     }

@@ -19,6 +19,7 @@ typedef struct pm_added_token {
 typedef struct pm_added_set {
     PM_ARRAY(pm_added_token) tokens;
     pm_byte_pairs openings; /* What a match can start with. */
+    bool as_llama_cpp; /* Longer tokens go first, wherever they are, and only ASCII is swallowed. */
 } pm_added_set;
 
 /* Readies the set once it has its tokens. Returns one whose content another shares, or NULL. */
@@ -31,9 +32,13 @@ typedef struct pm_added_search {
     pm_slice text;
     size_t at;
     pm_byte_range bytes; /* Of the latest match, with the white space that it swallowed. */
+    size_t size;         /* With `as_llama_cpp`, that of the longest token in the text. */
 } pm_added_search;
 
-/* The next match, leftmost and then longest, or NULL. */
+/*
+ * The next match, leftmost and then longest, or NULL. With `as_llama_cpp`, only the longest tokens
+ * in the text match, and what lies between them needs a search of its own.
+ */
 const pm_added_token *pm_added_next(const pm_added_set *set, const pm_unicode *unicode,
                                     pm_added_search *search);
 

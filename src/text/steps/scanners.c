@@ -71,16 +71,20 @@ HOT size_t skip_letters(input in, size_t at, uint32_t categories)
     return skip(in, at, categories);
 }
 
+/* With ANY_CASE, the long s is an s too. */
+typedef enum folding { LOWER_CASE, ASCII_CASE, ANY_CASE } folding;
+
 /* (?:'s|'t|'re|'ve|'m|'ll|'d)? */
-HOT size_t skip_contraction(input in, size_t at, bool any_case)
+HOT size_t skip_contraction(input in, size_t at, folding cases)
 {
     if (byte_at(in, at) != '\'')
         return at;
-    const int fold = any_case ? 0x20 : 0;
+    const int fold = cases == LOWER_CASE ? 0 : 0x20;
     const int first = byte_at(in, at + 1) | fold, second = byte_at(in, at + 2) | fold;
     if (first == 's' || first == 't' || first == 'm' || first == 'd')
         return at + 2;
-    const bool is_long_s = any_case && byte_at(in, at + 1) == 0xC5 && byte_at(in, at + 2) == 0xBF;
+    const bool is_long_s =
+        cases == ANY_CASE && byte_at(in, at + 1) == 0xC5 && byte_at(in, at + 2) == 0xBF;
     const bool is_pair =
         first == 'l' ? second == 'l' : (first == 'r' || first == 'v') && second == 'e';
     return is_long_s || is_pair ? at + 3 : at;
@@ -102,7 +106,7 @@ HOT size_t end_of_gpt2_word(input in, size_t at)
     if (first.category & PM_LETTERS)
         return skip_letters(in, first.end, PM_LETTERS);
     if (first.category & OTHERS) {
-        const size_t end = skip_contraction(in, at, false);
+        const size_t end = skip_contraction(in, at, LOWER_CASE);
         return end > at ? end : skip(in, first.end, OTHERS);
     }
     return first.category & PM_NUMBERS ? skip(in, first.end, PM_NUMBERS) : end_of_spaces(in, at);
@@ -138,9 +142,9 @@ HOT size_t skip_word_prefix(input in, size_t at)
                                                                                     : first.end;
 }
 
-HOT size_t end_of_llama3_word(input in, size_t at, int digits)
+HOT size_t end_of_llama3_word(input in, size_t at, int digits, folding cases)
 {
-    const size_t end = skip_contraction(in, at, true);
+    const size_t end = skip_contraction(in, at, cases);
     if (end > at)
         return end;
     const glimpse first = look(in, skip_word_prefix(in, at));
@@ -168,7 +172,7 @@ HOT size_t end_of_o200k_word(input in, size_t at, int digits, bool with_contract
         end = skip(in, start, UPPER);
     if (!end)
         return end_of_non_word(in, at, digits, true);
-    return with_contractions ? skip_contraction(in, end, true) : end;
+    return with_contractions ? skip_contraction(in, end, ANY_CASE) : end;
 }
 
 HOT size_t end_of_digits_word(input in, size_t at, bool single_digits)
@@ -200,7 +204,7 @@ HOT uint64_t gpt2_starts(input in, size_t at)
 
     for (uint64_t rest = m.apostrophes & starts; rest; rest &= rest - 1) {
         const size_t start = at + (size_t)__builtin_ctzll(rest);
-        const size_t size = skip_contraction(in, start, false) - start;
+        const size_t size = skip_contraction(in, start, LOWER_CASE) - start;
         const uint64_t bit = rest & -rest;
         if (size > 0)
             starts = (starts & ~(bit << 1)) | bit << size;
@@ -240,31 +244,30 @@ static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_
     }
 
 /* clang-format off */
-static SCANNER(scan_llama3, end_of_llama3_word(in, at, 3))
-static SCANNER(scan_qwen2, end_of_llama3_word(in, at, 1))
+static SCANNER(scan_llama3, end_of_llama3_word(in, at, 3, ANY_CASE))
+static SCANNER(scan_qwen2, end_of_llama3_word(in, at, 1, ANY_CASE))
+static SCANNER(scan_gguf_llama3, end_of_llama3_word(in, at, 3, ASCII_CASE))
+static SCANNER(scan_gguf_qwen2, end_of_llama3_word(in, at, 1, ASCII_CASE))
 static SCANNER(scan_o200k, end_of_o200k_word(in, at, 3, true))
 static SCANNER(scan_tekken, end_of_o200k_word(in, at, 1, false))
 SCANNER(pm_scan_single_digits, end_of_digits_word(in, at, true))
 SCANNER(pm_scan_digit_runs, end_of_digits_word(in, at, false))
 
-#define CONTRACTION "'s|'t|'re|'ve|'m|'ll|'d"
-#define PREFIX "[^\\r\\n\\p{L}\\p{N}]?"
-#define OTHER_RUN " ?[^\\s\\p{L}\\p{N}]+"
-#define SPACES "\\s+(?!\\S)|\\s+"
+#define CONTRACTION "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 #define UPPER_CLASS "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
 #define LOWER_CLASS "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
-#define NON_WORD(digits, slash) \
-    "\\p{N}" digits "|" OTHER_RUN "[\\r\\n" slash "]*|\\s*[\\r\\n]+|" SPACES
-#define LLAMA3(digits) "(?i:" CONTRACTION ")|" PREFIX "\\p{L}+|" NON_WORD(digits, "")
 #define O200K(digits, suffix) \
-    PREFIX UPPER_CLASS "*" LOWER_CLASS "+" suffix "|" \
-    PREFIX UPPER_CLASS "+" LOWER_CLASS "*" suffix "|" NON_WORD(digits, "/")
+    PM_PATTERN_PREFIX UPPER_CLASS "*" LOWER_CLASS "+" suffix "|" \
+    PM_PATTERN_PREFIX UPPER_CLASS "+" LOWER_CLASS "*" suffix "|" PM_PATTERN_NON_WORD(digits, "/")
 
 const pm_scanner pm_scanners[PM_NUM_SCANNERS] = {
-    [PM_SCAN_GPT2] = {CONTRACTION "| ?\\p{L}+| ?\\p{N}+|" OTHER_RUN "|" SPACES, scan_gpt2},
-    [PM_SCAN_LLAMA3] = {LLAMA3("{1,3}"), scan_llama3},
-    [PM_SCAN_QWEN2] = {LLAMA3(""), scan_qwen2},
-    [PM_SCAN_O200K] = {O200K("{1,3}", "(?i:" CONTRACTION ")?"), scan_o200k},
+    [PM_SCAN_GPT2] = {PM_PATTERN_GPT2, scan_gpt2},
+    [PM_SCAN_LLAMA3] = {PM_PATTERN_LLAMA3(CONTRACTION, "{1,3}"), scan_llama3},
+    [PM_SCAN_QWEN2] = {PM_PATTERN_LLAMA3(CONTRACTION, ""), scan_qwen2},
+    [PM_SCAN_GGUF_LLAMA3] = {PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, "{1,3}"),
+                             scan_gguf_llama3},
+    [PM_SCAN_GGUF_QWEN2] = {PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, ""), scan_gguf_qwen2},
+    [PM_SCAN_O200K] = {O200K("{1,3}", CONTRACTION "?"), scan_o200k},
     [PM_SCAN_TEKKEN] = {O200K("", ""), scan_tekken},
 };
 /* clang-format on */

@@ -35,16 +35,23 @@ enum {
 /* The properties of the first plane, unpacked for speed. */
 typedef struct pm_unicode {
     uint16_t properties[0x10000];
+    bool is_15_1;
 } pm_unicode;
 
 void pm_unicode_init(pm_unicode *unicode);
 
+/* The same with the characters that Unicode 16 added unassigned, as they are for llama.cpp. */
+void pm_unicode_init_15_1(pm_unicode *unicode);
+
 /* The properties of any character, by a search of the packed table. */
 uint32_t pm_unicode_search(uint32_t code);
 
+/* The same, in the version of `unicode`. */
+uint32_t pm_unicode_look_up(const pm_unicode *unicode, uint32_t code);
+
 static inline uint32_t pm_properties(const pm_unicode *unicode, uint32_t code)
 {
-    return code < 0x10000 ? unicode->properties[code] : pm_unicode_search(code);
+    return code < 0x10000 ? unicode->properties[code] : pm_unicode_look_up(unicode, code);
 }
 
 static inline bool pm_is_in(const pm_unicode *unicode, uint32_t code, uint32_t categories)
@@ -56,7 +63,8 @@ typedef struct pm_quoted {
     char text[96];
 } pm_quoted;
 
-/* Valid UTF-8 made fit for a message: in quotes, cut short, and with controls escaped. */
+/* Bytes made fit for a message: in quotes, with controls escaped, and cut short if they are many
+ * or stop being UTF-8. */
 pm_quoted pm_quote(pm_slice text);
 
 #endif

@@ -53,8 +53,7 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
     }
 #define PM_OPTION_TOKENIZER(target)                                                                \
     {                                                                                              \
-        "tokenizer", 0, "FILE", "a tokenizer.json, or a model folder that holds one",              \
-            .text = (target)                                                                       \
+        "tokenizer", 0, "FILE", "a tokenizer.json, its folder, or a GGUF model", .text = (target)  \
     }
 #define PM_OPTION_THREADS(target)                                                                  \
     {                                                                                              \

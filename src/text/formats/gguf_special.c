@@ -1,0 +1,85 @@
+/* The special tokens of a GGUF file: those that llama.cpp picks out of a text before it splits it.
+ */
+#include "text/formats/gguf_tokenizer.h"
+
+/* Values of tokenizer.ggml.token_type. */
+enum { UNKNOWN = 2, CONTROL = 3, USER_DEFINED = 4 };
+
+static void mark_by_type(pm_vocabulary *vocabulary, pm_gguf_entry types)
+{
+    for (size_t id = 0; types.count && id < vocabulary->entries.count; id++) {
+        const uint64_t type = pm_gguf_take_bits(&types.values, 4);
+        vocabulary->entries.items[id].is_added =
+            type == UNKNOWN || type == CONTROL || type == USER_DEFINED;
+    }
+}
+
+static void mark_by_role(pm_vocabulary *vocabulary, const pm_gguf_role *role)
+{
+    for (const char *rest = role->spellings; *rest;) {
+        const int32_t id = pm_vocabulary_find(vocabulary, pm_gguf_take_word(&rest));
+        if (id == PM_NO_ID)
+            continue;
+        vocabulary->entries.items[id].is_added = true;
+        if (role->key)
+            return;
+    }
+}
+
+/* In Gemma 4, which this token tells, </s> is a tag of HTML. */
+static void spare_strikethrough(pm_vocabulary *vocabulary)
+{
+    const int32_t id = pm_vocabulary_find(vocabulary, pm_slice_of("</s>"));
+    if (id != PM_NO_ID &&
+        pm_vocabulary_find(vocabulary, pm_slice_of("<|tool_response>")) != PM_NO_ID)
+        vocabulary->entries.items[id].is_added = false;
+}
+
+static bool mentions(pm_slice text, const char *word)
+{
+    for (size_t end = strlen(word); end <= text.size; end++)
+        if (pm_slice_is_any_case(pm_slice_part(text, end - strlen(word), end), word))
+            return true;
+    return false;
+}
+
+/* Phi-3's special tokens swallow the white space after them. Only its name tells. */
+static bool is_phi3(pm_gguf_entry name)
+{
+    const pm_slice text = name.count ? pm_gguf_take_string(&name.values) : pm_slice_of("");
+    return mentions(text, "phi-3") || mentions(text, "phi3");
+}
+
+static pm_status add_to_set(pm_loader *loader, int32_t id, bool strips)
+{
+    pm_vocabulary *vocabulary = &loader->tokenizer->model.vocabulary;
+    const pm_slice spelling = pm_vocabulary_spelling(vocabulary, id);
+    pm_added_token token = {.id = id};
+    token.rstrip = strips && !pm_gguf_lists("<unk> <s> <|endoftext|> ", spelling);
+    vocabulary->entries.items[id].is_verbatim = true;
+    PM_TRY(pm_load_gguf_check_size(spelling, loader->error));
+    PM_TRY(pm_load_record(loader, token.rstrip ? "special, rstrip" : "special", spelling));
+    const bool added =
+        pm_buffer_put(&token.content, spelling) && PM_PUSH(loader->tokenizer->added.tokens, token);
+    if (!added)
+        pm_buffer_free(&token.content);
+    return pm_allocated(added, loader->error);
+}
+
+pm_status pm_load_gguf_special_tokens(pm_loader *loader, const pm_gguf_settings *settings)
+{
+    pm_vocabulary *vocabulary = &loader->tokenizer->model.vocabulary;
+    mark_by_type(vocabulary, settings->token_type);
+    for (size_t i = 0; i < PM_GGUF_NUM_ROLES; i++)
+        if (!settings->names_role[i])
+            mark_by_role(vocabulary, &pm_gguf_roles[i]);
+    spare_strikethrough(vocabulary);
+
+    const bool strips = is_phi3(settings->name);
+    for (size_t id = 0; id < vocabulary->entries.count; id++)
+        if (vocabulary->entries.items[id].is_added)
+            PM_TRY(add_to_set(loader, (int32_t)id, strips));
+    loader->tokenizer->added.as_llama_cpp = true;
+    pm_added_set_finish(&loader->tokenizer->added);
+    return PM_OK;
+}
