@@ -2,6 +2,7 @@
 #ifndef PHILOMARK_H
 #define PHILOMARK_H
 
+#include <philomark/chooser.h>
 #include <philomark/config.h>
 #include <philomark/detect.h>
 #include <philomark/sampler.h>

@@ -13,6 +13,7 @@
 /* The last member of each when it was first released. These never change. */
 #define PM_FIRST_END_pm_calibration after
 #define PM_FIRST_END_pm_calibrator_options max_memory
+#define PM_FIRST_END_pm_chooser_options reserved
 #define PM_FIRST_END_pm_config_info p_value_threshold
 #define PM_FIRST_END_pm_counts finished
 #define PM_FIRST_END_pm_draft_args statuses

@@ -33,6 +33,19 @@ pm_status pm_complete_stride(const char *name, int64_t *stride, int64_t width, p
     return pm_check_range(name, *stride, width, MAX_STRIDE, error);
 }
 
+pm_sampling_params pm_sampling_of(const pm_request *request, const pm_sampling_params *defaults)
+{
+#define CHOSEN(name) .name = request->name == PM_FROM_CONFIG ? defaults->name : request->name
+    return (pm_sampling_params){CHOSEN(temperature),
+                                CHOSEN(top_k),
+                                CHOSEN(top_p),
+                                CHOSEN(min_p),
+                                CHOSEN(repetition_penalty),
+                                CHOSEN(frequency_penalty),
+                                CHOSEN(presence_penalty)};
+#undef CHOSEN
+}
+
 pm_status pm_check_given(const char *name, const void *pointer, pm_error *error)
 {
     return pointer ? PM_OK : PM_FAIL(error, PM_ERR_ARGUMENT, "%s is NULL", name);

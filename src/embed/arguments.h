@@ -2,7 +2,9 @@
 #ifndef PM_EMBED_ARGUMENTS_H
 #define PM_EMBED_ARGUMENTS_H
 
-#include <philomark/sampling.h>
+#include "sampling/params.h"
+
+#include <philomark/sampler.h>
 
 pm_status pm_check_range(const char *name, int64_t value, int64_t low, int64_t high,
                          pm_error *error);
@@ -13,6 +15,9 @@ pm_status pm_complete_count(const char *name, int32_t *count, int32_t fallback, 
 
 /* Replaces 0 by `width`, and refuses a stride that is narrower or could overflow an offset. */
 pm_status pm_complete_stride(const char *name, int64_t *stride, int64_t width, pm_error *error);
+
+/* Replaces each PM_FROM_CONFIG by its default. The result is not yet checked. */
+pm_sampling_params pm_sampling_of(const pm_request *request, const pm_sampling_params *defaults);
 
 pm_status pm_check_given(const char *name, const void *pointer, pm_error *error);
 pm_status pm_check_int_type(const char *name, pm_int_type type, pm_error *error);

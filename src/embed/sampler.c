@@ -205,19 +205,6 @@ static pm_status check_text(const pm_sampler *sampler, const char *name, const i
     return check_tokens(sampler, name, tokens, count, error);
 }
 
-static pm_sampling_params sampling_of(const pm_request *request, const pm_sampling_params *defaults)
-{
-#define CHOSEN(name) .name = request->name == PM_FROM_CONFIG ? defaults->name : request->name
-    return (pm_sampling_params){CHOSEN(temperature),
-                                CHOSEN(top_k),
-                                CHOSEN(top_p),
-                                CHOSEN(min_p),
-                                CHOSEN(repetition_penalty),
-                                CHOSEN(frequency_penalty),
-                                CHOSEN(presence_penalty)};
-#undef CHOSEN
-}
-
 /* Copies the caller's request, which may be NULL, and works out its parameters. */
 static pm_status read_request(const pm_sampler *sampler, const pm_request *given,
                               pm_request *request, pm_request_params *params, pm_error *error)
@@ -225,7 +212,7 @@ static pm_status read_request(const pm_sampler *sampler, const pm_request *given
     *request = (pm_request)PM_REQUEST_INIT;
     if (given)
         PM_TRY(PM_READ_SIZED(pm_request, request, given, error));
-    *params = (pm_request_params){.sampling = sampling_of(request, &sampler->defaults),
+    *params = (pm_request_params){.sampling = pm_sampling_of(request, &sampler->defaults),
                                   .watermark = request->watermark != 0,
                                   .max_tokens = request->max_tokens};
     const char *fault = pm_sampling_fault(&params->sampling);

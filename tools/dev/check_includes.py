@@ -22,6 +22,7 @@ LAYERS = {
     "src/detect": ["src/config"],
     "src/embed": ["src/config"],
     "kernels": ["src/embed"],
+    "src/llama": ["src/sampling"],
     "src/text/unicode": ["src/base"],
     "src/text/steps": ["src/text/unicode"],
     "src/text/models": ["src/text/steps"],
@@ -32,9 +33,10 @@ LAYERS = {
     "tools/philomark/output": ["tools/philomark/cli"],
     "tools/philomark/serve": ["tools/philomark/output"],
     "tools/philomark": ["tools/philomark/serve"],
+    "tools/preload": ["src/llama"],
     "tools/bench": ["src/base"],
     "tools/gpu_check": ["kernels"],
-    "python/native": ["tools/philomark/input"],
+    "python/native": ["tools/philomark/input", "src/llama"],
     "examples": ["include"],
 }
 SOURCES = ["include", "src", "kernels", "tools", "python", "examples"]

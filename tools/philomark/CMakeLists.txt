@@ -2,8 +2,8 @@ add_subdirectory(input)
 add_subdirectory(serve)
 
 add_executable(philomark_cli
-               calibrate.c detect.c export_vllm.c info.c init.c main.c serve.c tokenize.c
-               cli/cli.c cli/config.c cli/options.c
+               calibrate.c detect.c exec.c export_vllm.c info.c init.c main.c serve.c tokenize.c
+               cli/cli.c cli/config.c cli/options.c cli/program.c
                output/checkpoint.c output/display.c output/excerpt.c output/html.c
                output/output.c output/page.c output/report.c output/result.c)
 set_target_properties(philomark_cli PROPERTIES OUTPUT_NAME philomark)

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
     {"init", pm_command_init, "write a config and a fresh secret"},
     {"keygen", pm_command_keygen, "write one more secret, to rotate keys"},
+    {"exec", pm_command_exec, "run llama-server, or another llama.cpp program, marked"},
     {"detect", pm_command_detect, "look for the mark in files, folders or standard input"},
     {"tokenize", pm_command_tokenize, "print the token ids of each record"},
     {"serve", pm_command_serve, "answer detection requests over HTTP"},
