@@ -1,6 +1,7 @@
 /* The module itself, and the way failures and warnings reach Python. */
 #include "native.h"
 
+#include <pthread.h>
 #include <string.h>
 
 /* Messages quote file names, which need not be UTF-8, and may be cut inside a character. */
@@ -61,8 +62,24 @@ int pm_py_as_backend(PyObject *name, void *result)
     return 0;
 }
 
+static unsigned generation;
+
+static void count_fork(void)
+{
+    generation++;
+}
+
+unsigned pm_py_generation(void)
+{
+    return generation;
+}
+
 static int populate(PyObject *module)
 {
+    if (pthread_atfork(NULL, NULL, count_fork) != 0) {
+        PyErr_NoMemory();
+        return -1;
+    }
     PyMethodDef *const tables[] = {pm_py_config_functions,
                                    pm_py_sampler_functions,
                                    pm_py_detector_functions,

@@ -31,6 +31,9 @@ int pm_py_as_config(PyObject *capsule, void *config);
 /* An "O&" converter from a name to `pm_backend`. */
 int pm_py_as_backend(PyObject *name, void *result);
 
+/* How many forks lie between this process and the one that loaded the module. */
+unsigned pm_py_generation(void);
+
 /* Runs `statement` without the GIL, and alone among the users of `lock`. */
 #define PM_PY_EXCLUSIVELY(lock, statement)                                                         \
     do {                                                                                           \

@@ -8,13 +8,32 @@ typedef struct sampler {
     PyThread_type_lock lock;
     PyObject *warnings; /* Messages that the library gave and Python has not yet shown. */
     int32_t vocab_size;
+    unsigned generation; /* Of the process whose threads may hold the lock. */
 } sampler;
 
 static const char capsule_name[] = "philomark.Sampler";
 
-static int as_sampler(PyObject *capsule, void *self)
+/*
+ * Until a forked child has adopted a sampler, none of its threads takes the lock. So if the lock is
+ * held, its holder stayed in the parent, and left this copy of the slots half written.
+ */
+static bool adopt_after_fork(sampler *self)
 {
-    return (*(sampler **)self = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
+    if (!PyThread_acquire_lock(self->lock, NOWAIT_LOCK)) {
+        const pm_error error = {.message = "another thread was using this sampler when the "
+                                           "process forked; make a new Sampler in the child"};
+        pm_py_raise(PM_ERR_STATE, &error);
+        return false;
+    }
+    PyThread_release_lock(self->lock);
+    self->generation = pm_py_generation();
+    return true;
+}
+
+static int as_sampler(PyObject *capsule, void *result)
+{
+    sampler *self = *(sampler **)result = PyCapsule_GetPointer(capsule, capsule_name);
+    return self && (self->generation == pm_py_generation() || adopt_after_fork(self));
 }
 
 static void free_sampler(sampler *self)
@@ -88,7 +107,8 @@ static PyObject *sampler_create(PyObject *Py_UNUSED(module), PyObject *arguments
     sampler *self = PyMem_Calloc(1, sizeof *self);
     if (!self)
         return PyErr_NoMemory();
-    *self = (sampler){NULL, PyThread_allocate_lock(), PyList_New(0), options.vocab_size};
+    *self = (sampler){NULL, PyThread_allocate_lock(), PyList_New(0), options.vocab_size,
+                      pm_py_generation()};
     if (!self->lock || !self->warnings) {
         free_sampler(self);
         return PyErr_NoMemory();

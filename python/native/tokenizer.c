@@ -1,10 +1,11 @@
-/* pm_tokenizer, with one encoder that threads take turns at. */
+/* pm_tokenizer. Each call has an encoder to itself, so there is no lock for a fork to inherit. */
 #include "arrays.h"
+
+#include "base/array.h"
 
 typedef struct tokenizer {
     pm_tokenizer *inner;
-    pm_encoder *encoder;
-    PyThread_type_lock lock;
+    PM_ARRAY(pm_encoder *) idle; /* The GIL guards it. */
 } tokenizer;
 
 static const char capsule_name[] = "philomark.Tokenizer";
@@ -16,10 +17,10 @@ static int as_tokenizer(PyObject *capsule, void *self)
 
 static void free_tokenizer(tokenizer *self)
 {
-    pm_encoder_destroy(self->encoder);
+    for (size_t i = 0; i < self->idle.count; i++)
+        pm_encoder_destroy(self->idle.items[i]);
+    free(self->idle.items);
     pm_tokenizer_destroy(self->inner);
-    if (self->lock)
-        PyThread_free_lock(self->lock);
     PyMem_Free(self);
 }
 
@@ -34,15 +35,11 @@ static PyObject *tokenizer_load(PyObject *Py_UNUSED(module), PyObject *file)
     if (!PyArg_Parse(file, "y", &path))
         return NULL;
     tokenizer *self = PyMem_Calloc(1, sizeof *self);
-    if (!self || !(self->lock = PyThread_allocate_lock())) {
-        PyMem_Free(self);
+    if (!self)
         return PyErr_NoMemory();
-    }
     pm_status status;
     pm_error error;
     PM_PY_WITHOUT_GIL(status = pm_tokenizer_load(path, &self->inner, &error));
-    if (status == PM_OK)
-        status = pm_encoder_create(self->inner, &self->encoder, &error);
     PyObject *capsule =
         status == PM_OK ? PyCapsule_New(self, capsule_name, destroy) : pm_py_raise(status, &error);
     if (!capsule) {
@@ -50,6 +47,14 @@ static PyObject *tokenizer_load(PyObject *Py_UNUSED(module), PyObject *file)
         return NULL;
     }
     return Py_BuildValue("Ni", capsule, pm_tokenizer_vocab_size(self->inner));
+}
+
+static pm_status take_encoder(tokenizer *self, pm_encoder **encoder, pm_error *error)
+{
+    if (self->idle.count == 0)
+        return pm_encoder_create(self->inner, encoder, error);
+    *encoder = self->idle.items[--self->idle.count];
+    return PM_OK;
 }
 
 /* Returns the ids, and if asked the byte ranges, as the bytes of their arrays. */
@@ -64,11 +69,12 @@ static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *argumen
     const int32_t *tokens;
     const pm_byte_range *offsets = NULL;
     size_t count;
-    pm_status status;
+    pm_encoder *encoder;
     pm_error error;
-    /* The encoder owns the results, so it stays locked until they are copied. */
-    PM_PY_WITHOUT_GIL(PyThread_acquire_lock(self->lock, WAIT_LOCK);
-                      status = pm_encoder_encode(self->encoder, text, (size_t)size, &tokens, &count,
+    pm_status status = take_encoder(self, &encoder, &error);
+    if (status != PM_OK)
+        return pm_py_raise(status, &error);
+    PM_PY_WITHOUT_GIL(status = pm_encoder_encode(encoder, text, (size_t)size, &tokens, &count,
                                                  with_offsets ? &offsets : NULL, &error));
     PyObject *result = NULL;
     if (status == PM_OK)
@@ -76,7 +82,9 @@ static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *argumen
                                (Py_ssize_t)(count * sizeof *tokens),
                                offsets ? (const char *)offsets : "",
                                (Py_ssize_t)(offsets ? count * sizeof *offsets : 0));
-    PyThread_release_lock(self->lock);
+    /* The encoder owns the results, so it is idle only now that they are copied. */
+    if (!PM_PUSH(self->idle, encoder))
+        pm_encoder_destroy(encoder);
     return status == PM_OK ? result : pm_py_raise(status, &error);
 }
 

@@ -1,5 +1,6 @@
 """Where a sampler's arrays live: on the host, or on one GPU under torch's current stream."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -105,6 +106,7 @@ class CudaMemory(CudaArrays):
             device = torch.device("cuda", torch.cuda.current_device())
         super().__init__(device)
         self._lock = threading.RLock()  # Keeps a call together with the choice of its stream.
+        self._process = os.getpid()
         self._stream = torch.cuda.current_stream(self.device)
         # torch makes a device's context on first use, and the library must find it current.
         self._stream.synchronize()
@@ -112,6 +114,8 @@ class CudaMemory(CudaArrays):
     @contextmanager
     def session(self, handle: "_native.SamplerHandle | None") -> Iterator[None]:
         """Selects the device and torch's current stream, ordered after the previous call's."""
+        if os.getpid() != self._process:  # Checked first, as the lock may be held for ever.
+            raise StateError("a CUDA sampler does not work after a fork; use the spawn method")
         cuda = self._torch.cuda
         with self._lock, cuda.device(self.device):
             stream = cuda.current_stream()
