@@ -3,39 +3,63 @@
 import json
 import os
 import warnings
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 from . import _native
+from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
 
 StrPath = str | os.PathLike[str]
 
+HOW_TO_MARK = "call philomark.transformers.mark(model, config), and then model.generate as usual"
 
-def _plain(value: Any) -> Any:
-    """Lets `json` write paths and NumPy's numbers and arrays."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"a setting cannot be a {type(value).__name__}")
+# What transformers first asks of a watermarking_config, a generation_config or a logits processor.
+_TRANSFORMERS_ASKS = {"validate", "construct_processor", "max_length", "to_diff_dict", "__call__"}
 
 
-def _override(value: Any) -> bytes | None:
+class _MisplacedError(TypeError, AttributeError):
+    """A config was given to transformers. As an AttributeError, it lets `hasattr` say no."""
+
+
+def _override(value: Any, tokenizers: list[TokenizerFile]) -> bytes | None:
+    """A setting as the library reads it. Each tokenizer in it joins `tokenizers`."""
+
+    def plain(part: Any) -> Any:
+        if is_tokenizer(part):
+            tokenizers.append(TokenizerFile(tokenizer_json(part)))
+            return tokenizers[-1].path
+        if isinstance(part, os.PathLike):
+            return os.fspath(part)
+        if hasattr(part, "tolist"):
+            return part.tolist()
+        raise TypeError(f"a setting cannot be a {type(part).__name__}")
+
     if value is None:
         return None
+    if is_tokenizer(value):
+        value = plain(value)
     if not isinstance(value, str | os.PathLike):
-        value = json.dumps(value, ensure_ascii=False, default=_plain)
+        value = json.dumps(value, ensure_ascii=False, default=plain)
     return os.fsencode(value)
+
+
+def _names(tokenizers: list[TokenizerFile]) -> list[tuple[bytes, bytes]]:
+    """For each, as JSON: its path, which means nothing elsewhere, and what is shown instead."""
+    return [
+        (f'"{tokenizer.path}"'.encode(), f'"<tokenizer object {number}>"'.encode())
+        for number, tokenizer in enumerate(tokenizers, 1)
+    ]
 
 
 class Config:
     """A key ring and its settings, under the names of the config file. It never changes.
 
     `Config(key=42, context_width=4)` builds one from keywords, and `Config.load` reads a file.
+    `tokenizer` is a path, or a tokenizer of transformers, which is copied as it is now.
     Keys stay inside the C library: no attribute, repr or pickle holds one.
     """
 
-    __slots__ = ("_description", "_handle", "_watches")
+    __slots__ = ("_description", "_handle", "_tokenizers", "_watches")
 
     def __init__(self, **settings: Any) -> None:
         self._create(None, settings)
@@ -48,21 +72,25 @@ class Config:
         return config
 
     def _create(self, path: bytes | None, settings: dict[str, Any]) -> None:
-        overrides = tuple((name, _override(value)) for name, value in settings.items())
-        self._adopt(_native.config_create(path, overrides))
+        tokenizers: list[TokenizerFile] = []
+        overrides = tuple((name, _override(value, tokenizers)) for name, value in settings.items())
+        self._adopt(_native.config_create(path, overrides), tokenizers)
         for message in _native.config_warnings(self._handle):
             warnings.warn(message, stacklevel=3)
 
-    def _adopt(self, handle: "_native.ConfigHandle") -> None:
+    def _adopt(self, handle: "_native.ConfigHandle", tokenizers: list[TokenizerFile]) -> None:
         self._handle = handle
+        self._tokenizers = tokenizers
         self._description = _native.config_describe(handle)
+        for path, shown in _names(tokenizers):
+            self._description = self._description.replace(path, shown)
         # For each model that marks with this config, what has been seen of the mark's strength.
         self._watches: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def _mark_alone(self) -> "Config":
         """A config that detects the active profile's mark in ids, and reads no file."""
         config = Config.__new__(Config)
-        config._adopt(_native.config_mark_alone(self._handle))
+        config._adopt(_native.config_mark_alone(self._handle), [])
         return config
 
     @property
@@ -90,14 +118,34 @@ class Config:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __getstate__(self) -> bytes:
+    def __getstate__(self) -> bytes | tuple[bytes, ...]:
         """A pickle names the files and variables that hold the keys; unpickling reads them."""
         if any(profile.get("key") is not None for profile in self.settings["profiles"]):
             raise TypeError(
-                "a config with an inline key cannot be sent to another process; "
+                "a config with an inline key cannot be pickled or sent to another process; "
                 "use key_file, key_env, secret_file or secret_env"
             )
-        return self._description
+        if not self._tokenizers:
+            return self._description
+        return self._description, *(tokenizer.read() for tokenizer in self._tokenizers)
 
-    def __setstate__(self, description: bytes) -> None:
-        self._adopt(_native.config_parse(description))
+    def __setstate__(self, state: bytes | tuple[bytes, ...]) -> None:
+        description, *contents = (state,) if isinstance(state, bytes) else state
+        tokenizers = [TokenizerFile(content) for content in contents]
+        for path, shown in _names(tokenizers):
+            description = description.replace(shown, path)
+        self._adopt(_native.config_parse(description), tokenizers)
+
+    if not TYPE_CHECKING:  # Else a type checker would accept every name.
+
+        def __getattr__(self, name):
+            if name in _TRANSFORMERS_ASKS:
+                raise _MisplacedError(f"transformers takes no philomark.Config: {HOW_TO_MARK}")
+            return object.__getattribute__(self, name)
+
+
+def require_config(config: object) -> None:
+    if not isinstance(config, Config):
+        is_path = isinstance(config, str | os.PathLike)
+        advice = "read a file with philomark.Config.load(path)" if is_path else "it comes second"
+        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}: {advice}")

@@ -1,22 +1,27 @@
 """`Tokenizer`: the library's own reader of tokenizer.json."""
 
 import os
+from typing import Any
 
 import numpy as np
 
 from . import _native
 from ._arrays import TokenIds, integers
 from ._config import StrPath
+from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
 
 
 class Tokenizer:
-    """A BPE tokenizer, from a tokenizer.json or a model folder that holds one.
+    """A BPE tokenizer, from a file, a model folder that holds one, or a tokenizer of transformers.
 
     Its ids are those of the `tokenizers` package with `add_special_tokens=False`. Calls release
-    the GIL; threads that share a tokenizer take turns at encoding.
+    the GIL, and threads that share a tokenizer run side by side.
     """
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath | Any) -> None:
+        if is_tokenizer(path):
+            file = TokenizerFile(tokenizer_json(path))
+            path = file.path
         self._handle, self.vocab_size = _native.tokenizer_load(os.fsencode(path))
 
     def encode(self, text: str | bytes) -> list[int]:

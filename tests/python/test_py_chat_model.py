@@ -13,7 +13,7 @@ import transformers
 
 from philomark import Config, Detector
 from philomark.evaluate.prompts import SHIPPED_PROMPTS, YES_NO_QUESTIONS, read_prompts
-from philomark.transformers import WeakMarkWarning, generate, surprise_weights
+from philomark.transformers import WeakMarkWarning, mark, surprise_weights, unmark
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +47,10 @@ def chats(tokenizer, prompts):
 def answers(model, tokenizer, config, prompts, length, seed=0, **settings):
     inputs = chats(tokenizer, prompts)
     torch.manual_seed(seed)
-    output = generate(model, config, **inputs, max_new_tokens=length, **settings)
+    try:
+        output = mark(model, config).generate(**inputs, max_new_tokens=length, **settings)
+    finally:
+        unmark(model)
     return output[:, inputs["input_ids"].shape[1] :].tolist()
 
 
@@ -60,27 +63,27 @@ def test_no_key_decides_forty_yes_or_no_questions(model, tokenizer):
     chances = (logits[:, [yes, no]] / 0.7).softmax(1)[:, 0]
     expected, deviation = chances.sum(), (chances * (1 - chances)).sum().sqrt()
 
-    def deviations_off(key, nats):
-        config = Config(key=key, opening_nats=nats)
+    def deviations_off(key, **opening):
+        config = Config(key=key, **opening)
         count = answers(model, tokenizer, config, questions, 1, key, **settings).count([yes])
-        print(f"key {key}, opening {nats}: {count} Yes, where {expected:.1f} are expected")
+        print(f"key {key}, {opening}: {count} Yes, where {expected:.1f} are expected")
         return abs(count - expected) / deviation
 
     assert len(set(questions)) == 40
-    assert all(deviations_off(key, 5) < 3 for key in (1, 42, 7))
-    assert any(deviations_off(key, 0) > 5 for key in (1, 42, 7))
+    assert all(deviations_off(key) < 3 for key in (1, 42, 7))
+    assert any(deviations_off(key, opening_nats=0) > 5 for key in (1, 42, 7))
 
 
 def test_asking_again_gives_another_answer(model, tokenizer):
-    def identical_pairs(prompts, nats):
-        config = Config(key=42, opening_nats=nats)
+    def identical_pairs(prompts, **opening):
+        config = Config(key=42, **opening)
         asked = [prompt for prompt in prompts for _ in range(5)]
         drawn = answers(model, tokenizer, config, asked, 50, temperature=0.7)
         groups = [drawn[start : start + 5] for start in range(0, len(drawn), 5)]
         return sum(a == b for group in groups for a, b in combinations(group, 2))
 
-    assert identical_pairs(PROMPTS[::10], 5) <= 0.02 * 50
-    assert identical_pairs(PROMPTS[:1], 0) > 5
+    assert identical_pairs(PROMPTS[::10]) <= 0.02 * 50
+    assert identical_pairs(PROMPTS[:1], opening_nats=0) > 5
 
 
 def test_the_model_cards_temperature_draws_a_warning(model, tokenizer):

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+import tokenizers
 
 import philomark
 from philomark import Config, Detector
@@ -119,6 +120,14 @@ def test_a_worker_with_another_key_fails_the_job(ray, monkeypatch, golden):
     dataset = ray.data.from_items([{"token_ids": golden}])
     with pytest.raises(Exception, match="differ from the driver's"):
         philomark.ray.detect(dataset, Config(key_env="PHILOMARK_TEST_KEY")).take_all()
+
+
+def test_a_tokenizer_object_travels_to_the_workers(ray, letters, marked):
+    tokenizer = tokenizers.Tokenizer.from_file(str(letters))
+    config = Config(key_env="PHILOMARK_TEST_KEY", opening_nats=0, tokenizer=tokenizer)
+    text = tokenizer.decode(marked(config, 60, vocab_size=94))
+    (row,) = philomark.ray.detect(ray.data.from_items([{"text": text}]), config).take_all()
+    assert (row["verdict"], row["num_tokens"]) == ("watermarked", 60)
 
 
 @pytest.mark.parametrize(

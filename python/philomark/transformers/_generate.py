@@ -2,13 +2,15 @@
 
 import copy
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from transformers import GenerationConfig
+from transformers import GenerationConfig, StoppingCriteriaList
 
-from .._config import Config
+from .._config import HOW_TO_MARK, Config, require_config
 from ._processor import Hook, Plan
+from ._scores import ScoreKeeper
 from ._strength import Filters, Watch
 
 # The filters that the sampler can apply, each with the value that turns it off.
@@ -40,6 +42,8 @@ class _Settings:
     def __init__(self, model: Any, kwargs: dict[str, Any]) -> None:
         self.kwargs = dict(kwargs)
         self._given = copy.deepcopy(kwargs.get("generation_config"))
+        if isinstance(self._given, Config):
+            raise TypeError(f"a philomark.Config is not a generation_config: {HOW_TO_MARK}")
         self._model = model.generation_config
         if self._given is not None:
             self.kwargs["generation_config"] = self._given
@@ -65,11 +69,16 @@ class _Settings:
             self[name] = value
 
 
+def _has_fallback(settings: _Settings) -> bool:
+    """Whisper takes several temperatures, and tries the next when it doubts a transcript."""
+    return isinstance(settings["temperature"], tuple | list)
+
+
 def _greedy_setting(settings: _Settings) -> str | None:
-    temperature = settings["temperature"]
+    temperatures = settings["temperature"] if _has_fallback(settings) else [settings["temperature"]]
     greedy = {
         "do_sample": not settings["do_sample"],
-        "temperature": temperature is not None and 0 <= temperature < _GREEDY_TEMPERATURE,
+        "temperature": any(t is not None and 0 <= t < _GREEDY_TEMPERATURE for t in temperatures),
         "top_k": settings["top_k"] == 1,
         "top_p": settings["top_p"] == 0,
         "min_p": settings["min_p"] == 1,
@@ -81,8 +90,11 @@ def _refuse_unmarkable(settings: _Settings) -> None:
     if name := _greedy_setting(settings):
         raise ValueError(
             f"cannot mark with {name}={settings[name]}: greedy decoding leaves no choice to carry "
-            f"the mark. Pass another {name}, or call model.generate for unmarked text"
+            f"the mark. Pass another {name}, or for unmarked text call the generate of a model "
+            "that is not marked"
         )
+    if isinstance(settings["watermarking_config"], Config):
+        raise TypeError(f"a philomark.Config is not a watermarking_config: {HOW_TO_MARK}")
     if (settings["num_beams"] or 1) > 1:
         raise ValueError(f"cannot mark with num_beams={settings['num_beams']}: {_BEAMS}")
     if settings["penalty_alpha"]:
@@ -95,9 +107,12 @@ def _refuse_unmarkable(settings: _Settings) -> None:
 
 
 def _filters_of(settings: _Settings) -> dict[str, Any]:
-    return {
+    filters = {
         name: off if settings[name] is None else settings[name] for name, off in _FILTERS.items()
     }
+    if _has_fallback(settings):
+        filters["temperature"] = next(iter(filters["temperature"]), None) or 1.0
+    return filters
 
 
 def _rare_filter(settings: _Settings) -> str | None:
@@ -120,13 +135,15 @@ def _take_over_filters(settings: _Settings) -> dict[str, Any]:
     """Move the filters from transformers, which sorts each row, to the sampler, which does not.
 
     transformers runs its rarer filters after or between ours. When one is on, all of them stay
-    with transformers, so that the order holds.
+    with transformers, so that the order holds. So does a temperature that changes between passes.
     """
     if _rare_filter(settings):
         return dict(_FILTERS)
     taken = _filters_of(settings)
     for name, off in _FILTERS.items():
-        if settings[name] is not None:
+        if name == "temperature" and _has_fallback(settings):
+            taken[name] = off
+        elif settings[name] is not None:
             settings[name] = off
     return taken
 
@@ -151,6 +168,75 @@ def sampling_for(model: Any, config: Config, given: dict[str, Any]) -> dict[str,
     return sampling | _filters_of(settings) | {"repetition_penalty": penalty}
 
 
+def _keep_scores(
+    settings: _Settings, filters: dict[str, Any], num_valid_tokens: int | None
+) -> ScoreKeeper | None:
+    # Whisper asks for the scores by itself, to hold them to its threshold.
+    if not settings["output_scores"] and settings["logprob_threshold"] is None:
+        return None
+    keeper = ScoreKeeper(filters, num_valid_tokens, normalize=bool(settings["renormalize_logits"]))
+    others = settings.kwargs.get("stopping_criteria") or ()
+    settings.kwargs["stopping_criteria"] = StoppingCriteriaList([keeper, *others])
+    return keeper
+
+
+def is_pipeline(target: Any) -> bool:
+    """Tells without importing the pipelines, which is slow."""
+    return hasattr(target, "model") and hasattr(target, "task") and not hasattr(target, "generate")
+
+
+def is_marked_call(kwargs: dict[str, Any]) -> bool:
+    """Whether these arguments of `model.generate` come from `run_marked`, further out."""
+    inside = getattr(kwargs.get("generation_config"), "watermarking_config", None)
+    return isinstance(kwargs.get("watermarking_config", inside), Hook)
+
+
+def run_marked(
+    model: Any,
+    config: Config,
+    plain_generate: Callable[..., Any],
+    kwargs: dict[str, Any],
+    *,
+    num_valid_tokens: int | None,
+    default_opening_nats: int,
+) -> Any:
+    """Call `plain_generate` with `kwargs` and the hook. Warnings point at the caller's caller."""
+    profile = config.profile
+    settings = _markable_settings(model, profile["sampling"], kwargs)
+    has_opening = profile.get("opening_nats", default_opening_nats) > 0
+    is_varied = has_opening or profile["algorithm"] != "gumbel"
+    if (settings["num_return_sequences"] or 1) > 1 and not is_varied:
+        warnings.warn(
+            "with no opening, the sequences for one prompt are identical until a context repeats; "
+            "for variety set `opening_nats: 5`, or use dual_key_gumbel",
+            stacklevel=3,
+        )
+
+    filters = Filters(**_filters_of(settings))
+    taken = _take_over_filters(settings)
+    mask = "decoder_attention_mask" if model.config.is_encoder_decoder else "attention_mask"
+    length = settings["max_new_tokens"] or settings["max_length"] or _MAX_NEW_TOKENS
+    hook = Hook(
+        Plan(
+            config=config,
+            filters=taken,
+            prompt_mask=kwargs.get(mask),
+            max_new_tokens=min(length, _MAX_NEW_TOKENS),
+            end_tokens=_end_tokens(settings),
+            num_valid_tokens=num_valid_tokens,
+            lookup_tokens=settings["prompt_lookup_num_tokens"] or 0,
+            has_assistant=kwargs.get("assistant_model") is not None,
+            default_opening_nats=default_opening_nats,
+            score_keeper=_keep_scores(settings, taken, num_valid_tokens),
+        )
+    )
+    settings["watermarking_config"] = hook
+    output = plain_generate(**settings.kwargs)
+    hook.check()
+    Watch.of(config, model).see(hook.outputs(), filters, stacklevel=3)
+    return output
+
+
 def generate(
     model: Any,
     config: Config,
@@ -169,36 +255,23 @@ def generate(
     Raises ValueError, with the reason, for a way of decoding that cannot carry the mark. Gives one
     `WeakMarkWarning` for a model and a config if their answers carry too little of it to be found.
     """
-    if not isinstance(config, Config):
-        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
-    profile = config.profile
-    settings = _markable_settings(model, profile["sampling"], kwargs)
-    is_varied = profile.get("opening_nats") or profile["algorithm"] != "gumbel"
-    if (settings["num_return_sequences"] or 1) > 1 and not is_varied:
-        warnings.warn(
-            "with no opening, the sequences for one prompt are identical until a context repeats; "
-            "for variety set `opening_nats: 5`, or use dual_key_gumbel",
-            stacklevel=2,
+    if is_pipeline(model):
+        raise TypeError(
+            "generate takes a model, not a pipeline: call "
+            "philomark.transformers.mark(pipeline, config), and then the pipeline as usual"
         )
-
-    filters = Filters(**_filters_of(settings))
-    mask = "decoder_attention_mask" if model.config.is_encoder_decoder else "attention_mask"
-    length = settings["max_new_tokens"] or settings["max_length"] or _MAX_NEW_TOKENS
-    hook = Hook(
-        Plan(
-            config=config,
-            filters=_take_over_filters(settings),
-            prompt_mask=kwargs.get(mask),
-            max_new_tokens=min(length, _MAX_NEW_TOKENS),
-            end_tokens=_end_tokens(settings),
-            num_valid_tokens=num_valid_tokens,
-            lookup_tokens=settings["prompt_lookup_num_tokens"] or 0,
-            has_assistant=kwargs.get("assistant_model") is not None,
+    if not hasattr(model, "generate"):
+        raise TypeError(
+            f"expected a model that has generate, not {type(model).__name__}: "
+            "call generate(AutoModelForCausalLM.from_pretrained(name), config, **inputs)"
         )
-    )
-    settings["watermarking_config"] = hook
+    require_config(config)
     positional = () if inputs is None else (inputs,)
-    output = model.generate(*positional, **settings.kwargs)
-    hook.check()
-    Watch.of(config, model).see(hook.outputs(), filters, stacklevel=2)
-    return output
+    return run_marked(
+        model,
+        config,
+        lambda **settings: model.generate(*positional, **settings),
+        kwargs,
+        num_valid_tokens=num_valid_tokens,
+        default_opening_nats=0,
+    )

@@ -9,6 +9,7 @@ from transformers.generation.configuration_utils import BaseWatermarkingConfig
 
 from .._config import Config
 from .._sampler import Sampler, backends
+from ._scores import ScoreKeeper
 from ._strength import RowOutput
 
 
@@ -24,6 +25,14 @@ class Plan:
     num_valid_tokens: int | None
     lookup_tokens: int
     has_assistant: bool
+    default_opening_nats: int
+    score_keeper: ScoreKeeper | None
+
+
+def _has_cuda_back_end(device: torch.device) -> bool:
+    """The library answers for the current device, and may lack code for this card."""
+    with torch.cuda.device(device):
+        return "cuda" in backends()
 
 
 class Processor:
@@ -43,6 +52,8 @@ class Processor:
         if self.sampler is None:
             self.sampler = self._start(input_ids, scores)
         self._last_ids = input_ids
+        if self.plan.score_keeper:
+            self.plan.score_keeper.keep(input_ids, scores)
         tokens = self._draw(self.sampler, input_ids, scores.to(self._device)).to(scores.device)
         return torch.full_like(scores, -torch.inf).scatter_(1, tokens[:, None], 0.0)
 
@@ -65,7 +76,7 @@ class Processor:
         plan = self.plan
         rows, vocab_size = scores.shape
         self._prompt_length = input_ids.shape[1]
-        on_gpu = scores.is_cuda and "cuda" in backends()
+        on_gpu = scores.is_cuda and _has_cuda_back_end(scores.device)
         if on_gpu:
             self._device = scores.device
         sampler = Sampler(
@@ -77,6 +88,7 @@ class Processor:
             backend="cuda" if on_gpu else "auto",
             device=scores.device if on_gpu else None,
             num_valid_tokens=plan.num_valid_tokens,
+            default_opening_nats=plan.default_opening_nats,
         )
         seeds = torch.randint(2**63 - 1, (rows,), device="cpu").tolist()
         for slot, prompt in enumerate(self._prompts(input_ids, vocab_size)):

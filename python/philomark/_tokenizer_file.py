@@ -1,0 +1,41 @@
+"""Gives the library, which reads tokenizers by path, one that exists only as a Python object."""
+
+import json
+import os
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any
+
+
+def is_tokenizer(value: Any) -> bool:
+    """Whether it is one of transformers or of `tokenizers`, or a processor that holds one."""
+    return hasattr(value, "get_vocab") or hasattr(getattr(value, "tokenizer", None), "get_vocab")
+
+
+def tokenizer_json(tokenizer: Any) -> bytes:
+    """The tokenizer.json in effect, which may differ from the file that it was loaded from."""
+    inner = getattr(tokenizer, "tokenizer", tokenizer)
+    backend = getattr(inner, "backend_tokenizer", inner)
+    if not hasattr(backend, "to_str"):
+        raise TypeError(
+            f"a {type(tokenizer).__name__} does not run on the tokenizers package, so its rules "
+            "cannot be read: give the path of the model's tokenizer.json"
+        )
+    # transformers leaves these two as its last call set them.
+    document = json.loads(backend.to_str()) | {"padding": None, "truncation": None}
+    return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+class TokenizerFile:
+    """A file that lasts as long as this object. It has no name, so no crash leaves it behind."""
+
+    def __init__(self, content: bytes) -> None:
+        with tempfile.TemporaryFile() as file:
+            file.write(content)
+            descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, descriptor).atexit = False
+        self.path = f"/proc/self/fd/{descriptor}"
+
+    def read(self) -> bytes:
+        return Path(self.path).read_bytes()
