@@ -1,11 +1,23 @@
-"""What all Python tests share: a model, and the rules for their ids, imports and skips."""
+"""What all Python tests share: llama.cpp, a model, and the rules for ids, imports and skips."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 
-THIRD_PARTY_DATA = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+THIRD_PARTY_DATA = ROOT.parent / "shared"
+
+
+@pytest.fixture(scope="session")
+def llama_bin():
+    """The folder of the programs of the llama.cpp that the build uses."""
+    cache = ROOT / os.environ.get("PHILOMARK_BUILD", "build") / "CMakeCache.txt"
+    prefix = re.search(r"^PHILOMARK_LLAMA:\w+=(.+)", cache.read_text(), re.MULTILINE)
+    if not prefix:
+        pytest.skip("this build has no llama.cpp (PHILOMARK_LLAMA)")
+    return Path(prefix[1]) / "bin"
 
 
 @pytest.fixture(scope="session")

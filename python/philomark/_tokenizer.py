@@ -1,4 +1,4 @@
-"""`Tokenizer`: the library's own reader of tokenizer.json."""
+"""`Tokenizer`: the library's own reader of tokenizer.json and GGUF."""
 
 import os
 from typing import Any
@@ -14,8 +14,9 @@ from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
 class Tokenizer:
     """A BPE tokenizer, from a file, a model folder that holds one, or a tokenizer of transformers.
 
-    Its ids are those of the `tokenizers` package with `add_special_tokens=False`. Calls release
-    the GIL, and threads that share a tokenizer run side by side.
+    Its ids are those of the `tokenizers` package with `add_special_tokens=False`, or for a GGUF
+    file those of llama.cpp. Calls release the GIL, and threads that share a tokenizer run side by
+    side.
     """
 
     def __init__(self, path: StrPath | Any) -> None:

@@ -1,4 +1,5 @@
 /* Every allocation of both libraries gets a turn at failing. */
+#include "base/files.h"
 #include "faults.h"
 
 #include <philomark/philomark.h>
@@ -296,6 +297,29 @@ static pm_status encode_byte_level(double *outcome, pm_error *error)
 static pm_status encode_metaspace(double *outcome, pm_error *error)
 {
     return encode_with(PM_SOURCE_DIR "/tests/hardening/metaspace.json", outcome, error);
+}
+
+static const char *gguf_file;
+
+static pm_status use_gguf(double *outcome, pm_error *error)
+{
+    uint8_t digest[PM_DIGEST_SIZE];
+    const int cause = pm_digest_file(gguf_file, digest);
+    if (cause)
+        return pm_fail_io(error, cause, "read", gguf_file);
+    *outcome = digest[0] + 256 * digest[1];
+    return encode_with(gguf_file, outcome, error);
+}
+
+Test(allocations, gguf_files)
+{
+    const char *const paths[] = {PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/falcon",
+                                 PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/phi-3",
+                                 PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/gemma4"};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        gguf_file = paths[i];
+        expect_survival(use_gguf);
+    }
 }
 
 Test(allocations, tokenizers)

@@ -14,10 +14,9 @@ import unicodedata
 
 import pytest
 from gguf import TokenType
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-
 from tests.support import gguf_files
-from tests.text.test_tokenizer_ids import BUILD, PROSE, ROOT, Native, files_in, random_texts
+from tests.text.test_tokenizer_ids import PROSE, ROOT, Native, files_in, random_texts
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 pytestmark = pytest.mark.slow
 
@@ -52,13 +51,9 @@ def texts(count=600, extras=()):
 
 
 @pytest.fixture(scope="module")
-def llama_tokenize():
-    prefix = re.search(r"^PHILOMARK_LLAMA:\w+=(.+)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    if not prefix:
-        pytest.skip("this build has no llama.cpp (PHILOMARK_LLAMA)")
-
+def llama_tokenize(llama_bin):
     def run(path, text):
-        program = [f"{prefix[1]}/bin/llama-tokenize", "--model", path, "--stdin", "--ids"]
+        program = [llama_bin / "llama-tokenize", "--model", path, "--stdin", "--ids"]
         options = ["--no-bos", "--no-escape"]
         done = subprocess.run([*program, *options], input=text.encode(), capture_output=True)
         assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
@@ -175,6 +170,11 @@ def test_sentencepiece_with_white_space_as_special_tokens(check):
     runs = [space * size for space in "\n\t " for size in range(2, 32)]
     special = dict.fromkeys(["\n", *runs, "<b>", "</b>"], TokenType.USER_DEFINED)
     check(sentencepiece(special, add_space_prefix=False), texts(extras=list(special)))
+
+
+def test_special_tokens_that_only_merging_reaches_or_never_does(check):
+    special = dict.fromkeys(["▁a", "a\U0001f9a9"], TokenType.USER_DEFINED)
+    check(sentencepiece(special), ["b a", "b▁a", "a\U0001f9a9", "b\U0001f9a9"])
 
 
 @pytest.mark.parametrize("name", ["Phi-3.5 Mini", "my PHI3", "Phi 4"])

@@ -118,6 +118,14 @@ bool pm_gguf_lists(const char *list, pm_slice word)
     return false;
 }
 
+bool pm_gguf_mentions(pm_slice text, const char *word)
+{
+    for (size_t end = strlen(word); end <= text.size; end++)
+        if (pm_slice_is_any_case(pm_slice_part(text, end - strlen(word), end), word))
+            return true;
+    return false;
+}
+
 static const pm_gguf_family *find(const pm_gguf_family *families, size_t count, pm_slice name)
 {
     for (size_t i = 0; i < count; i++)

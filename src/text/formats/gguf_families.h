@@ -13,6 +13,9 @@ typedef enum pm_gguf_kind {
     PM_GGUF_GEMMA4,        /* Merges, over characters. */
 } pm_gguf_kind;
 
+/* What the last two write for a space. */
+#define PM_GGUF_SPACE_MARK "\u2581"
+
 enum { PM_GGUF_MAX_PATTERNS = 6 };
 
 typedef struct pm_gguf_family {
@@ -41,5 +44,8 @@ pm_slice pm_gguf_take_word(const char **list);
 
 /* Whether the list has the word. */
 bool pm_gguf_lists(const char *list, pm_slice word);
+
+/* Whether the word is anywhere in the text, in either case. */
+bool pm_gguf_mentions(pm_slice text, const char *word);
 
 #endif

@@ -23,7 +23,7 @@ static pm_status read_token(pm_loader *loader, pm_slice spelling, int32_t id)
     return PM_OK;
 }
 
-static pm_status read_tokens(pm_loader *loader, const pm_gguf_settings *settings)
+pm_status pm_load_gguf_tokens(pm_loader *loader, const pm_gguf_settings *settings)
 {
     const size_t count = settings->tokens.count;
     if (count == 0)
@@ -109,6 +109,13 @@ static bool is_symbol(pm_slice part, int32_t id)
     return id != PM_NO_ID || (part.size == pm_char_at(part.data).size && part.data[0] != ' ');
 }
 
+/* A special token is taken out of the text before merging, unless a space stood for its mark. */
+static bool is_out_of_reach(const pm_vocabulary *vocabulary, int32_t id)
+{
+    return vocabulary->entries.items[id].is_added &&
+           !pm_gguf_mentions(pm_vocabulary_spelling(vocabulary, id), PM_GGUF_SPACE_MARK);
+}
+
 /* SentencePiece joins any two neighbours that spell a token. */
 static pm_status add_every_merge_into(pm_loader *loader, int32_t id, uint32_t rank)
 {
@@ -156,7 +163,8 @@ static pm_status merge_by_score(pm_loader *loader, pm_gguf_entry scores, scored 
     qsort(order, count, sizeof *order, compare_best_first);
     for (uint32_t i = 0, rank = 0; i < count; i++) {
         rank += i > 0 && order[i].score != order[i - 1].score;
-        PM_TRY(add_every_merge_into(loader, order[i].id, rank));
+        if (!is_out_of_reach(&loader->tokenizer->model.vocabulary, order[i].id))
+            PM_TRY(add_every_merge_into(loader, order[i].id, rank));
     }
     return PM_OK;
 }
@@ -171,10 +179,9 @@ static pm_status derive_merges(pm_loader *loader, const pm_gguf_settings *settin
     return status;
 }
 
-pm_status pm_load_gguf_model(pm_loader *loader, const pm_gguf_settings *settings, pm_gguf_kind kind)
+pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings, pm_gguf_kind kind)
 {
     pm_model *model = &loader->tokenizer->model;
-    PM_TRY(read_tokens(loader, settings));
     model->unknown = PM_GAP_ID;
     model->byte_level = kind == PM_GGUF_BYTE_LEVEL;
     model->byte_fallback = !model->byte_level;

@@ -35,19 +35,11 @@ static void spare_strikethrough(pm_vocabulary *vocabulary)
         vocabulary->entries.items[id].is_added = false;
 }
 
-static bool mentions(pm_slice text, const char *word)
-{
-    for (size_t end = strlen(word); end <= text.size; end++)
-        if (pm_slice_is_any_case(pm_slice_part(text, end - strlen(word), end), word))
-            return true;
-    return false;
-}
-
 /* Phi-3's special tokens swallow the white space after them. Only its name tells. */
 static bool is_phi3(pm_gguf_entry name)
 {
     const pm_slice text = name.count ? pm_gguf_take_string(&name.values) : pm_slice_of("");
-    return mentions(text, "phi-3") || mentions(text, "phi3");
+    return pm_gguf_mentions(text, "phi-3") || pm_gguf_mentions(text, "phi3");
 }
 
 static pm_status add_to_set(pm_loader *loader, int32_t id, bool strips)

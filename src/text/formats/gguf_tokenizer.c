@@ -123,7 +123,7 @@ static pm_status add_space_mark(pm_loader *loader, pm_rewrite_kind kind, const c
     rewrite->kind = kind;
     PM_TRY(pm_load_record(loader, "space mark", pm_slice_of(target)));
     return pm_allocated(pm_buffer_puts(&rewrite->target, target) &&
-                            pm_buffer_puts(&rewrite->content, "\u2581"),
+                            pm_buffer_puts(&rewrite->content, PM_GGUF_SPACE_MARK),
                         loader->error);
 }
 
@@ -164,8 +164,9 @@ static pm_status read_tokenizer(pm_loader *loader, const pm_gguf_entries *entrie
     pm_unicode_init_15_1(&loader->tokenizer->unicode);
     loader->tokenizer->model.ignore_merges = family->ignore_merges;
     PM_TRY(pm_load_record(loader, "gguf", pm_slice_of(family->ignore_merges ? "words" : "merges")));
-    PM_TRY(pm_load_gguf_model(loader, &settings, family->kind));
+    PM_TRY(pm_load_gguf_tokens(loader, &settings));
     PM_TRY(pm_load_gguf_special_tokens(loader, &settings));
+    PM_TRY(pm_load_gguf_merges(loader, &settings, family->kind));
     return add_steps(loader, &settings, family);
 }
 

@@ -14,9 +14,9 @@ typedef struct pm_gguf_settings {
 } pm_gguf_settings;
 
 /* The parts, in the order in which they must be read. */
-pm_status pm_load_gguf_model(pm_loader *loader, const pm_gguf_settings *settings,
-                             pm_gguf_kind kind);
+pm_status pm_load_gguf_tokens(pm_loader *loader, const pm_gguf_settings *settings);
 pm_status pm_load_gguf_special_tokens(pm_loader *loader, const pm_gguf_settings *settings);
+pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings, pm_gguf_kind kind);
 
 /* For a token that takes the square of its size in time, to load or to search for. */
 static inline pm_status pm_load_gguf_check_size(pm_slice spelling, pm_error *error)
