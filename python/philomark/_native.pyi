@@ -123,3 +123,14 @@ def record_read(
     json: bytes, text_field: str, tokens_field: str, /
 ) -> list[tuple[bytes | None, bytes | None, bytes | None, bytes | None]]: ...
 def record_chat_lists() -> list[str]: ...
+def llama_marker_create(
+    config: ConfigHandle,
+    library: int,
+    kind: int,
+    seed: int,
+    target: float,
+    rate: float,
+    vocab_size: int,
+    m: int,
+    /,
+) -> int: ...

@@ -201,6 +201,33 @@ Test(allocations, sampler_and_detector)
     expect_survival_with_ring(mark_and_detect);
 }
 
+static pm_status use_chooser(double *outcome, pm_error *error)
+{
+    const uint64_t seed = 1;
+    pm_request request = PM_REQUEST_INIT;
+    request.seed = &seed;
+    pm_chooser_options options = PM_CHOOSER_OPTIONS_INIT;
+    options.vocab_size = VOCAB_SIZE;
+    options.request = &request;
+    pm_chooser *chooser = NULL, *clone = NULL;
+    pm_choice choices[] = {{1, 0, 0}, {2, 0, 0}, {9 * VOCAB_SIZE, 0, 0}};
+    size_t first = 0, second = 0;
+    pm_status status = pm_chooser_create(ring, &options, &chooser, error);
+    THEN(pm_chooser_choose(chooser, choices, COUNT(choices), &first, error));
+    pm_chooser_accept(chooser, choices[first].token);
+    THEN(pm_chooser_clone(chooser, 0, &clone, error));
+    THEN(pm_chooser_choose(clone, choices, COUNT(choices), &second, error));
+    *outcome = (double)(first * COUNT(choices) + second);
+    pm_chooser_destroy(clone);
+    pm_chooser_destroy(chooser);
+    return status;
+}
+
+Test(allocations, chooser)
+{
+    expect_survival_with_ring(use_chooser);
+}
+
 static pm_status calibrate(double *outcome, pm_error *error)
 {
     const pm_override with_exclusions[] = {{"key", "42"}, {"exclusions", "exclusions"}};

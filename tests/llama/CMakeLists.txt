@@ -1,8 +1,9 @@
 if(TARGET llama_cpp)
   set(sources adapter.c opening.c ../support/backends.c)
-  pm_add_test(llama SOURCES ${sources} LIBRARIES philomark_static llama_cpp)
+  pm_add_test(llama SOURCES ${sources} as_released.c marker.c released.c
+              LIBRARIES philomark_llama philomark_static llama_cpp)
 
-  # The adapter lives in its header, so programs carry the one that they were compiled with.
+  # The first release had the whole adapter in its header, so programs of that time carry it.
   pm_add_test(llama_released SOURCES ${sources} LIBRARIES philomark_static llama_cpp)
   target_include_directories(test_llama_released BEFORE PRIVATE ../released/0.1.0/include)
   target_compile_definitions(test_llama_released PRIVATE PM_LLAMA_IS_RELEASED)

@@ -96,3 +96,48 @@ Test(llama, a_request_brings_its_filters_or_is_refused)
     cr_assert_null(pm_llama_sampler_init(config_of("key: 42"), 20, &request, &error));
     cr_assert_not_null(strstr(error.message, "top_p"));
 }
+
+#ifndef PM_LLAMA_IS_RELEASED
+Test(llama, a_token_that_is_accepted_again_counts_once)
+{
+    struct llama_sampler *sampler = marker(NULL);
+    for (int i = 0; i < 12; i++) {
+        cr_assert_eq(choose(sampler), known[i], "token %d", i);
+        for (int times = 0; times < 2 + i % 2; times++)
+            llama_sampler_accept(sampler, known[i]);
+    }
+    llama_sampler_free(sampler);
+}
+
+/* llama_sampler_copy, which newer builds have, aborts otherwise. */
+Test(llama, samplers_and_clones_share_one_table)
+{
+    struct llama_sampler *samplers[3] = {marker(NULL), marker(NULL)};
+    samplers[2] = llama_sampler_clone(samplers[0]);
+    for (int i = 3; i-- > 0;) {
+        cr_assert_eq(samplers[i]->iface, samplers[0]->iface);
+        llama_sampler_free(samplers[i]);
+    }
+}
+
+Test(llama, probabilities_are_filled_as_dist_fills_them)
+{
+    enum { MOST = 3000 };
+    static llama_token_data ours[MOST], theirs[MOST];
+    struct llama_sampler *sampler = marker(NULL), *dist = llama_sampler_init_dist(1);
+    for (size_t count = 1; count <= MOST; count = 3 * count + 1) {
+        for (size_t i = 0; i < count; i++) {
+            const float logit = i % 7 == 3 ? -INFINITY : 30 + 4 * sinf((float)i);
+            ours[i] = theirs[i] = (llama_token_data){(llama_token)(count - i) * 5, logit, 0.5f};
+        }
+        llama_sampler_apply(sampler, &(llama_token_data_array){ours, count, -1, false});
+        llama_sampler_apply(dist, &(llama_token_data_array){theirs, count, -1, false});
+        for (size_t i = 0; i < count; i++) {
+            cr_assert(ours[i].id == theirs[i].id && ours[i].logit == theirs[i].logit);
+            cr_assert_leq(fabsf(ours[i].p - theirs[i].p), 1e-5f * theirs[i].p, "of %zu", count);
+        }
+    }
+    llama_sampler_free(dist);
+    llama_sampler_free(sampler);
+}
+#endif

@@ -5,6 +5,7 @@ target_compile_definitions(philomark_bench PRIVATE PM_SOURCE_DIR="${PROJECT_SOUR
                                                    PM_COMMAND="$<TARGET_FILE:philomark_cli>")
 add_dependencies(philomark_bench philomark_cli)
 if(TARGET llama_cpp)
+  target_sources(philomark_bench PRIVATE llama_link.c)
   target_link_libraries(philomark_bench PRIVATE llama_cpp)
   target_compile_definitions(philomark_bench PRIVATE PM_WITH_LLAMA)
 endif()

@@ -48,6 +48,7 @@ double bench_wall_clock(void);
 double bench_median(double *values, size_t count);
 
 void bench_sampling(bench *run);
+void bench_llama(bench *run); /* only in a build with llama.cpp */
 void bench_detection(bench *run);
 
 #endif

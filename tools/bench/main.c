@@ -11,6 +11,9 @@ static const struct suite {
     void (*run)(bench *run);
 } suites[] = {
     {"sampling", bench_sampling},
+#ifdef PM_WITH_LLAMA
+    {"llama", bench_llama},
+#endif
     {"detection", bench_detection},
 };
 

@@ -1,0 +1,60 @@
+"""The real llama.cpp: the one in $PHILOMARK_LLAMA, or else the one that the build was given."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = (ROOT / os.environ.get("PHILOMARK_BUILD", "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def llama_prefix():
+    [built_with] = re.findall(r"PHILOMARK_LLAMA:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())
+    prefix = os.environ.get("PHILOMARK_LLAMA") or built_with
+    if not prefix:
+        pytest.skip("needs llama.cpp (PHILOMARK_LLAMA)")
+    return Path(prefix)
+
+
+@pytest.fixture(scope="session")
+def llama_server(llama_prefix):
+    return llama_prefix / "bin/llama-server"
+
+
+@pytest.fixture(scope="session")
+def command():
+    return BUILD / "bin/philomark"
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    from tests.support.gguf_files import write_tiny_model
+
+    return write_tiny_model(tmp_path_factory.mktemp("models") / "tiny.gguf")
+
+
+@pytest.fixture(scope="session")
+def config_file(tmp_path_factory):
+    """It leaves `opening_nats` unset, which must count as 5."""
+    folder = tmp_path_factory.mktemp("config")
+    (folder / "philomark.secret").write_text("5e" * 32)
+    (folder / "philomark.yaml").write_text("secret_file: philomark.secret\n")
+    return folder / "philomark.yaml"
+
+
+@pytest.fixture(scope="session")
+def log10_p(command, config_file):
+    """Scores a text or a list of ids with `philomark detect`."""
+
+    def score(answer, *options):
+        record = {"text" if isinstance(answer, str) else "token_ids": answer}
+        words = [command, "detect", "-c", config_file, "--format", "jsonl", *options]
+        output = subprocess.check_output(words, input=json.dumps(record), text=True)
+        return json.loads(output)["log10_p"]
+
+    return score
