@@ -22,7 +22,7 @@ typedef struct pm_chooser pm_chooser;
 /** 0 chooses the default. */
 typedef struct pm_chooser_options {
     uint32_t struct_size;
-    /** Reserves room for ids below this, so that no choice allocates. Larger ids are served too. */
+    /** Filters need a row, which is reserved this wide. It grows if a larger id is offered. */
     int32_t vocab_size;
     /**
      * Filters, penalties and a seed; the prompt and the limits are ignored. Default: draw from the

@@ -71,7 +71,7 @@ pm_status pm_chooser_create(const pm_config *config, const pm_chooser_options *o
         return pm_fail_memory(error);
     pm_profile_copy_mark(profile, read.default_opening_nats, &made->mark);
     pm_status status = read_request(made, read.request, &profile->sampling, error);
-    if (status == PM_OK)
+    if (status == PM_OK && pm_needs_row(&made->params.sampling))
         status = pm_allocated(pm_spread_reserve(&made->spread, read.vocab_size), error);
     if (status != PM_OK) {
         pm_chooser_destroy(made);
@@ -231,5 +231,5 @@ pm_status pm_chooser_choose(pm_chooser *chooser, pm_choice *choices, size_t coun
                           .stream = next_stream(chooser, &text),
                           .transcript = text,
                           .max_eighths = pm_opening_left(&chooser->opening)};
-    return pm_draw_choice(&plan, &chooser->spread, choices, count, chosen, &chooser->drawn, error);
+    return pm_draw_choice(plan, &chooser->spread, choices, count, chosen, &chooser->drawn, error);
 }

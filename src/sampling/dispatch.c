@@ -67,3 +67,17 @@ pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspa
         pm_set_float_mode(host_mode);
     return status;
 }
+
+bool pm_draw_list(pm_backend backend, const pm_plan *plan, pm_choice *choices, size_t count,
+                  size_t *chosen, pm_drawn *drawn)
+{
+    const pm_passes *passes = passes_of(backend);
+    const uint64_t host_mode = pm_float_mode();
+    if (host_mode != PM_DEFAULT_FLOAT_MODE)
+        pm_set_float_mode(PM_DEFAULT_FLOAT_MODE);
+    const bool drew = pm_list_draw(passes ? passes->list_pass : pm_scalar_list_pass, plan, choices,
+                                   count, chosen, drawn);
+    if (host_mode != PM_DEFAULT_FLOAT_MODE)
+        pm_set_float_mode(host_mode);
+    return drew;
+}

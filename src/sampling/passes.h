@@ -3,6 +3,7 @@
 #define PM_SAMPLING_PASSES_H
 
 #include "sampling/lanes_draw.h"
+#include "sampling/lanes_list.h"
 
 static void convert(const void *logits, pm_logit_type type, int32_t count, float *out)
 {
@@ -174,6 +175,7 @@ static const pm_passes passes = {
     .mass = mass,
     .rough_weight = rough_weight,
     .draw = draw,
+    .list_pass = list_pass,
 };
 
 #endif

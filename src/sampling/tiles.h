@@ -5,6 +5,7 @@
 #ifndef PM_SAMPLING_TILES_H
 #define PM_SAMPLING_TILES_H
 
+#include "sampling/list.h"
 #include "sampling/plan.h"
 #include "sampling/select.h"
 
@@ -53,6 +54,7 @@ typedef struct pm_passes {
     double (*rough_weight)(const pm_tiles *tiles, pm_rank cutoff, float limit);
     /* The rank of the token that wins among those from `cutoff` up, of which `top` is the first. */
     pm_rank (*draw)(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top);
+    pm_list_pass *list_pass;
 } pm_passes;
 
 const pm_passes *pm_avx2_passes(void);

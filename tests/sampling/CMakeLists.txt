@@ -1,4 +1,4 @@
-set(on_each_backend known_answers.c properties.c extremes.c stateless.c trial.c judge.c
+set(on_each_backend known_answers.c properties.c extremes.c lists.c stateless.c trial.c judge.c
     ../support/backends.c)
 pm_add_test(sampling SOURCES ${on_each_backend} distribution.c rules.c)
 
