@@ -139,6 +139,13 @@ bool pm_slice_is_any_case(pm_slice slice, const char *string)
     return slice.size == strlen(string) && strncasecmp(slice.data, string, slice.size) == 0;
 }
 
+bool pm_has_suffix(pm_slice name, const char *suffix)
+{
+    const size_t size = strlen(suffix);
+    return name.size >= size &&
+           pm_slice_is_any_case(pm_slice_after(name, name.size - size), suffix);
+}
+
 /* The length of the padding character that `slice` starts with, or 0. */
 static size_t padding_length(pm_slice slice)
 {

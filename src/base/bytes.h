@@ -124,6 +124,9 @@ static inline bool pm_slice_starts(pm_slice slice, const char *prefix)
     return pm_slice_has_prefix(slice, pm_slice_of(prefix));
 }
 
+/* Whether `name` ends with `suffix`, in either case. */
+bool pm_has_suffix(pm_slice name, const char *suffix);
+
 /* Eight bytes, the first one lowest. */
 static inline uint64_t pm_load_little_endian(const void *bytes)
 {

@@ -68,6 +68,14 @@ Test(gguf, names_what_is_wrong_with_the_layout)
     }
 }
 
+Test(gguf, tells_that_a_file_only_has_the_name)
+{
+    pm_tokenizer *tokenizer;
+    write_text("model.gguf", "version https://git-lfs.github.com/spec/v1\n");
+    MUST_REFUSE(pm_tokenizer_load("model.gguf", &tokenizer, &error), PM_ERR_FORMAT,
+                "model.gguf: this is not a GGUF file");
+}
+
 Test(gguf, leaves_the_tensors_unread)
 {
     size_t size;

@@ -126,6 +126,15 @@ def test_each_pre_tokenizer(check, pre):
     check(byte_level(pre), texts())
 
 
+@pytest.mark.parametrize("pre", [names[0] for names in FAMILIES])
+def test_no_pattern_runs_away_on_a_long_run(tmp_path, pre):
+    tokens = [*gguf_files.byte_tokens(), "xy"]
+    metadata = vocabulary(tokens, model="gpt2", pre=pre, merges=["x y"])
+    ours = Native(gguf_files.write(tmp_path / "vocabulary.gguf", metadata).read_bytes())
+    text = "z".join(character * 50_000 for character in "aA 1!~\n中\u0301\u3000")
+    assert bytes(ours.encode(text)) == text.encode()
+
+
 def test_the_manual_lists_each_pre_tokenizer():
     listed = re.findall(r"`(.+?)`", (ROOT / "docs/tokenizers.md").read_text())
     assert len(FAMILIES) == TABLES.split("models[]")[0].count(".patterns")

@@ -36,6 +36,7 @@
     "\\x{2F800}-\\x{2FA1F}"
 #define BLOOM " ?[^\\s()|.,!?\\u060C\\u06D4\\u0964\\u2026\\u3001\\u3002\\uFF0C]+"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): patterns are joined from parts */
 static const pm_gguf_family pre_tokenizers[] = {
     {"gpt-2 phi-2 mpt olmo jais trillion exaone4 gigachat mellum a.x-4.0 granite-docling ",
      .patterns = {GPT2}},
@@ -78,6 +79,7 @@ static const pm_gguf_family pre_tokenizers[] = {
     {"default ",
      .patterns = {"[\\p{P}$+<=>^~|]+", GPT2, "\\p{N}+", "[0-9]{3}"}},
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const pm_gguf_family models[] = {
     {"llama ", .kind = PM_GGUF_SENTENCEPIECE},

@@ -23,6 +23,15 @@ static pm_status read_token(pm_loader *loader, pm_slice spelling, int32_t id)
     return PM_OK;
 }
 
+/* An array by id may be absent, but not short. */
+static pm_status check_count(const pm_gguf_entry *by_id, size_t n_tokens, pm_error *error)
+{
+    if (!by_id->is_array || by_id->count >= n_tokens)
+        return PM_OK;
+    return PM_FAIL(error, PM_ERR_FORMAT, "%.*s has %zu values for %zu tokens", (int)by_id->key.size,
+                   by_id->key.data, by_id->count, n_tokens);
+}
+
 pm_status pm_load_gguf_tokens(pm_loader *loader, const pm_gguf_settings *settings)
 {
     const size_t count = settings->tokens.count;
@@ -30,11 +39,8 @@ pm_status pm_load_gguf_tokens(pm_loader *loader, const pm_gguf_settings *setting
         return PM_FAIL(loader->error, PM_ERR_FORMAT, "tokenizer.ggml.tokens is missing or empty");
     if (count >= PM_MAX_TOKENS)
         return PM_FAIL(loader->error, PM_ERR_LIMIT, "the tokens pass the limit of 2^24");
-    const pm_gguf_entry *by_id[] = {&settings->token_type, &settings->scores};
-    for (size_t i = 0; i < PM_COUNT(by_id); i++)
-        if (by_id[i]->is_array && by_id[i]->count < count)
-            return PM_FAIL(loader->error, PM_ERR_FORMAT, "%.*s has %zu values for %zu tokens",
-                           (int)by_id[i]->key.size, by_id[i]->key.data, by_id[i]->count, count);
+    PM_TRY(check_count(&settings->token_type, count, loader->error));
+    PM_TRY(check_count(&settings->scores, count, loader->error));
 
     PM_TRY(pm_allocated(pm_vocabulary_init(&loader->tokenizer->model.vocabulary, count),
                         loader->error));
@@ -179,7 +185,8 @@ static pm_status derive_merges(pm_loader *loader, const pm_gguf_settings *settin
     return status;
 }
 
-pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings, pm_gguf_kind kind)
+pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings,
+                              pm_gguf_kind kind)
 {
     pm_model *model = &loader->tokenizer->model;
     model->unknown = PM_GAP_ID;

@@ -25,18 +25,12 @@ static const struct setting {
     {"split.count", FIELD(split_count), false, 1 << PM_GGUF_UINT16, "a uint16"},
 };
 
-static bool ends_with(pm_slice text, const char *suffix)
-{
-    const size_t size = strlen(suffix);
-    return text.size >= size && pm_slice_is(pm_slice_after(text, text.size - size), suffix);
-}
-
 /* Whether a key under tokenizer.ggml leaves the ids of these kinds of vocabulary as they are. */
 static bool is_harmless(pm_slice key)
 {
     const pm_slice name = pm_slice_after(key, strlen(GGML("")));
-    return ends_with(name, "_token_id") || ends_with(name, "_token_ids") ||
-           (pm_slice_starts(name, "add_") && ends_with(name, "_token")) ||
+    return pm_has_suffix(name, "_token_id") || pm_has_suffix(name, "_token_ids") ||
+           (pm_slice_starts(name, "add_") && pm_has_suffix(name, "_token")) ||
            pm_gguf_lists("token_type_count suppress_tokens clean_spaces remove_extra_whitespaces "
                          "precompiled_charsmap normalizer.nfc normalizer.lowercase "
                          "normalizer.strip_accents ",

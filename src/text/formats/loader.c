@@ -45,7 +45,8 @@ static bool take_fingerprint(pm_loader *loader)
 
 static pm_status too_large(pm_error *error)
 {
-    return PM_FAIL(error, PM_ERR_LIMIT, "the tokenizer passes the limit of %d MiB",
+    return PM_FAIL(error, PM_ERR_LIMIT,
+                   "the tokenizer passes the limit of %d MiB, as only a GGUF file on a disk may",
                    MAX_FILE_SIZE >> 20);
 }
 
@@ -94,8 +95,12 @@ static pm_status load_whole_file(const char *path, pm_tokenizer **tokenizer, pm_
     if (cause)
         return cause == EFBIG ? too_large(error)
                               : pm_fail_io(error, cause, "read", "the tokenizer");
+    const bool is_gguf = pm_gguf_has_magic((pm_slice){json, size}); /* From a pipe. */
     const pm_status status = pm_tokenizer_parse(json, size, tokenizer, error);
     free(json);
+    if (status == PM_ERR_FORMAT && !is_gguf && pm_has_suffix(pm_slice_of(path), ".gguf"))
+        return PM_FAIL(error, status,
+                       "this is not a GGUF file; it may be a failed download or a Git LFS pointer");
     return status;
 }
 

@@ -26,13 +26,6 @@ typedef struct ancestor {
     const struct ancestor *parent;
 } ancestor;
 
-bool pm_has_suffix(pm_slice name, const char *suffix)
-{
-    const size_t size = strlen(suffix);
-    return name.size >= size &&
-           pm_slice_is_any_case(pm_slice_after(name, name.size - size), suffix);
-}
-
 static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -27,7 +27,4 @@ pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corp
                          pm_inputs *inputs, pm_error *error);
 void pm_inputs_free(pm_inputs *inputs);
 
-/* Whether `name` ends with `suffix`, in either case. */
-bool pm_has_suffix(pm_slice name, const char *suffix);
-
 #endif
