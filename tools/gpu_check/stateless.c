@@ -32,6 +32,7 @@ void check_mask(trial *t)
         args.max_history = one_in(t, 2) ? 0 : random_length(t);
         args.include_prompt = one_in(t, 2);
         args.skip_partial = one_in(t, 2);
+        args.offsets = maybe_integers(&m, "offsets", args.rows, 4, -1, 3);
         args.skip = mirror_add(&m, "skip", (size_t)args.rows, 1);
         args.statuses = maybe_integers(&m, "statuses", args.rows, 4, -1, -1);
 
@@ -112,6 +113,33 @@ static void add_settings(mirror *m, pm_draw_args *args)
     }
 }
 
+/* Gives each request one run of rows, as for drafts, and a ledger at any stage of its opening. */
+static void add_drafts_and_openings(mirror *m, pm_draw_args *args)
+{
+    trial *t = m->trial;
+    int32_t *requests = mirror_add(m, "runs", (size_t)args->rows, sizeof *requests);
+    int32_t *offsets = mirror_add(m, "offsets", (size_t)args->rows, sizeof *offsets);
+    int32_t *positions = mirror_add(m, "run positions", (size_t)args->rows, sizeof *positions);
+    for (int32_t row = 0, request = -1, offset = 0, first = 0; row < args->rows; row++, offset++) {
+        if (row == 0 || one_in(t, 3)) {
+            request++;
+            offset = 0;
+            first = one_in(t, 4) ? PM_MAX_OPENING - 2 : random_between(t, 0, 3);
+        }
+        requests[row] = request;
+        offsets[row] = one_in(t, 30) ? offset + 2 : offset;
+        positions[row] = first + offset;
+    }
+    const size_t entries = (size_t)args->num_requests * PM_MAX_OPENING;
+    args->openings = mirror_add(m, "openings", entries, sizeof *args->openings);
+    for (size_t i = 0; i < entries; i++)
+        args->openings[i] = (int16_t)random_between(t, -5, 60);
+    args->requests = requests;
+    args->offsets = offsets;
+    args->positions = args->positions ? positions : NULL;
+    args->position_type = PM_INT32;
+}
+
 static pm_draw_args random_draw_args(mirror *m, int32_t rows, int32_t vocab_size, int32_t width)
 {
     trial *t = m->trial;
@@ -142,6 +170,8 @@ static pm_draw_args random_draw_args(mirror *m, int32_t rows, int32_t vocab_size
     while (!args.positions && !args.history.tokens);
     args.skip = maybe_integers(m, "skip", rows, 1, 0, 1);
     args.use_key_b = maybe_integers(m, "use_key_b", rows, 1, 0, 1);
+    if (one_in(t, 3))
+        add_drafts_and_openings(m, &args);
 
     args.token_type = random_between(t, PM_INT32, PM_INT64);
     args.tokens = mirror_add(m, "tokens", (size_t)rows, pm_int_size(args.token_type));
