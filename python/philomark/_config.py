@@ -21,7 +21,7 @@ class _MisplacedError(TypeError, AttributeError):
     """A config was given to transformers. As an AttributeError, it lets `hasattr` say no."""
 
 
-def _override(value: Any, tokenizers: list[TokenizerFile]) -> bytes | None:
+def _override(name: str, value: Any, tokenizers: list[TokenizerFile]) -> bytes | None:
     """A setting as the library reads it. Each tokenizer in it joins `tokenizers`."""
 
     def plain(part: Any) -> Any:
@@ -32,7 +32,8 @@ def _override(value: Any, tokenizers: list[TokenizerFile]) -> bytes | None:
             return os.fspath(part)
         if hasattr(part, "tolist"):
             return part.tolist()
-        raise TypeError(f"a setting cannot be a {type(part).__name__}")
+        advice = ": give a path, or a tokenizer of transformers" if name == "tokenizer" else ""
+        raise TypeError(f"a setting cannot be a {type(part).__name__}{advice}")
 
     if value is None:
         return None
@@ -73,7 +74,7 @@ class Config:
 
     def _create(self, path: bytes | None, settings: dict[str, Any]) -> None:
         tokenizers: list[TokenizerFile] = []
-        overrides = tuple((name, _override(value, tokenizers)) for name, value in settings.items())
+        overrides = tuple((name, _override(name, settings[name], tokenizers)) for name in settings)
         self._adopt(_native.config_create(path, overrides), tokenizers)
         for message in _native.config_warnings(self._handle):
             warnings.warn(message, stacklevel=3)

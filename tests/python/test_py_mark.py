@@ -188,6 +188,9 @@ def test_a_marked_model_writes_no_unmarked_text(model, config):
     ("call", "advice"),
     [
         ("generate(pipeline, config, 'Once')", "mark(pipeline, config)"),
+        ("generate(model, config, 'Once')", "**tokenizer(text"),
+        ("generate(model, config, pipeline.tokenizer('A', return_tensors='pt'))", "**tokenizer("),
+        ("Config(key=KEY, tokenizer=model)", "a tokenizer of transformers"),
         ("generate('gpt2', config, PROMPT)", "from_pretrained"),
         ("generate(model, config, PROMPT, watermarking_config=config)", "mark(model, config)"),
         ("generate(model, config, PROMPT, generation_config=config)", "mark(model, config)"),

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -237,6 +237,19 @@ def run_marked(
     return output
 
 
+def _plain_generate(model: Any, inputs: Any, settings: dict[str, Any]) -> Any:
+    try:
+        return model.generate(*(() if inputs is None else (inputs,)), **settings)
+    except AttributeError as error:
+        # Only now, since a model with a generate of its own may take these.
+        if isinstance(inputs, str | list | Mapping):
+            raise TypeError(
+                f"inputs must be a tensor, not {type(inputs).__name__}: "
+                "call generate(model, config, **tokenizer(text, return_tensors='pt'))"
+            ) from error
+        raise
+
+
 def generate(
     model: Any,
     config: Config,
@@ -266,11 +279,10 @@ def generate(
             "call generate(AutoModelForCausalLM.from_pretrained(name), config, **inputs)"
         )
     require_config(config)
-    positional = () if inputs is None else (inputs,)
     return run_marked(
         model,
         config,
-        lambda **settings: model.generate(*positional, **settings),
+        lambda **settings: _plain_generate(model, inputs, settings),
         kwargs,
         num_valid_tokens=num_valid_tokens,
         default_opening_nats=0,
