@@ -1,22 +1,40 @@
-# Finds system libraries. A missing one stops the build with the name of its package.
+# Finds system libraries. Configuring goes on past a missing one, and ends by naming them all.
+
+function(pm_note_missing what debian_package)
+  set_property(GLOBAL APPEND PROPERTY PM_MISSING "${what}")
+  set_property(GLOBAL APPEND PROPERTY PM_MISSING_PACKAGES ${debian_package})
+endfunction()
+
+function(pm_report_missing)
+  get_property(missing GLOBAL PROPERTY PM_MISSING)
+  get_property(packages GLOBAL PROPERTY PM_MISSING_PACKAGES)
+  if(missing)
+    list(JOIN missing ", " missing)
+    list(REMOVE_DUPLICATES packages)
+    list(JOIN packages " " packages)
+    message(FATAL_ERROR "philomark did not find: ${missing}. On Debian or Ubuntu:\n"
+                        "  apt install ${packages}")
+  endif()
+endfunction()
+cmake_language(DEFER CALL pm_report_missing)
+
+# Defines the target PkgConfig::<name> for a pkg-config module.
+function(pm_require name module debian_package)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+  endif()
+  if(NOT ${name}_FOUND)
+    pm_note_missing(${module} ${debian_package})
+  endif()
+endfunction()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig)
 if(NOT PKG_CONFIG_FOUND)
-  message(FATAL_ERROR "philomark needs pkg-config. On Debian or Ubuntu: apt install pkg-config")
+  pm_note_missing(pkg-config pkg-config)
 endif()
-
-# Defines the target PkgConfig::<name> for a pkg-config module.
-function(pm_require name module debian_package)
-  pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
-  if(NOT ${name}_FOUND)
-    message(FATAL_ERROR
-            "philomark needs ${module}. On Debian or Ubuntu: apt install ${debian_package}")
-  endif()
-endfunction()
-
 find_package(OpenSSL 3 COMPONENTS Crypto)
 if(NOT OPENSSL_FOUND)
-  message(FATAL_ERROR "philomark needs OpenSSL 3. On Debian or Ubuntu: apt install libssl-dev")
+  pm_note_missing("OpenSSL 3" libssl-dev)
 endif()
 pm_require(yaml yaml-0.1 libyaml-dev)

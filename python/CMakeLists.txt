@@ -2,8 +2,8 @@
 
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
-  message(FATAL_ERROR "philomark's Python package needs Python 3.11 or later, with its headers. "
-                      "On Debian or Ubuntu: apt install python3-dev")
+  pm_note_missing("the headers of Python 3.11 or later" python3-dev)
+  return()
 endif()
 
 # <build>/python holds an importable package, for testing without a second build.
@@ -32,4 +32,8 @@ if(SKBUILD)
   add_dependencies(philomark_python philomark_cli)
   install(TARGETS philomark_python DESTINATION philomark COMPONENT python)
   install(TARGETS philomark_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  if(PHILOMARK_BUNDLED_LICENSES)
+    install(DIRECTORY ${PHILOMARK_BUNDLED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+            COMPONENT python)
+  endif()
 endif()

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 import zipfile
 
@@ -79,6 +81,21 @@ def test_the_wheel_holds_the_package_and_nothing_else(dist):
     assert not [name for name in names if name.endswith((".h", ".a", ".c", ".pyc"))]
 
 
+def test_the_wheel_holds_the_command_itself_and_libraries_that_export_little(dist, tmp_path):
+    """A script in the command's place would start slowly, and change how signals are handled."""
+    (wheel,) = dist.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    (data,) = tmp_path.glob("*.data")
+    assert (data / "scripts/philomark").read_bytes().startswith(b"\x7fELF")
+
+    def exported(library):
+        return run("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
+
+    assert exported(tmp_path / "philomark/_native.abi3.so") == ["PyInit__native"]
+    hooks = exported(data / "data/lib/philomark/libphilomark_preload.so")
+    assert hooks and all("_sampler_" in name for name in hooks)
+
+
 @pytest.mark.parametrize("source", ["wheel from the sdist", "git"])
 def test_an_installed_copy_does_the_main_job(source, repository, dist, letters, tmp_path):
     requirement = f"git+{repository.as_uri()}" if source == "git" else next(dist.glob("*.whl"))
@@ -92,8 +109,26 @@ def test_an_installed_copy_does_the_main_job(source, repository, dist, letters, 
     record = run(home / "bin/python", "-c", MAIN_JOB, letters, cwd=tmp_path)
     result = json.loads(run(command, "detect", "--tokenizer", letters, cwd=tmp_path, stdin=record))
     assert result["verdict"] == "watermarked" and result["num_tokens"] == 50
+    preloaded = run(command, "exec", "--launcher", "--", "printenv", "LD_PRELOAD", cwd=tmp_path)
+    assert preloaded.startswith(f"{home}/lib/philomark/")
 
 
-def test_a_missing_library_is_named_by_its_package(repository, tmp_path):
-    with pytest.raises(RuntimeError, match=r"apt\s+install\s+libyaml-dev"):
-        build(repository, "--wheel", "-o", tmp_path, PKG_CONFIG_LIBDIR=str(tmp_path))
+def test_every_missing_package_is_named_at_once(repository, tmp_path):
+    hidden = [f"-Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_{n}=ON" for n in ("OpenSSL", "Python")]
+    with pytest.raises(RuntimeError) as caught:
+        build(repository, "--wheel", "-o", tmp_path, *hidden, PKG_CONFIG_LIBDIR=str(tmp_path))
+    output = str(caught.value)
+    assert output.count("CMake Error") == 1
+    missing = re.search(r"did not find.*?apt install ([^\n]*)", output, re.S)[1].split()
+    assert {"libssl-dev", "libyaml-dev", "libevent-dev", "python3-dev"} <= set(missing)
+    assert len(missing) == len(set(missing))
+
+    # The list for a machine on which CMake cannot even start must not fall behind.
+    settings = tomllib.loads((repository / "pyproject.toml").read_text())["tool"]["scikit-build"]
+    assert set(missing) <= set(settings["messages"]["after-failure"].split())
+
+
+def test_only_what_is_missing_is_named(repository, tmp_path):
+    line = ["cmake", "-S", repository, "-B", tmp_path, "-DPHILOMARK_CUDA=OFF"]
+    with pytest.raises(RuntimeError, match=r"apt install libssl-dev\n"):
+        run(*line, "-DCMAKE_DISABLE_FIND_PACKAGE_OpenSSL=ON")

@@ -37,7 +37,7 @@ def test_parallel_workers_collect_the_same_tests():
 
 
 @pytest.mark.parametrize(
-    "arguments", ["test --fast", "test two words", "test a|b", "format src", "nothing"]
+    "arguments", ["test --fast", "test two words", "test a|b", "format src", "wheel now", "nothing"]
 )
 def test_wrong_usage_is_refused(arguments):
     done = subprocess.run([ROOT / "tools/run", *arguments.split()], capture_output=True, text=True)
