@@ -97,9 +97,7 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
     PM_TRY(check_arrays(args, workspace, stream, error));
     pm_arena arena = {static_cast<char *>(workspace), 0};
     Batch batch = {};
-    const bool may_tally = pm_call_has_penalties(args);
-    batch.draws =
-        take_draws(&arena, args->rows, 1, args->vocab_size, may_tally ? args->history.stride : 0);
+    batch.draws = take_draws(&arena, args->rows, 1, args->vocab_size, pm_longest_tally(args));
     batch.args.rows = args->rows;
     batch.args.token_type = args->token_type;
     batch.args.tokens = args->tokens;
@@ -107,7 +105,7 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
     batch.args.statuses = args->statuses;
 
     const int64_t tally_size = args->history.stride + tally_words(args->vocab_size);
-    const int threads = may_tally ? search_threads(args->rows, tally_size) : WARP;
+    const int threads = pm_call_has_penalties(args) ? search_threads(args->rows, tally_size) : WARP;
     DrawJob job = {*args, *mark, batch.draws};
     const pm_status planned = launch(plan_draws, {args->rows, threads}, job, stream, error);
     explicit_bzero(&job.mark, sizeof job.mark);

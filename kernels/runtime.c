@@ -24,7 +24,7 @@ static pm_status check_place(const pm_cuda_array *array, int device, void *strea
     struct cudaPointerAttributes place;
     const cudaError_t result = cudaPointerGetAttributes(&place, array->start);
     const pm_status status = pm_cuda_status(result, "look up an array's place", error);
-    /* What cudaMallocAsync gives out in a capture has no place until the graph runs. */
+    /* What cudaMallocAsync gives out in a capture may have no place until the graph runs. */
     if ((status != PM_OK || place.type == cudaMemoryTypeUnregistered) && is_capturing(stream))
         return PM_OK;
     PM_TRY(status);

@@ -128,7 +128,7 @@ typedef struct pm_mask_args {
     /** Optional. Gives the four settings from `context_width` on, which must then be 0. */
     const struct pm_config *config;
     const char *profile;    /**< The name of the config's profile. Default: the active one. */
-    const int32_t *offsets; /**< [rows]; optional: the drafts before each row. */
+    const int32_t *offsets; /**< [rows]; optional: the drafts before each. Needs `requests`. */
 } pm_mask_args;
 
 /** The bytes of workspace that pm_mask needs for these arguments. */
@@ -162,7 +162,7 @@ typedef struct pm_draw_args {
 
     /* For unmarked rows and for routing. A history can stand in for the positions. */
     const uint64_t *seeds; /**< [requests] */
-    const void *positions; /**< [rows]: the number of tokens generated so far. */
+    const void *positions; /**< [rows]: the tokens generated so far, drafts included. */
     pm_int_type position_type;
     pm_int_type token_type; /**< Of `tokens`. */
 
@@ -180,7 +180,7 @@ typedef struct pm_draw_args {
     pm_row_status *statuses; /**< Out, [rows]; optional. */
 
     const char *profile;    /**< The name of the profile to mark with. Default: the active one. */
-    const int32_t *offsets; /**< [rows]; optional: the drafts before each row. */
+    const int32_t *offsets; /**< [rows]; optional: the drafts before each. Needs `requests`. */
     int16_t *openings;      /**< In and out, [requests, PM_MAX_OPENING]; optional. Needs seeds. */
 } pm_draw_args;
 
@@ -198,8 +198,8 @@ PM_API pm_status pm_draw_workspace(const pm_draw_args *args, size_t *size, pm_er
  * PM_ADVISED_OPENING_NATS if that is unset. A draw reads the entry of the position before its own,
  * and writes in its own how many eighths of a nat are left. So a draw that the engine discards
  * leaves no trace, and a request's entries need no clearing if it begins at position 0. If it
- * begins later, restore them, or zero them to end its opening. A request's rows must follow each
- * other, in the order of their offsets.
+ * begins later, restore them, or zero them to end its opening. A request with several rows needs
+ * `offsets`, and the rows must follow each other in that order.
  */
 PM_API pm_status pm_draw(const struct pm_config *config, const pm_draw_args *args, void *workspace,
                          size_t workspace_size, void *stream, pm_error *error);

@@ -1,6 +1,7 @@
 /* pm_mask, pm_draw and pm_draft. Every array is borrowed, and its size checked. */
 #include "arrays.h"
 #include "config/config.h"
+#include "embed/rows.h"
 
 /* What the three calls share: where they run, and whose rows they serve. */
 typedef struct call {
@@ -199,8 +200,7 @@ static bool borrow_settings(call *self, PyObject *settings, pm_draw_args *args)
 
 static pm_status size_draw(call *self, pm_draw_args shape)
 {
-    if (!shape.repetition_penalties && !shape.frequency_penalties && !shape.presence_penalties)
-        shape.history.stride = 0;
+    shape.history.stride = pm_longest_tally(&shape);
     return pm_draw_workspace(&shape, &self->workspace_size, &self->error);
 }
 

@@ -1,7 +1,6 @@
 """One stateless call: where it runs, and its arrays in the forms that the extension takes."""
 
 import functools
-import numbers
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -23,14 +22,30 @@ def _is_on_gpu(array: object) -> bool:
 
 
 def _to_host_array(values: Any, name: str, dtype: str) -> Array:
-    """Changes the type, but never a whole number's value."""
-    array = np.asarray(values.detach() if is_tensor(values) else values)
+    """Refuses a fraction for a whole number, and an int32 that does not fit."""
+    array = np.asarray(values)
     if dtype == "int32":
-        return integers(array, name, max(array.ndim, 1))
+        return integers(array, name, array.ndim)
     kinds = {"bool": "biu", "int64": "iu", "float32": "fiu"}[dtype]
     if array.size and array.dtype.kind not in kinds:
         raise TypeError(f"{name} must hold {dtype}, not {array.dtype}")
-    return np.ascontiguousarray(array, dtype)
+    return np.asarray(array, dtype, order="C")
+
+
+def _convert_tensor(values: Array, name: str, dtype: str) -> Array:
+    """Looks at no value, since that would wait for a GPU."""
+    if values.is_floating_point() and dtype != "float32":
+        raise TypeError(f"{name} must hold {dtype}, not {values.dtype}")
+    if dtype == "int32":  # Saturate, so that a wild number stays wild and fails its row.
+        values = values.long().clamp(-(2**31), 2**31 - 1)
+    return values.to(_torch_type(dtype)).contiguous()
+
+
+def _check_shape(array: Array, name: str, length: int, ndim: int) -> None:
+    """The extension counts the entries, which settles a second dimension."""
+    if array.ndim != ndim or len(array) != length:
+        shape = f"[{length}]" if ndim == 1 else f"[{length}, ...]"
+        raise InputError(f"{name} must have the shape {shape}, not {list(array.shape)}")
 
 
 class Call:
@@ -53,16 +68,14 @@ class Call:
     def _place(array: Array) -> str:
         return str(array.device) if is_tensor(array) else "cpu"
 
-    def in_place(self, array: Array, name: str, *, written: bool = False) -> Any:
-        """An array that is too large to convert, or that the call writes, or None."""
+    def in_place(self, array: Array, name: str) -> Any:
+        """An array that is too large to convert, or None."""
         if array is None:
             return None
         if is_tensor(array):
             is_here = array.is_cuda if self._on_gpu else array.is_cpu
         elif isinstance(array, np.ndarray):
             is_here = not self._on_gpu
-            if written and not array.flags.writeable:
-                raise InputError(f"{name} is read-only")
         else:
             raise TypeError(f"{name} must be an array or a tensor, not {type(array).__name__}")
         if not is_here:
@@ -71,30 +84,33 @@ class Call:
         self._kept.append(array)
         return view(array)
 
-    def read(self, values: Any, name: str, dtype: str, count: int) -> Any:
-        """A small input, or None. It is converted if need be, and one number is for all `count`."""
+    def write(self, array: Array, name: str, length: int, ndim: int = 1) -> Any:
+        """An array that the call writes, or None."""
+        viewed = self.in_place(array, name)
+        if array is not None:
+            _check_shape(array, name, length, ndim)
+        if isinstance(array, np.ndarray) and not array.flags.writeable:
+            raise InputError(f"{name} is read-only")
+        return viewed
+
+    def read(self, values: Any, name: str, dtype: str, length: int, ndim: int = 1) -> Any:
+        """A small input, or None. It is converted if need be, and one number stands for all."""
         if values is None:
             return None
-        if isinstance(values, numbers.Number | np.bool_):
-            values = np.full(count, values)
-        elif is_tensor(values) and values.is_cuda == self._on_gpu:
-            if values.dtype == _torch_type(dtype):
-                return self.in_place(values.contiguous(), name)
-            if self._on_gpu:
-                return self.in_place(self._convert_on_gpu(values, name, dtype), name)
-        elif _is_on_gpu(values):
-            return self.in_place(values, name)  # Refuses it: a copy would wait for the GPU.
-        array = _to_host_array(values, name, dtype)
-        if isinstance(self._memory, CudaArrays):
-            array = self._memory.upload(array, name)
-        return self.in_place(array, name)
-
-    def _convert_on_gpu(self, values: Array, name: str, dtype: str) -> Array:
-        if dtype == "int32":
-            return self._memory.integers(values, name, ndim=values.ndim)
-        if values.is_floating_point() and dtype != "float32":
-            raise TypeError(f"{name} must hold {dtype}, not {values.dtype}")
-        return values.to(_torch_type(dtype)).contiguous()
+        if not is_tensor(values) or (self._on_gpu and values.is_cpu):
+            values = _to_host_array(values, name, dtype)
+            if values.ndim == 0:
+                number, values = values.item(), self._memory.empty((length,), dtype)
+                values[...] = number
+            elif isinstance(self._memory, CudaArrays):
+                values = self._memory.upload(values, name)
+        elif (
+            values.dtype != _torch_type(dtype) or values.ndim != ndim or not values.is_contiguous()
+        ):
+            values = _convert_tensor(values, name, dtype)
+            values = values.expand(length).contiguous() if values.ndim == 0 else values
+        _check_shape(values, name, length, ndim)
+        return self.in_place(values, name)
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
         return self._memory.like(self._main, self._memory.empty(shape, dtype))

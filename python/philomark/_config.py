@@ -148,5 +148,5 @@ class Config:
 def require_config(config: object) -> None:
     if not isinstance(config, Config):
         is_path = isinstance(config, str | os.PathLike)
-        advice = "read a file with philomark.Config.load(path)" if is_path else "it comes second"
-        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}: {advice}")
+        advice = ": read a file with philomark.Config.load(path)" if is_path else ""
+        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}{advice}")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import TokenIds, integers, is_tensor
-from ._config import Config
+from ._config import Config, require_config
 from ._errors import InputError
 
 Answer: TypeAlias = str | bytes | bytearray | memoryview | TokenIds
@@ -70,8 +70,7 @@ class Detector:
     """
 
     def __init__(self, config: Config) -> None:
-        if not isinstance(config, Config):
-            raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
+        require_config(config)
         self._original = _native.detector_create(config._handle)
         # A C detector serves one thread at a time, so each call takes an idle one or a new clone.
         self._idle = [self._original]

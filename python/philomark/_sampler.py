@@ -11,13 +11,16 @@ import numpy as np
 
 from . import _native
 from ._arrays import Array, TokenIds, describe, integers, positive
-from ._config import Config
+from ._config import Config, require_config
 from ._errors import InputError, RowError, StateError
 from ._memory import CudaMemory, HostMemory, contiguous_copy, view
 
 
 def backends() -> list[str]:
-    """The back ends that this build can use on this machine. All draw the same token."""
+    """The back ends that this build can use on this machine. All draw the same token.
+
+    Where there is a GPU, this loads a kernel on the current one, which takes some of its memory.
+    """
     usable = []
     for name in _native.backend_names():
         try:
@@ -106,8 +109,7 @@ class Sampler:
         profile: str | None = None,
         default_opening_nats: int = 0,
     ) -> None:
-        if not isinstance(config, Config):
-            raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
+        require_config(config)
         if device is not None and backend != "cuda":
             raise InputError("device needs backend='cuda'")
         if max_draft is None and backend != "cuda":

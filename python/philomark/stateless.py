@@ -12,7 +12,8 @@ follow each other, with the `offsets` 0, 1, 2 and so on.
 raises `RowError` on the CPU. On a GPU, only `statuses` tells a failed row from token 0.
 """
 
-import numbers
+import operator
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, positive
 from ._call import Call
-from ._config import Config
+from ._config import Config, require_config
 from ._errors import InputError
 from ._memory import contiguous_copy
 
@@ -49,20 +50,30 @@ def _batch(
         call.in_place(tokens, "the history"),
         call.read(prompt_lengths, "prompt_lengths", "int32", count),
         call.read(total_lengths, "total_lengths", "int32", count),
-        call.in_place(statuses, "statuses", written=True),
+        call.write(statuses, "statuses", rows),
     )
 
 
-def _handle(config: Config) -> "_native.ConfigHandle":
-    if not isinstance(config, Config):
-        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
-    return config._handle
+def _tokens_of(history: History) -> Array:
+    if not isinstance(history, History):
+        raise TypeError(f"history must be a stateless.History, not {type(history).__name__}")
+    return history.tokens
 
 
-def _count_requests(rows: int, per_request: tuple[Any, ...]) -> int:
-    """For a draw without a history: the length of the first array that has one entry a request."""
-    arrays = (a for a in per_request if a is not None and not isinstance(a, numbers.Number))
-    return next(map(len, arrays), rows)
+def _length(arrays: tuple[Any, ...], default: int) -> int:
+    """That of the first which is neither None nor one number."""
+    sized = (a for a in arrays if isinstance(a, Sized) and getattr(a, "ndim", 1) > 0)
+    return next(map(len, sized), default)
+
+
+def _seeds(seeds: Any) -> Any:
+    """NumPy would make floats of a list with both a large seed and a negative or a small one."""
+    if not isinstance(seeds, list | tuple):
+        return seeds
+    numbers = [operator.index(seed) for seed in seeds]
+    if not all(-(2**63) <= number < 2**64 for number in numbers):
+        raise InputError("seeds holds a number that does not fit 64 bits")
+    return np.array([number % 2**64 for number in numbers], np.uint64)
 
 
 def mask(
@@ -82,18 +93,19 @@ def mask(
     The settings are those of `profile`, by default the active one. The other arguments are as in
     `draw`.
     """
-    call = Call(history[0], "the history", backend)
-    count = len(history[0])
-    rows = count if requests is None else len(requests)
+    require_config(config)
+    call = Call(_tokens_of(history), "the history", backend)
+    count = len(history.tokens)
+    rows = _length((requests,), count)
     if out is None:
         out = call.empty((rows,), "bool")
     arrays = (
-        call.read(contexts, "contexts", "int64", rows),
+        call.read(contexts, "contexts", "int64", rows, ndim=2),
         call.read(offsets, "offsets", "int32", rows),
-        call.in_place(out, "out", written=True),
+        call.write(out, "out", rows),
     )
     batch = _batch(call, rows, count, requests, history, statuses)
-    return call.run(_native.stateless_mask, batch, _handle(config), profile, arrays, result=out)
+    return call.run(_native.stateless_mask, batch, config._handle, profile, arrays, result=out)
 
 
 def draw(
@@ -125,11 +137,12 @@ def draw(
     """Return an int64 token for each row of `logits[rows, vocab_size]`, marked under `profile`.
 
     For each row: `requests` and `offsets` (int32); `skip` (bool), to draw it unmarked; and in place
-    of a history, `contexts[rows, context_width]`, padded on the left with -1, and `positions` (both
-    int64).
+    of a history, `contexts[rows, context_width]`, padded on the left with -1, and `positions`,
+    which count the drafts too (both int64).
 
     For each request: `seeds` (int64), for what is drawn without the key; and the settings (float32,
     but int32 for `top_k`). A setting that is None is off: the config's `sampling` is not used.
+    `top_p` is clamped to [0, 1]. A greedy row cannot be marked, and gives no warning here.
 
     Answers have a free opening only with `openings`, an int16 array of `[requests, MAX_OPENING]` in
     which the call keeps what is left of it after each position. A discarded draw leaves no trace
@@ -138,6 +151,7 @@ def draw(
     With `return_probabilities` the result is a pair: the tokens, and the probability of each after
     every filter.
     """
+    require_config(config)
     call = Call(logits, "the logits", backend)
     settings = {
         "temperature": temperature,
@@ -149,25 +163,23 @@ def draw(
         "presence_penalty": presence_penalty,
     }
     rows = len(logits)
-    per_request = (history and history[0], seeds, openings, *settings.values())
-    count = _count_requests(rows, per_request)
-    if isinstance(seeds, list | tuple):
-        seeds = np.array([seed % 2**64 for seed in seeds], np.uint64)
+    tokens = None if history is None else _tokens_of(history)
+    count = _length((tokens, seeds, openings, *settings.values()), rows)
     if out is None:
         out = call.empty((rows,), "int64")
     chances = call.empty((rows,), "float32") if return_probabilities else None
     arrays = (
-        call.read(contexts, "contexts", "int64", rows),
+        call.read(contexts, "contexts", "int64", rows, ndim=2),
         call.read(offsets, "offsets", "int32", rows),
         call.read(positions, "positions", "int64", rows),
         call.read(skip, "skip", "bool", rows),
-        call.read(seeds, "seeds", "int64", count),
+        call.read(_seeds(seeds), "seeds", "int64", count),
         tuple(
             call.read(values, name, "int32" if name == "top_k" else "float32", count)
             for name, values in settings.items()
         ),
-        call.in_place(openings, "openings", written=True),
-        call.in_place(out, "out", written=True),
+        call.write(openings, "openings", count, ndim=2),
+        call.write(out, "out", rows),
         call.in_place(chances, "probabilities"),
     )
     batch = _batch(call, rows, count, requests, history, statuses)
@@ -176,7 +188,7 @@ def draw(
         rest = call.in_place(source, "the logits"), from_probabilities, arrays
         result = (out, chances) if return_probabilities else out
         return call.run(
-            _native.stateless_draw, batch, _handle(config), profile, *rest, result=result
+            _native.stateless_draw, batch, config._handle, profile, *rest, result=result
         )
 
     try:
@@ -204,9 +216,9 @@ def draft(
     """
     if not 0 <= max_draft <= _native.MAX_DRAFT:
         raise InputError(f"max_draft must be from 0 to {_native.MAX_DRAFT}, not {max_draft}")
-    call = Call(history[0], "the history", backend)
-    count = len(history[0])
-    rows = count if requests is None else len(requests)
+    call = Call(_tokens_of(history), "the history", backend)
+    count = len(history.tokens)
+    rows = _length((requests,), count)
     result = call.empty((rows, max_draft), "int64"), call.empty((rows,), "int32")
     arrays = (
         call.read(caps, "caps", "int32", rows),

@@ -71,6 +71,13 @@ pm_status pm_check_history(const pm_history *history, pm_error *error)
     return pm_check_int_type("history.type", history->type, error);
 }
 
+pm_status pm_check_offsets(const int32_t *offsets, const int32_t *requests, pm_error *error)
+{
+    if (offsets && !requests)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "offsets need requests, to tell whose each row is");
+    return PM_OK;
+}
+
 pm_status pm_check_workspace(const void *workspace, size_t size, size_t needed, pm_error *error)
 {
     if (needed == 0 || (workspace && size >= needed))

@@ -23,6 +23,7 @@ pm_status pm_check_given(const char *name, const void *pointer, pm_error *error)
 pm_status pm_check_int_type(const char *name, pm_int_type type, pm_error *error);
 pm_status pm_check_logit_type(pm_logit_type type, pm_error *error);
 pm_status pm_check_history(const pm_history *history, pm_error *error);
+pm_status pm_check_offsets(const int32_t *offsets, const int32_t *requests, pm_error *error);
 pm_status pm_check_workspace(const void *workspace, size_t size, size_t needed, pm_error *error);
 
 /* Replaces PM_BACKEND_AUTO by what it stands for, and checks that the result can run. */

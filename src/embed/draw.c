@@ -38,6 +38,7 @@ static pm_status complete_arrays(pm_draw_args *args, const pm_mark *mark, pm_err
     PM_TRY(pm_check_given("tokens", args->tokens, error));
     PM_TRY(pm_check_int_type("token_type", args->token_type, error));
     PM_TRY(pm_check_int_type("position_type", args->position_type, error));
+    PM_TRY(pm_check_offsets(args->offsets, args->requests, error));
     PM_TRY(pm_complete_contexts(&args->contexts, mark->context_width, error));
 
     const bool has_history = args->history.tokens;
@@ -62,8 +63,7 @@ static pm_status check_workspace(const pm_draw_args *args, const void *workspace
                                  pm_error *error)
 {
     pm_draw_args shape = *args;
-    if (!pm_call_has_penalties(args))
-        shape.history.stride = 0;
+    shape.history.stride = pm_longest_tally(args);
     return pm_check_workspace(workspace, size, workspace_for(&shape), error);
 }
 

@@ -16,11 +16,13 @@ typedef struct pm_ledger_row {
     int32_t left;   /* the eighths left before the first of those */
 } pm_ledger_row;
 
-/* Whether the `offset` rows before `row` are its request's, from offset 0 up. */
+/* Whether `row` comes after exactly `offset` rows of its request, from offset 0 up. */
 PM_INLINE bool pm_follows_its_drafts(const pm_draw_args *args, int32_t row, int32_t offset)
 {
-    if (offset > row || (offset > 0 && !args->requests))
+    if (offset > row)
         return false;
+    if (offset == 0)
+        return row == 0 || !args->requests || args->requests[row - 1] != args->requests[row];
     for (int32_t back = 1; back <= offset; back++)
         if (args->requests[row - back] != args->requests[row] ||
             args->offsets[row - back] != offset - back)

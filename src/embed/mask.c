@@ -79,6 +79,7 @@ pm_status pm_mask(const pm_mask_args *args, void *workspace, size_t workspace_si
         return PM_OK;
     PM_TRY(pm_check_history(&call.history, error));
     PM_TRY(pm_complete_contexts(&call.contexts, call.context_width, error));
+    PM_TRY(pm_check_offsets(call.offsets, call.requests, error));
     PM_TRY(pm_check_given("skip", call.skip, error));
     PM_TRY(pm_check_workspace(workspace, workspace_size, workspace_for(&call), error));
     if (call.backend == PM_BACKEND_CUDA)

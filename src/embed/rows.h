@@ -80,6 +80,12 @@ PM_INLINE bool pm_call_has_penalties(const pm_draw_args *args)
     return args->repetition_penalties || args->frequency_penalties || args->presence_penalties;
 }
 
+/* The most earlier tokens that a row must count, which decides the size of a workspace. */
+PM_INLINE int64_t pm_longest_tally(const pm_draw_args *args)
+{
+    return pm_call_has_penalties(args) ? args->history.stride : 0;
+}
+
 PM_INLINE pm_row_status pm_request_sampling(const pm_draw_args *args, int32_t request,
                                             pm_sampling_params *sampling)
 {

@@ -68,6 +68,7 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     *sampler = NULL;
     PM_TRY(complete_options(&complete, options, error));
     PM_TRY(pm_config_marking_profile(config, complete.profile, &profile, error));
+    PM_TRY(pm_backend_check(complete.backend, error));
     complete.profile = NULL; /* the caller's string need not outlive this call */
 
     pm_sampler *made = calloc(1, bytes_for(&complete));

@@ -172,17 +172,16 @@ Test(engines, an_opening_ends_at_its_longest)
 
 Test(engines, a_draft_out_of_place_fails_its_row_and_leaves_the_ledger)
 {
-    const pm_row_status expected[] = {
-        PM_ROW_OK,          PM_ROW_OK, PM_ROW_BAD_SETTING, PM_ROW_BAD_SETTING,
-        PM_ROW_BAD_SETTING, PM_ROW_OK, PM_ROW_BAD_SETTING, PM_ROW_NOTHING_TO_DRAW};
+    const pm_row_status ok = PM_ROW_OK, bad = PM_ROW_BAD_SETTING;
+    const pm_row_status expected[] = {ok, ok, bad, bad, bad, ok, bad, PM_ROW_NOTHING_TO_DRAW, bad};
     FOR_EACH_BACKEND (backend) {
         engine self = {.config = config_of("profiles: [{name: tenant, key: 2}]")};
         build(&self, backend);
-        self.draw.rows = 8;
-        self.draw.requests = SHARE(backend, int32_t, 0, 0, 0, 1, 1, 2, 2, 1);
-        self.draw.offsets = SHARE(backend, int32_t, 0, 1, 3, 1, -1, 0, 1, 0);
+        self.draw.rows = 9;
+        self.draw.requests = SHARE(backend, int32_t, 0, 0, 0, 1, 1, 2, 2, 1, 1);
+        self.draw.offsets = SHARE(backend, int32_t, 0, 1, 3, 1, -1, 0, 1, 0, 0);
         self.draw.top_ps = NULL;
-        self.draw.statuses = SHARE_ZEROS(backend, pm_row_status, 8);
+        self.draw.statuses = SHARE_ZEROS(backend, pm_row_status, 9);
         memcpy(self.total_lengths, (int32_t[]){3, 3, STRIDE}, sizeof(int32_t[REQUESTS]));
         for (int32_t token = 0; token < VOCAB_SIZE; token++)
             self.logits[7 * VOCAB_SIZE + token] = NAN;
@@ -213,6 +212,9 @@ Test(engines, wrong_calls_are_refused_by_name)
     draw->seeds = NULL;
     MUST_REFUSE(pm_draw(self.config, draw, NULL, 0, NULL, &error), PM_ERR_ARGUMENT,
                 "an opening needs seeds");
+    draw->requests = NULL;
+    MUST_REFUSE(pm_draw(self.config, draw, NULL, 0, NULL, &error), PM_ERR_ARGUMENT,
+                "need requests");
     draw->profile = "other";
     MUST_REFUSE(pm_draw(self.config, draw, NULL, 0, NULL, &error), PM_ERR_CONFIG, "\"other\"");
 }

@@ -27,9 +27,12 @@ Test(cuda_errors, card_without_code_in_the_build)
     cr_expect_eq(pm_backend_check(PM_BACKEND_CUDA, &error), PM_OK);
     emulator_allow_launches(0);
     expect_refusal(pm_backend_check(PM_BACKEND_CUDA, &error), PM_ERR_UNSUPPORTED, "too old");
+    pm_sampler *other = NULL;
+    expect_refusal(pm_sampler_create(config, &options, &other, &error), PM_ERR_UNSUPPORTED,
+                   "too old");
 }
 
-/* The runtime knows as little of memory that a graph will allocate as it does of the host's. */
+/* Host memory stands in for what a graph will allocate: the runtime can place neither. */
 Test(cuda_errors, memory_without_a_place_is_taken_in_a_capture)
 {
     static float unknown[ROOM];
@@ -62,6 +65,7 @@ Test(cuda_errors, host_pointer_in_a_stateless_call)
     EXPECT_HOST_POINTER_REFUSED(draw, tokens, call_draw());
     EXPECT_HOST_POINTER_REFUSED(draw, top_ps, call_draw());
     EXPECT_HOST_POINTER_REFUSED(draw, history.total_lengths, call_draw());
+    draw.requests = mask.requests = draw.logits; /* zeros */
     EXPECT_HOST_POINTER_REFUSED(draw, offsets, call_draw());
     EXPECT_HOST_POINTER_REFUSED(mask, offsets, call_mask());
     EXPECT_HOST_POINTER_REFUSED(mask, history.tokens, call_mask());

@@ -19,7 +19,7 @@ Test(cuda_launches, stateless_calls)
     draw.seeds = draw.logits; /* zeros */
     draw.openings = pm_test_device_alloc(sizeof(int16_t) * PM_MAX_OPENING * (size_t)draw.rows);
     expect_launches(call_draw(), 3);
-    draw.offsets = draw.logits;
+    draw.offsets = draw.requests = draw.logits;
     expect_launches(call_draw(), 4);
     pm_test_device_free(draw.openings);
     expect_launches(call_draft(), 1);

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tools.bench.llama_server import serve
 
 import philomark
-from tools.bench.llama_server import serve
 
 pytestmark = pytest.mark.slow
 

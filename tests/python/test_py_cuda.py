@@ -1,5 +1,8 @@
 """torch's CUDA tensors and streams. All but the last tests need a GPU."""
 
+import os
+import subprocess
+import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -77,6 +80,14 @@ def test_a_captured_step_advances_at_each_replay(config, golden):
     for expected in golden:
         graph.replay()
         assert tokens.item() == expected
+
+
+@needs_gpu
+def test_a_captured_step_takes_memory_from_cudamallocasync():
+    """torch reads its choice of allocator once, so this needs a process of its own."""
+    test = f"{__file__}::{test_a_captured_step_advances_at_each_replay.__name__}"
+    environment = os.environ | {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=environment, check=True)
 
 
 @needs_gpu

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tests.python.engine import RING, serve
+from engine import RING, serve
 
 import philomark
 from philomark import Config, RowStatus, Sampler, stateless
@@ -29,6 +29,27 @@ def test_contexts_stand_in_for_a_history(config, golden):
     assert (tokens.dtype, tokens.tolist(), set(chances)) == (np.int64, golden, {1 / 16})
 
 
+def test_rows_with_offsets_verify_drafts(golden):
+    config = Config(key=42, opening_nats=0)
+    history = History(np.int32([[9, *golden]]), 1, 6)
+    rows = {"requests": [0] * 4, "offsets": range(4)}
+    assert not stateless.mask(config, history, **rows).any()
+    assert (
+        stateless.draw(config, np.zeros((4, 16), np.float32), history, **rows).tolist()
+        == golden[5:9]
+    )
+
+
+def test_positions_decide_the_unmarked_draws(config):
+    sampler = Sampler(config, 99)
+    sampler.start(0, seed=7, watermark=False)
+    weights = np.linspace(0, 1, 99, dtype=np.float32)
+    expected = [sampler.step(weights[None], from_probabilities=True)[0] for _ in range(9)]
+    given = {"contexts": np.full((9, 4), -1), "positions": range(9), "skip": True, "seeds": 7}
+    drawn = stateless.draw(config, np.tile(weights, (9, 1)), from_probabilities=True, **given)
+    assert drawn.tolist() == expected
+
+
 def test_small_arrays_are_converted_and_a_number_stands_for_all():
     config = Config(key=42, algorithm="dual_key_gumbel", alpha=0.5)
     logits = np.random.default_rng(0).normal(size=(30, 99)).astype(np.float32)
@@ -45,7 +66,11 @@ def test_small_arrays_are_converted_and_a_number_stands_for_all():
         temperature=np.full(30, 0.5, np.float32),
     )
     assert draw(logits, skip=skip, seeds=2**64 - 1, top_k=50, temperature=0.5) == exact
-    others = {"seeds": [2**64 - 1, -1] * 15, "top_k": np.full(30, 50), "temperature": [0.5] * 30}
+    others = {
+        "seeds": [np.uint64(2**64 - 1), np.int64(-1)] * 15,
+        "top_k": np.full(30, 50),
+        "temperature": [0.5] * 30,
+    }
     assert draw(np.asfortranarray(logits), skip=list(skip), **others) == exact
     assert draw(logits, skip=skip, seeds=0, top_k=50, temperature=0.5) != exact
 
@@ -98,19 +123,29 @@ def read_only(array):
         ({"history": fresh(0)}, "no requests"),
         ({"history": History(np.zeros((2, 8)), 0, 0)}, "int32"),
         ({"history": History(np.zeros((2, 8), np.int32)[:, :4], 0, 0)}, "contiguous"),
-        ({"history": History(np.zeros((2, 8), np.int32), [0], 0)}, "prompt_lengths has 1"),
+        (
+            {"history": History(np.zeros((2, 8), np.int32), [0], 0)},
+            r"prompt_lengths must have the shape \[2\]",
+        ),
         ({"history": History(np.zeros((2, 8), np.int32), 0, 9)}, "out of range"),
         ({"contexts": np.zeros((2, 5), np.int64)}, "context_width"),
         ({"requests": [0, 2]}, "out of range"),
         ({"requests": [0, 2**32]}, "32 bits"),
         ({"top_k": 0.5}, "integers"),
-        ({"top_p": [0.5]}, "top_p has 1 entries, but needs 2"),
+        ({"top_p": [0.5]}, r"top_p must have the shape \[2\], not \[1\]"),
         ({"skip": True}, "needs seeds"),
         ({"seeds": 0.5}, "seeds must hold int64"),
         ({"seeds": 1, "openings": np.zeros((2, 256), np.int32)}, "int16"),
-        ({"seeds": 1, "openings": np.zeros((1, 256), np.int16)}, "MAX_OPENING"),
+        ({"seeds": 1, "openings": np.zeros((2, 255), np.int16)}, "MAX_OPENING"),
+        ({"seeds": 1, "openings": np.zeros((256, 2), np.int16)}, "openings must have the shape"),
+        ({"contexts": np.zeros((4, 2), np.int64)}, "contexts must have the shape"),
+        ({"top_p": np.ones((2, 1))}, "top_p must have the shape"),
+        ({"seeds": [0.3, 0.8]}, "integer"),
+        ({"seeds": [0, 2**64]}, "64 bits"),
+        ({"offsets": [0, 1]}, "need requests"),
+        ({"history": np.zeros((2, 8), np.int32)}, "stateless.History"),
         ({"out": read_only(np.zeros(2, np.int64))}, "read-only"),
-        ({"out": np.zeros(1, np.int64)}, "out has 1"),
+        ({"out": np.zeros(1, np.int64)}, "out must have the shape"),
         ({"profile": "nobody"}, "no profile named"),
         ({"backend": "cuda"}, "on cpu"),
     ],

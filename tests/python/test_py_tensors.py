@@ -14,7 +14,7 @@ from test_py_sampler import (
     started,
 )
 
-from philomark import Counts, Detector
+from philomark import Counts, Detector, stateless
 
 pytestmark = pytest.mark.slow
 
@@ -92,3 +92,12 @@ def test_ids_and_weights_for_detection(config, golden):
 def test_the_stateless_calls_take_tensors():
     drawn, expected = serve(torch.tensor)
     assert drawn == expected
+
+
+def test_a_stateless_call_converts_small_tensors(config):
+    logits, history = torch.randn(9, 99), stateless.History(torch.zeros(9, 1, dtype=int), 0, 0)
+    tensors = {"temperature": torch.tensor(0.5).bfloat16(), "top_k": torch.full((18,), 9)[::2]}
+    expected = stateless.draw(config, logits, history, temperature=0.5, top_k=9)
+    assert stateless.draw(config, logits, history, **tensors).equal(expected)
+    with pytest.raises(ValueError, match="out of range"):
+        stateless.draw(config, logits, history, requests=torch.tensor(2**32))

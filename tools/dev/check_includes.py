@@ -36,7 +36,7 @@ LAYERS = {
     "tools/preload": ["src/llama"],
     "tools/bench": ["src/base"],
     "tools/gpu_check": ["kernels"],
-    "python/native": ["tools/philomark/input", "src/llama"],
+    "python/native": ["src/embed", "tools/philomark/input", "src/llama"],
     "examples": ["include"],
 }
 SOURCES = ["include", "src", "kernels", "tools", "python", "examples"]

@@ -32,7 +32,8 @@ void check_mask(trial *t)
         args.max_history = one_in(t, 2) ? 0 : random_length(t);
         args.include_prompt = one_in(t, 2);
         args.skip_partial = one_in(t, 2);
-        args.offsets = maybe_integers(&m, "offsets", args.rows, 4, -1, 3);
+        if (args.requests)
+            args.offsets = maybe_integers(&m, "offsets", args.rows, 4, -1, 3);
         args.skip = mirror_add(&m, "skip", (size_t)args.rows, 1);
         args.statuses = maybe_integers(&m, "statuses", args.rows, 4, -1, -1);
 

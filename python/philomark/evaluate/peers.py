@@ -24,7 +24,7 @@ def drawing_with(tilt: Tilt, job: Job, sampling: dict[str, Any]) -> Draw:
     for processor, value, off in (
         (transformers.RepetitionPenaltyLogitsProcessor, float(sampling["repetition_penalty"]), 1),
         (transformers.TemperatureLogitsWarper, float(job.temperature), 1),
-        (transformers.TopKLogitsWarper, sampling["top_k"], 0),
+        (transformers.TopKLogitsWarper, max(sampling["top_k"], 0), 0),
     ):
         if value != off:
             filters.append(processor(value))
