@@ -10,7 +10,7 @@ import ctypes
 import functools
 import inspect
 import warnings
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar
 
 import llama_cpp
 
@@ -120,11 +120,11 @@ def mark(llama: _L, config: Config) -> _L:
     # What would fail at the first request fails now.
     llama_cpp.llama_sampler_free(_Marked._make_marker(llama, config, _KINDS[b"dist"], 0, 0))
 
-    unmark(llama)
-    llama.__class__ = _marked_class(type(llama))
+    unmarked: type = type(unmark(llama))
+    llama.__class__ = _marked_class(unmarked)
     llama._philomark_config = config
     llama._sampler = None  # The last answer's chain is unmarked, and `sample` would use it again.
-    return cast(_L, llama)
+    return llama
 
 
 def unmark(llama: _L) -> _L:

@@ -1,6 +1,6 @@
 /*
  * The little of libllama's binary interface that we use, declared here so that no llama.h is
- * needed. It is the same in every build from 5649 to 1.0.0; the tests hold it to the real header.
+ * needed. It is the same in builds 6191, 9222 and 1.0.0; the tests hold it to the real header.
  */
 #ifndef PM_LLAMA_LIBRARY_H
 #define PM_LLAMA_LIBRARY_H
