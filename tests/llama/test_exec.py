@@ -36,6 +36,30 @@ int main(int argc, char **argv) {
     return getenv("RAISE") ? raise(atoi(getenv("RAISE"))) : 7;
 }
 """
+# The two checks of a draft in libllama-common, which only builds newer than ours both have.
+CHECKS = """
+#include <cstdio>
+#include <vector>
+using tokens = std::vector<int>;
+struct llama_token_data {};
+struct common_sampler;
+struct llama_context;
+#define ARGUMENTS common_sampler *, llama_context *, const tokens &rows, const tokens &draft
+tokens common_sampler_sample_and_accept_n_rejection(
+    ARGUMENTS, const std::vector<std::vector<llama_token_data>> &, bool)
+#ifdef LIBRARY
+{ return {0}; }
+tokens common_sampler_sample_and_accept_n(ARGUMENTS, bool first)
+{ return {rows[0], draft[0], first}; }
+#else
+;
+int main() {
+    for (bool first : {false, true})
+        for (int token : common_sampler_sample_and_accept_n_rejection(0, 0, {5}, {6}, {}, first))
+            std::printf("%d", token);
+}
+#endif
+"""
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +176,17 @@ def test_a_program_that_changes_its_group_is_refused(run, programs):
     os.chown(copy, -1, min(groups))
     copy.chmod(0o2755)
     assert_refused(run("--", "setgid"), "gains privileges")
+
+
+def test_drafts_are_checked_by_matching_in_place_of_rejection(run, programs):
+    (programs / "checks.cpp").write_text(CHECKS)
+    for words in [
+        "-DLIBRARY -shared -fPIC checks.cpp -o libchecks.so",
+        "checks.cpp -L. -lchecks -Wl,--no-as-needed,-rpath,$ORIGIN -lllama -o checks",
+    ]:
+        subprocess.run(["c++", *words.split()], cwd=programs, check=True)
+    assert subprocess.check_output(programs / "checks") == b"00"
+    assert run("--", "checks").stdout == "560561"
 
 
 def test_a_launcher_gets_a_warning(run):
