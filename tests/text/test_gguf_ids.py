@@ -34,7 +34,7 @@ FAMILIES = [
     words_in(names)
     for names in re.findall(r'\{("[^{}]*?"),\s+\.patterns', TABLES.split("models[]")[0])
 ]
-ROLES = [words_in(row) for row in re.findall(r"\{(?:NULL|KEY\(.*?\)), ([^{}]*)\}", TABLES)]
+ROLES = [words_in(row) for row in re.findall(r"\{(?:NULL|KEY\(.*\)),\s+([^{}]*)\}", TABLES)]
 
 CODE = (ROOT / "src/text/steps/rewrite.h").read_text()
 ODDITIES = [
@@ -215,15 +215,37 @@ def test_which_types_of_token_are_special(check):
 
 @pytest.mark.parametrize("place", range(max(map(len, ROLES[1:]))))
 def test_tokens_that_are_special_by_their_spelling(check, place):
+    assert len(ROLES) == 1 + TABLES.count("{KEY(")
     spellings = [*ROLES[0], *(role[place] for role in ROLES[1:] if place < len(role)), "<other>"]
     if place % 2:
         spellings.remove("<|tool_response>")
     check(byte_level("gpt-2", dict.fromkeys(spellings, TokenType.NORMAL)), spellings)
 
 
-def test_a_role_that_the_file_fills_makes_no_token_special(check):
-    special = {"<PRE>": TokenType.NORMAL, "<SUF>": TokenType.NORMAL}
-    check(byte_level("gpt-2", special, fim_pre_token_id=0), list(special))
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"fim_pre_token_id": 0},
+        {"prefix_token_id": 0, "suffix_token_id": 1, "middle_token_id": 2},
+        {"fim_pre_token_id": 2**32 - 1, "fim_suf_token_id": 2**32 - 1, "suffix_token_id": 0},
+    ],
+    ids=["one", "former-keys", "no-such-id"],
+)
+def test_a_role_that_the_file_fills_makes_no_token_special(check, ids):
+    special = dict.fromkeys(["<PRE>", "<SUF>", "<MID>"], TokenType.NORMAL)
+    check(byte_level("gpt-2", special, **ids), list(special))
+
+
+@pytest.mark.parametrize("is_byte_level", [True, False])
+def test_keys_that_are_passed_over_change_no_id(check, is_byte_level):
+    flags = ["add_sep_token", "clean_spaces", "remove_extra_whitespaces"]
+    flags += [f"normalizer.{name}" for name in ["nfc", "lowercase", "strip_accents"]]
+    keys = dict.fromkeys(flags, True) | {"added_tokens": ["a b"], "suppress_tokens": [300]}
+    if is_byte_level:
+        metadata = byte_level("qwen2", add_space_prefix=True, **keys)
+    else:
+        metadata = sentencepiece(pre="qwen2", **keys, **{"metaspace.prepend_scheme": "first"})
+    check(metadata, texts())
 
 
 def test_odd_vocabularies(check):

@@ -86,19 +86,22 @@ static const pm_gguf_family models[] = {
     {"gemma4 ", .patterns = {"\\n+"}, .kind = PM_GGUF_GEMMA4},
 };
 
-#define KEY(role) "tokenizer.ggml." role "_token_id"
+#define KEY(role) "tokenizer.ggml." role "_token_id "
 
 const pm_gguf_role pm_gguf_roles[PM_GGUF_NUM_ROLES] = {
     {NULL, "</s> <eos> <EOT> _<EOT> [EOS] [EOT] <end_of_turn> <end_of_utterance> <turn|> <|call|> "
            "<|calls|> <|channel|> <|constrain|> <|end|> <|end_of_text|> <|endoftext|> <|eom_id|> "
            "<|eot_id|> <|flush|> <|im_end|> <|message|> <|return|> <|start|> <|tool_response> "
            "<｜end▁of▁sentence｜> "},
-    {KEY("fim_pre"), "<|fim_prefix|> <fim_prefix> <fim-prefix> <｜fim▁begin｜> <|code_prefix|> "
-                     "<|prefix|> ▁<PRE> <PRE> "},
-    {KEY("fim_suf"), "<|fim_suffix|> <fim_suffix> <fim-suffix> <｜fim▁hole｜> <|code_suffix|> "
-                     "<|suffix|> ▁<SUF> <SUF> "},
-    {KEY("fim_mid"), "<|fim_middle|> <fim_middle> <fim-middle> <｜fim▁end｜> <|code_middle|> "
-                     "<|middle|> ▁<MID> <MID> "},
+    {KEY("fim_pre") KEY("prefix"),
+     "<|fim_prefix|> <fim_prefix> <fim-prefix> <｜fim▁begin｜> <|code_prefix|> <|prefix|> "
+     "▁<PRE> <PRE> "},
+    {KEY("fim_suf") KEY("suffix"),
+     "<|fim_suffix|> <fim_suffix> <fim-suffix> <｜fim▁hole｜> <|code_suffix|> <|suffix|> "
+     "▁<SUF> <SUF> "},
+    {KEY("fim_mid") KEY("middle"),
+     "<|fim_middle|> <fim_middle> <fim-middle> <｜fim▁end｜> <|code_middle|> <|middle|> "
+     "▁<MID> <MID> "},
     {KEY("fim_pad"), "<|fim_pad|> <fim_pad> <fim-pad> <PAD> [PAD] "},
     {KEY("fim_rep"), "<|fim_repo|> <|repo_name|> <fim-repo> <reponame> <REPO> "},
     {KEY("fim_sep"), "<|file_sep|> "},

@@ -32,8 +32,9 @@ const pm_gguf_family *pm_gguf_family_of_pre_tokenizer(pm_slice name);
 
 /* Tokens that llama.cpp takes for special by their spelling, whatever type the file gives them. */
 typedef struct pm_gguf_role {
-    const char *key; /* If the file lacks this, the first that it has is special. NULL: all. */
-    const char *spellings; /* With a space after each. */
+    /* Unless one of these names a token, the first spelling that is one is special. NULL: all. */
+    const char *keys;
+    const char *spellings; /* Both lists have a space after each word. */
 } pm_gguf_role;
 
 enum { PM_GGUF_NUM_ROLES = 7 };

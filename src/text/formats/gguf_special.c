@@ -1,5 +1,4 @@
-/* The special tokens of a GGUF file: those that llama.cpp picks out of a text before it splits it.
- */
+/* The special tokens of a GGUF file, which llama.cpp picks out of a text before it splits it. */
 #include "text/formats/gguf_tokenizer.h"
 
 /* Values of tokenizer.ggml.token_type. */
@@ -14,6 +13,17 @@ static void mark_by_type(pm_vocabulary *vocabulary, pm_gguf_entry types)
     }
 }
 
+static bool is_filled(const pm_gguf_role *role, const pm_gguf_settings *settings)
+{
+    for (size_t i = 0; role->keys && i < settings->all->count; i++) {
+        pm_gguf_entry id = settings->all->items[i];
+        if (id.type == PM_GGUF_UINT32 && !id.is_array && pm_gguf_lists(role->keys, id.key) &&
+            pm_gguf_take_bits(&id.values, 4) < settings->tokens.count)
+            return true;
+    }
+    return false;
+}
+
 static void mark_by_role(pm_vocabulary *vocabulary, const pm_gguf_role *role)
 {
     for (const char *rest = role->spellings; *rest;) {
@@ -21,7 +31,7 @@ static void mark_by_role(pm_vocabulary *vocabulary, const pm_gguf_role *role)
         if (id == PM_NO_ID)
             continue;
         vocabulary->entries.items[id].is_added = true;
-        if (role->key)
+        if (role->keys)
             return;
     }
 }
@@ -63,7 +73,7 @@ pm_status pm_load_gguf_special_tokens(pm_loader *loader, const pm_gguf_settings 
     pm_vocabulary *vocabulary = &loader->tokenizer->model.vocabulary;
     mark_by_type(vocabulary, settings->token_type);
     for (size_t i = 0; i < PM_GGUF_NUM_ROLES; i++)
-        if (!settings->names_role[i])
+        if (!is_filled(&pm_gguf_roles[i], settings))
             mark_by_role(vocabulary, &pm_gguf_roles[i]);
     spare_strikethrough(vocabulary);
 

@@ -33,7 +33,7 @@ static bool is_harmless(pm_slice key)
            (pm_slice_starts(name, "add_") && pm_has_suffix(name, "_token")) ||
            pm_gguf_lists("token_type_count suppress_tokens clean_spaces remove_extra_whitespaces "
                          "precompiled_charsmap normalizer.nfc normalizer.lowercase "
-                         "normalizer.strip_accents ",
+                         "normalizer.strip_accents added_tokens ",
                          name);
 }
 
@@ -56,9 +56,6 @@ static pm_status read_entry(pm_gguf_settings *settings, const pm_gguf_entry *ent
     for (size_t i = 0; i < PM_COUNT(settings_by_key); i++)
         if (pm_slice_is(entry->key, settings_by_key[i].key))
             return keep(settings, &settings_by_key[i], entry, error);
-    for (size_t i = 0; i < PM_GGUF_NUM_ROLES; i++)
-        settings->names_role[i] |=
-            pm_gguf_roles[i].key && pm_slice_is(entry->key, pm_gguf_roles[i].key);
     if (pm_gguf_concerns_tokenizer(entry) && !is_harmless(entry->key))
         *unknown = entry->key;
     return PM_OK;
@@ -146,7 +143,7 @@ static pm_status add_steps(pm_loader *loader, const pm_gguf_settings *settings,
 
 static pm_status read_tokenizer(pm_loader *loader, const pm_gguf_entries *entries)
 {
-    pm_gguf_settings settings = {0};
+    pm_gguf_settings settings = {.all = entries};
     pm_slice unknown = {0};
     const pm_gguf_family *family;
     for (size_t i = 0; i < entries->count; i++)

@@ -10,13 +10,14 @@
 typedef struct pm_gguf_settings {
     pm_gguf_entry model, pre, tokens, token_type, scores, merges, add_space_prefix, prepend_scheme;
     pm_gguf_entry name, split_no, split_count;
-    bool names_role[PM_GGUF_NUM_ROLES];
+    const pm_gguf_entries *all; /* Unchecked. */
 } pm_gguf_settings;
 
 /* The parts, in the order in which they must be read. */
 pm_status pm_load_gguf_tokens(pm_loader *loader, const pm_gguf_settings *settings);
 pm_status pm_load_gguf_special_tokens(pm_loader *loader, const pm_gguf_settings *settings);
-pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings, pm_gguf_kind kind);
+pm_status pm_load_gguf_merges(pm_loader *loader, const pm_gguf_settings *settings,
+                              pm_gguf_kind kind);
 
 /* For a token that takes the square of its size in time, to load or to search for. */
 static inline pm_status pm_load_gguf_check_size(pm_slice spelling, pm_error *error)
