@@ -149,10 +149,11 @@ static int digest_gguf(const char *path, uint8_t digest[PM_DIGEST_SIZE])
 
 int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE])
 {
+    char room[PATH_MAX];
+    path = pm_tokenizer_path(path, room);
     if (pm_gguf_is_file(path))
         return digest_gguf(path, digest);
-    char room[PATH_MAX];
-    const int descriptor = open(pm_tokenizer_path(path, room), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return errno;
     const int cause = digest_descriptor(descriptor, digest);

@@ -34,6 +34,13 @@ pm_slice pm_gguf_take_string(pm_slice *values)
     return string;
 }
 
+static pm_status cut_short(size_t at, pm_error *error)
+{
+    return PM_FAIL(
+        error, PM_ERR_FORMAT,
+        "the GGUF metadata is cut short, at or before byte %zu; is the download complete?", at);
+}
+
 static pm_status read_block(walk *w)
 {
     size_t size = 0;
@@ -45,10 +52,7 @@ static pm_status read_block(walk *w)
         w->store->size += size;
         w->bytes = pm_buffer_slice(w->store);
     }
-    if (size == 0)
-        return PM_FAIL(w->error, PM_ERR_FORMAT, "the GGUF metadata is cut short at byte %zu",
-                       w->bytes.size);
-    return PM_OK;
+    return size > 0 ? PM_OK : cut_short(w->bytes.size, w->error);
 }
 
 /* Passes over `count` things of `size` bytes. */
@@ -117,6 +121,8 @@ static pm_status read_entry(walk *w, pm_gguf_entry *entry)
 
     pm_slice rest = entry->whole = pm_slice_part(w->bytes, start, w->at);
     entry->key = pm_gguf_take_string(&rest);
+    if (entry->key.size == 0) /* The zeros of a file that was given its size before its bytes. */
+        return cut_short(start, w->error);
     entry->count = count;
     entry->values = pm_slice_part(w->bytes, first_value, w->at);
     return PM_OK;

@@ -37,8 +37,7 @@ static inline bool pm_gguf_has_magic(pm_slice file)
 /* Whether `path` is a regular file that starts as GGUF does, whatever its name. */
 bool pm_gguf_is_file(const char *path);
 
-/* Reads the file up to the end of its metadata, and at most 64 KiB more. Free `start` in any case.
- */
+/* Reads the metadata, and at most 64 KiB more. Free `start` in any case. */
 pm_status pm_gguf_read(const char *path, pm_buffer *start, pm_error *error);
 
 /* Lists the entries in the start of a file, which must outlive them. Free them in any case. */

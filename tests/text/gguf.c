@@ -3,16 +3,20 @@
 #include "base/files.h"
 #include "samples.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 TestSuite(gguf, .init = scratch_enter, .fini = scratch_leave);
 
+#define FALCON PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/falcon"
+#define PHI_3 PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/phi-3"
+
 /* A small file, up to the end of its metadata. The caller frees it. */
-static char *sample(size_t *size)
+static char *sample(const char *path, size_t *size)
 {
     char *file;
     pm_gguf_entries entries;
-    cr_assert_eq(pm_read_file(PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/falcon", 4096, &file, size), 0);
+    cr_assert_eq(pm_read_file(path, 8192, &file, size), 0);
     MUST(pm_gguf_parse((pm_slice){file, *size}, &entries, &error));
     *size = (size_t)(pm_slice_end(entries.items[entries.count - 1].whole) - file);
     free(entries.items);
@@ -22,7 +26,7 @@ static char *sample(size_t *size)
 Test(gguf, refuses_metadata_that_is_cut_anywhere)
 {
     size_t size;
-    char *file = sample(&size);
+    char *file = sample(FALCON, &size);
     pm_tokenizer *tokenizer;
     uint8_t digest[PM_DIGEST_SIZE];
     for (size_t cut = strlen("GGUF"); cut < size; cut++) {
@@ -33,6 +37,20 @@ Test(gguf, refuses_metadata_that_is_cut_anywhere)
     }
     MUST(pm_tokenizer_parse(file, size, &tokenizer, &error));
     pm_tokenizer_destroy(tokenizer);
+    free(file);
+}
+
+/* Some downloaders give the file its full size first. Zeros would pass for scores and types. */
+Test(gguf, refuses_a_download_whose_rest_is_zeros)
+{
+    size_t size;
+    char *file = sample(PHI_3, &size);
+    pm_tokenizer *tokenizer;
+    for (size_t written = size - 64; written > 256; written -= 64) {
+        memset(file + written, 0, size - written);
+        MUST_REFUSE(pm_tokenizer_parse(file, size, &tokenizer, &error), PM_ERR_FORMAT,
+                    "is the download complete?");
+    }
     free(file);
 }
 
@@ -58,7 +76,7 @@ Test(gguf, names_what_is_wrong_with_the_layout)
     };
     for (size_t i = 0; i < PM_COUNT(faults); i++) {
         size_t size;
-        char *file = sample(&size);
+        char *file = sample(FALCON, &size);
         pm_tokenizer *tokenizer;
         memcpy(file + faults[i].at, faults[i].bytes.data, faults[i].bytes.size);
         MUST_REFUSE(pm_tokenizer_parse(file, size, &tokenizer, &error), faults[i].status,
@@ -74,12 +92,32 @@ Test(gguf, tells_that_a_file_only_has_the_name)
     write_text("model.gguf", "version https://git-lfs.github.com/spec/v1\n");
     MUST_REFUSE(pm_tokenizer_load("model.gguf", &tokenizer, &error), PM_ERR_FORMAT,
                 "model.gguf: this is not a GGUF file");
+    cr_assert_eq(truncate("model.gguf", (off_t)4 << 30), 0);
+    MUST_REFUSE(pm_tokenizer_load("model.gguf", &tokenizer, &error), PM_ERR_FORMAT,
+                "model.gguf: this is not a GGUF file");
+}
+
+Test(gguf, a_folder_means_its_tokenizer_json_whatever_that_holds)
+{
+    pm_tokenizer *tokenizer;
+    uint8_t direct[PM_DIGEST_SIZE], through_folder[PM_DIGEST_SIZE];
+    cr_assert_eq(mkdir("folder", 0700), 0);
+    cr_assert_eq(symlink(FALCON, "folder/model.gguf"), 0);
+    MUST_REFUSE(pm_tokenizer_load("folder", &tokenizer, &error), PM_ERR_IO,
+                "for a GGUF model, name the file and not its folder");
+
+    cr_assert_eq(symlink("model.gguf", "folder/tokenizer.json"), 0);
+    MUST(pm_tokenizer_load("folder", &tokenizer, &error));
+    pm_tokenizer_destroy(tokenizer);
+    cr_assert_eq(pm_digest_file(FALCON, direct), 0);
+    cr_assert_eq(pm_digest_file("folder", through_folder), 0);
+    cr_assert_arr_eq(direct, through_folder, sizeof direct);
 }
 
 Test(gguf, leaves_the_tensors_unread)
 {
     size_t size;
-    char *file = sample(&size);
+    char *file = sample(FALCON, &size);
     uint8_t small[PM_DIGEST_SIZE], large[PM_DIGEST_SIZE];
     write_bytes("model", file, size);
     cr_assert_eq(pm_digest_file("model", small), 0);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <openssl/evp.h>
+#include <sys/stat.h>
 
 enum { MAX_FILE_SIZE = 256 << 20 };
 
@@ -45,9 +46,10 @@ static bool take_fingerprint(pm_loader *loader)
 
 static pm_status too_large(pm_error *error)
 {
-    return PM_FAIL(error, PM_ERR_LIMIT,
-                   "the tokenizer passes the limit of %d MiB, as only a GGUF file on a disk may",
-                   MAX_FILE_SIZE >> 20);
+    return PM_FAIL(
+        error, PM_ERR_LIMIT,
+        "the tokenizer passes the limit of %d MiB; only a GGUF file on a disk may be larger",
+        MAX_FILE_SIZE >> 20);
 }
 
 pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,
@@ -95,11 +97,21 @@ static pm_status load_whole_file(const char *path, pm_tokenizer **tokenizer, pm_
     if (cause)
         return cause == EFBIG ? too_large(error)
                               : pm_fail_io(error, cause, "read", "the tokenizer");
-    const bool is_gguf = pm_gguf_has_magic((pm_slice){json, size}); /* From a pipe. */
     const pm_status status = pm_tokenizer_parse(json, size, tokenizer, error);
     free(json);
-    if (status == PM_ERR_FORMAT && !is_gguf && pm_has_suffix(pm_slice_of(path), ".gguf"))
-        return PM_FAIL(error, status,
+    return status;
+}
+
+static pm_status load_file(const char *path, pm_tokenizer **tokenizer, pm_error *error)
+{
+    if (pm_gguf_is_file(path))
+        return load_metadata(path, tokenizer, error);
+    const pm_status status = load_whole_file(path, tokenizer, error);
+    struct stat file;
+    if ((status == PM_ERR_FORMAT || status == PM_ERR_LIMIT) &&
+        pm_has_suffix(pm_slice_of(path), ".gguf") && stat(path, &file) == 0 &&
+        S_ISREG(file.st_mode))
+        return PM_FAIL(error, PM_ERR_FORMAT,
                        "this is not a GGUF file; it may be a failed download or a Git LFS pointer");
     return status;
 }
@@ -113,8 +125,7 @@ pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, pm_error
     char room[PATH_MAX];
     path = pm_tokenizer_path(path, room);
     pm_error cause;
-    const pm_status status =
-        (pm_gguf_is_file(path) ? load_metadata : load_whole_file)(path, tokenizer, &cause);
+    const pm_status status = load_file(path, tokenizer, &cause);
     if (status == PM_OK)
         return PM_OK;
     /* A long path loses its start, so that the cause still fits. */
@@ -123,5 +134,10 @@ pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, pm_error
     size_t start = cut;
     while (cut && pm_utf8_is_continuation((uint8_t)path[start]))
         start++;
-    return PM_FAIL(error, status, "%s%s: %s", cut ? "..." : "", path + start, cause.message);
+    const bool was_folder = path == room;
+    const char *hint = was_folder && status == PM_ERR_IO
+                           ? "; for a GGUF model, name the file and not its folder"
+                           : "";
+    return PM_FAIL(error, status, "%s%s: %s%s", cut ? "..." : "", path + start, cause.message,
+                   hint);
 }
