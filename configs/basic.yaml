@@ -16,7 +16,7 @@ deduplicate_contexts_max_history: 8192    # null for no limit
 sampling: {temperature: 1.0, top_k: 0, top_p: 1.0, min_p: 0.0}
 
 # Detection.
-tokenizer: null               # tokenizer.json or a model folder; only text needs it, not ids
+tokenizer: null               # tokenizer.json, its folder or a GGUF file; only text needs it
 p_value_threshold: 0.01       # flags 1 in 100 unmarked texts
 min_scored_tokens: 32         # below this, a text that is not flagged is too_short
 strip_token_ids: []           # such as BOS, EOS and padding

@@ -31,7 +31,7 @@ def load(tmp_path):
     [
         ({}, "has no tokenizer"),
         (BPE | {"model": "t5", "surprise": 1}, 'tokenizer model "t5" is not supported'),
-        (BPE | {"pre": "superbpe"}, 'pre-tokenizer "superbpe" is not supported'),
+        (BPE | {"pre": "superbpe"}, '"superbpe" is not supported; try .* tokenizer.json'),
         (BPE | {"pre": "qwen"}, 'pre-tokenizer "qwen" is not supported'),
         (BPE | {"pre": "qwen2 deepseek-r1-qwen"}, "is not supported"),
         (BPE | {"pre": "x\x1b"}, r'"x\\u001B"'),

@@ -94,7 +94,11 @@ static pm_status find_family(const pm_gguf_settings *settings, const pm_gguf_fam
     if (pm_slice_is(model, "gpt2")) {
         const pm_slice pre = string_or(settings->pre, "default");
         *family = pm_gguf_family_of_pre_tokenizer(pre);
-        return *family ? PM_OK : refuse("pre-tokenizer", pre, error);
+        if (*family)
+            return PM_OK;
+        return PM_FAIL(error, PM_ERR_UNSUPPORTED,
+                       "the GGUF pre-tokenizer %s is not supported; try the model's tokenizer.json",
+                       pm_quote(pre).text);
     }
     *family = pm_gguf_family_of_model(model);
     return *family ? PM_OK : refuse("tokenizer model", model, error);
