@@ -95,6 +95,37 @@ def test_a_compiled_model_and_a_marked_assistant(model, config):
     assert "generate" not in vars(model)
 
 
+class Adapted(torch.nn.Module):
+    """Wraps a model as PEFT does."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.inner = model
+
+    def __getattr__(self, name):
+        inner = super().__getattr__("inner")
+        return inner if name == "inner" else getattr(inner, name)
+
+    def get_base_model(self):
+        return self.inner
+
+    def generate(self, *args, **kwargs):
+        return self.inner.generate(*args, **kwargs)
+
+
+@pytest.mark.parametrize("compiled", ["neither", "inside", "outside"])
+def test_the_mark_goes_on_the_model_inside_an_adapter(model, config, compiled):
+    """That model is what PEFT's merge_and_unload returns."""
+    adapted = Adapted(torch.compile(model, backend="eager") if compiled == "inside" else model)
+    adapted = torch.compile(adapted, backend="eager") if compiled == "outside" else adapted
+    greedy = ids(model)
+    assert ids(mark(adapted, config)) == ids(model) == by_hand(model, config, top_k=50)
+    with pytest.raises(ValueError, match="continuous batching"):
+        adapted.generate_batch(PROMPT.tolist())
+    mark(model, config)
+    assert ids(unmark(adapted)) == greedy
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(("opening", "distinct"), [({}, 4), ({"opening_nats": 0}, 1)])
 def test_an_unset_opening_counts_as_five(model, opening, distinct):

@@ -67,7 +67,10 @@ class _MarkedGenerate:
 
 def _model_of(target: Any) -> Any:
     model = target.model if is_pipeline(target) else target
-    model = getattr(model, "_orig_mod", model)  # torch.compile leaves generate to the original.
+    # PEFT and torch.compile leave generating to the model inside, which outlives a merge.
+    if hasattr(model, "get_base_model"):
+        model = model.get_base_model()
+    model = getattr(model, "_orig_mod", model)
     if not (hasattr(type(model), "generate") or "generate" in getattr(model, "__dict__", ())):
         raise TypeError(
             f"expected a model that has generate, or its pipeline, not {type(model).__name__}: "
