@@ -26,7 +26,7 @@ def _override(name: str, value: Any, tokenizers: list[TokenizerFile]) -> bytes |
 
     def plain(part: Any) -> Any:
         if is_tokenizer(part):
-            tokenizers.append(TokenizerFile(tokenizer_json(part)))
+            tokenizers.append(TokenizerFile(tokenizer_json(part), len(tokenizers) + 1))
             return tokenizers[-1].path
         if isinstance(part, os.PathLike):
             return os.fspath(part)
@@ -45,11 +45,8 @@ def _override(name: str, value: Any, tokenizers: list[TokenizerFile]) -> bytes |
 
 
 def _names(tokenizers: list[TokenizerFile]) -> list[tuple[bytes, bytes]]:
-    """For each, as JSON: its path, which means nothing elsewhere, and what is shown instead."""
-    return [
-        (f'"{tokenizer.path}"'.encode(), f'"<tokenizer object {number}>"'.encode())
-        for number, tokenizer in enumerate(tokenizers, 1)
-    ]
+    """Each one's path and label, as JSON."""
+    return [(f'"{file.path}"'.encode(), f'"{file.label}"'.encode()) for file in tokenizers]
 
 
 class Config:
@@ -132,7 +129,7 @@ class Config:
 
     def __setstate__(self, state: bytes | tuple[bytes, ...]) -> None:
         description, *contents = (state,) if isinstance(state, bytes) else state
-        tokenizers = [TokenizerFile(content) for content in contents]
+        tokenizers = [TokenizerFile(content, number) for number, content in enumerate(contents, 1)]
         for path, shown in _names(tokenizers):
             description = description.replace(shown, path)
         self._adopt(_native.config_parse(description), tokenizers)

@@ -13,6 +13,7 @@ from . import _native
 from ._arrays import TokenIds, integers, is_tensor
 from ._config import Config, require_config
 from ._errors import InputError
+from ._tokenizer_file import labels_in_errors
 
 Answer: TypeAlias = str | bytes | bytearray | memoryview | TokenIds
 
@@ -71,7 +72,8 @@ class Detector:
 
     def __init__(self, config: Config) -> None:
         require_config(config)
-        self._original = _native.detector_create(config._handle)
+        with labels_in_errors(config._tokenizers):
+            self._original = _native.detector_create(config._handle)
         # A C detector serves one thread at a time, so each call takes an idle one or a new clone.
         self._idle = [self._original]
 

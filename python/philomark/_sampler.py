@@ -5,13 +5,13 @@ import sys
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import Any, NoReturn, TypedDict, Unpack
 
 import numpy as np
 
 from . import _native
 from ._arrays import Array, TokenIds, describe, integers, positive
-from ._config import Config, require_config
+from ._config import HOW_TO_MARK, Config, require_config
 from ._errors import InputError, RowError, StateError
 from ._memory import CudaMemory, HostMemory, contiguous_copy, view
 
@@ -134,6 +134,11 @@ class Sampler:
 
     def __repr__(self) -> str:
         return f"<philomark.Sampler {self.max_batch} x {self.vocab_size} on {self.backend}>"
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise TypeError(
+            f"a Sampler is not a logits processor: call its step, or for transformers {HOW_TO_MARK}"
+        )
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with self._memory.session(self._handle):

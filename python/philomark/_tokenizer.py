@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._arrays import TokenIds, integers
 from ._config import StrPath
-from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
+from ._tokenizer_file import TokenizerFile, is_tokenizer, labels_in_errors, tokenizer_json
 
 
 class Tokenizer:
@@ -20,10 +20,10 @@ class Tokenizer:
     """
 
     def __init__(self, path: StrPath | Any) -> None:
-        if is_tokenizer(path):
-            file = TokenizerFile(tokenizer_json(path))
-            path = file.path
-        self._handle, self.vocab_size = _native.tokenizer_load(os.fsencode(path))
+        files = [TokenizerFile(tokenizer_json(path))] if is_tokenizer(path) else []
+        with labels_in_errors(files):
+            name = os.fsencode(files[0].path if files else path)
+            self._handle, self.vocab_size = _native.tokenizer_load(name)
 
     def encode(self, text: str | bytes) -> list[int]:
         """The ids of `text`. Bytes must be UTF-8."""

@@ -4,8 +4,12 @@ import json
 import os
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from ._errors import Error
 
 
 def is_tokenizer(value: Any) -> bool:
@@ -28,14 +32,29 @@ def tokenizer_json(tokenizer: Any) -> bytes:
 
 
 class TokenizerFile:
-    """A file that lasts as long as this object. It has no name, so no crash leaves it behind."""
+    """A file that lasts as long as this object. It is in no folder, so no crash leaves it behind.
 
-    def __init__(self, content: bytes) -> None:
+    Its `path` means nothing to a user or to another process, who are shown its `label`.
+    """
+
+    def __init__(self, content: bytes, number: int = 1) -> None:
         with tempfile.TemporaryFile() as file:
             file.write(content)
             descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, descriptor).atexit = False
         self.path = f"/proc/self/fd/{descriptor}"
+        self.label = f"<tokenizer object {number}>"
 
     def read(self) -> bytes:
         return Path(self.path).read_bytes()
+
+
+@contextmanager
+def labels_in_errors(files: list[TokenizerFile]) -> Iterator[None]:
+    """Puts each file's label in the place of its path, in what the library reports."""
+    try:
+        yield
+    except Error as error:
+        for file in files:
+            error.args = (str(error).replace(f"{file.path}:", f"{file.label}:"),)
+        raise

@@ -9,12 +9,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import tokenizers
 import torch
 import transformers
 from test_py_transformers import FIXED, PROMPT, assert_marked, by_hand, tiny_gpt2
 from transformers import GenerationConfig
 
-from philomark import Config, Detector, Tokenizer
+from philomark import Config, Detector, Sampler, StateError, Tokenizer  # noqa: F401
 from philomark.transformers import WeakMarkWarning, generate, mark, unmark
 
 pytestmark = pytest.mark.slow
@@ -229,6 +230,7 @@ def test_a_marked_model_writes_no_unmarked_text(model, config):
         ("ids(model, generation_config=config)", "mark(model, config)"),
         ("model.generate(PROMPT, config)", "mark(model, config)"),
         ("ids(model, logits_processor=[config])", "mark(model, config)"),
+        ("ids(model, logits_processor=[Sampler(config, 200)])", "mark(model, config)"),
         ("GenerationConfig(watermarking_config=config)", "mark(model, config)"),
         ("pipeline('Once', watermarking_config=config)", "mark(model, config)"),
         ("pipeline('Once', generation_config=config)", "mark(model, config)"),
@@ -356,3 +358,11 @@ def test_a_tokenizer_object_leaves_no_file_open(tokenizer):
 def test_a_tokenizer_written_in_python_is_refused():
     with pytest.raises(TypeError, match=r"ByT5Tokenizer .* tokenizer\.json"):
         Config(key=KEY, tokenizer=transformers.ByT5Tokenizer())
+
+
+def test_a_tokenizer_object_that_is_not_supported_is_named_as_one():
+    pieces = tokenizers.Tokenizer(tokenizers.models.WordPiece({"[UNK]": 0}))
+    with pytest.raises(StateError, match=r'^<tokenizer object 1>: .*"WordPiece"'):
+        Tokenizer(pieces)
+    with pytest.raises(StateError, match=r'^<tokenizer object 1>: .*"WordPiece"'):
+        Detector(Config(key=KEY, tokenizer=pieces))
