@@ -164,6 +164,23 @@ def test_a_pipeline_marks_prompts_batches_and_chats(pipeline, tokenizer):
     assert found() == [False] * 5
 
 
+def test_the_configs_temperature_comes_before_a_pipelines_default(pipeline, config):
+    def text(**settings):
+        torch.manual_seed(0)
+        return pipeline("Once", **FIXED, **settings)
+
+    plain = text()
+    mark(pipeline, config)
+    usual, hot = text(temperature=0.7), text(temperature=1.5)
+    mark(pipeline, Config(key=KEY, sampling={"temperature": 1.5}, **EVERY_STEP))
+    assert text() == hot != usual == text(temperature=0.7)
+    mark(pipeline, config)
+    assert text() == usual
+    mark(pipeline, Config(key=KEY, sampling={"temperature": 1.5}))
+    unmark(pipeline)
+    assert text() == plain
+
+
 def test_a_streamer_fed_by_a_thread_gets_marked_text(pipeline, tokenizer):
     config = Config(key=KEY, tokenizer=tokenizer)
     streamer = transformers.TextIteratorStreamer(tokenizer, skip_prompt=True, timeout=60)
@@ -312,6 +329,19 @@ def test_whisper_marks_at_each_of_its_temperatures(whisper, config):
     assert transcript([0.6, 1.0], logprob_threshold=-0.5).equal(warm)
     with pytest.raises(ValueError, match=r"temperature=\(0\.0, 0\.6\): greedy"):
         transcript((0.0, 0.6))
+
+
+@pytest.mark.filterwarnings("ignore:At least one mel filter")
+def test_a_speech_pipeline_drops_its_default_beams_but_not_the_callers(whisper, config, tokenizer):
+    features = transformers.WhisperFeatureExtractor(8, 2000, hop_length=100, chunk_length=1)
+    parts = {"tokenizer": tokenizer, "feature_extractor": features, "device": "cpu"}
+    listen = mark(transformers.pipeline("automatic-speech-recognition", whisper, **parts), config)
+    listen.type = "seq2seq"  # Whisper's own way to decode needs Whisper's tokenizer.
+    whisper.generation_config.suppress_tokens = list(range(94, 200))
+    sound = torch.randn(2000).numpy()
+    assert_marked(config, tokenizer.encode(listen(sound, generate_kwargs=dict(FIXED))["text"]))
+    with pytest.raises(ValueError, match="Pass num_beams=1"):
+        listen(sound, generate_kwargs={"num_beams": 5})
 
 
 def test_a_config_copies_a_tokenizer_and_carries_it_in_a_pickle(tokenizer, marked, monkeypatch):

@@ -96,7 +96,10 @@ def _refuse_unmarkable(settings: _Settings) -> None:
     if isinstance(settings["watermarking_config"], Config):
         raise TypeError(f"a philomark.Config is not a watermarking_config: {HOW_TO_MARK}")
     if (settings["num_beams"] or 1) > 1:
-        raise ValueError(f"cannot mark with num_beams={settings['num_beams']}: {_BEAMS}")
+        raise ValueError(
+            f"cannot mark with num_beams={settings['num_beams']}: {_BEAMS}. Pass num_beams=1, "
+            "which overrides the default of a model or a pipeline"
+        )
     if settings["penalty_alpha"]:
         raise ValueError("cannot mark with penalty_alpha: contrastive search does not sample")
     if settings["cache_implementation"] == "paged":
@@ -148,12 +151,17 @@ def _take_over_filters(settings: _Settings) -> dict[str, Any]:
     return taken
 
 
+def set_in(sampling: dict[str, Any]) -> dict[str, Any]:
+    """Those of a profile's `sampling` settings that transformers has, and that are not neutral."""
+    neutral = _FILTERS | {"repetition_penalty": 1.0}
+    return {name: sampling[name] for name, off in neutral.items() if sampling[name] != off}
+
+
 def _markable_settings(model: Any, sampling: dict[str, Any], kwargs: dict[str, Any]) -> _Settings:
     settings = _Settings(model, kwargs)
     settings.set_default("do_sample", True)
-    for name, off in (_FILTERS | {"repetition_penalty": 1.0}).items():
-        if sampling[name] != off:
-            settings.set_default(name, sampling[name])
+    for name, value in set_in(sampling).items():
+        settings.set_default(name, value)
     _refuse_unmarkable(settings)
     return settings
 

@@ -1,14 +1,14 @@
 """`mark` and `unmark`: put the marked call in the place of a model's own `generate`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn, TypeVar
 
 from transformers import GenerationMixin
 
 from .. import _native
 from .._config import Config, require_config
-from ._generate import is_marked_call, is_pipeline, run_marked
+from ._generate import is_marked_call, is_pipeline, run_marked, set_in
 
 _Target = TypeVar("_Target")
 
@@ -79,6 +79,13 @@ def _model_of(target: Any) -> Any:
     return model
 
 
+def _withhold_defaults(target: Any, names: Collection[str]) -> None:
+    """Keep a pipeline from adding these defaults, which `generate` would take for the caller's."""
+    if is_pipeline(target) and hasattr(target, "_generation_defaults"):
+        defaults = vars(target).setdefault("_unmarked_defaults", target._generation_defaults)
+        target._generation_defaults = {k: v for k, v in defaults.items() if k not in names}
+
+
 def mark(
     model_or_pipeline: _Target, config: Config, *, num_valid_tokens: int | None = None
 ) -> _Target:
@@ -97,6 +104,7 @@ def mark(
     model.generate = marked
     if hasattr(model, _BATCHING):
         setattr(model, _BATCHING, _refuse_batching)
+    _withhold_defaults(model_or_pipeline, {"num_beams", *set_in(config.profile["sampling"])})
     return model_or_pipeline
 
 
@@ -112,4 +120,5 @@ def unmark(model_or_pipeline: _Target) -> _Target:
         vars(model).pop(_BATCHING, None)
     elif vars(model).get(_BATCHING) is _refuse_batching:
         raise RuntimeError("cannot unmark: this model's generate was replaced after it was marked")
+    _withhold_defaults(model_or_pipeline, ())
     return model_or_pipeline
