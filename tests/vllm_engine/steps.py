@@ -73,6 +73,14 @@ def entropy_when_a_group_sends(group, sent):
         return _processor._shared_entropy()
 
 
+def benchmark():
+    from tools.bench import vllm_step
+
+    engine.set_up()
+    routes = vllm_step.steps(2, {"top_k": 5})
+    return [route for route, step in routes if vllm_step.microseconds(step, repeats=1)]
+
+
 class NoWaits(TorchDispatchMode):
     """Makes torch's meta device stand for a GPU.
 

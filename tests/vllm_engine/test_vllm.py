@@ -130,6 +130,12 @@ class TestRequests:
         with pytest.raises(RuntimeError, match="this server marks its text, so it refuses"):
             send()
 
+    @pytest.mark.parametrize("temperature", [0.2, 0.7])
+    def test_vllm_warns_of_a_low_temperature(self, engine, temperature):
+        engine.set_up()
+        ask(engine, temperature=temperature)
+        assert ("too weak to find" in engine.log()) == (temperature == 0.2)
+
     def test_vllm_own_opt_out_is_not_ours(self, engine):
         engine.set_up(VLLM_REFUSE="opt-out,beam-search")
         settings = {"seed": 1, "max_tokens": 3, "extra_args": TENANT}
@@ -211,6 +217,10 @@ def test_vllm_worker_marks_a_request_that_skipped_the_front_end(steps):
     tokens, log = steps.first_tokens(extra_args={"philomark_profile": "nobody"})
     assert tokens == steps.first_tokens()[0]
     assert "is marked with the active profile" in log
+
+
+def test_vllm_benchmark_runs(steps):
+    assert steps.benchmark() == ["hook", "fast"]
 
 
 def test_vllm_step_never_waits_for_the_device(steps):

@@ -13,6 +13,7 @@ from ._log import warn_once
 ROUTES = ("auto", "fast", "hook")
 REFUSABLE = ("opt-out", "greedy", "beam-search", "profile")
 
+_LOW_TEMPERATURE = 0.5
 _UNMARKED = {
     "opt-out": "a request with philomark_mark=0",
     "greedy": "greedy decoding (temperature 0, top_k 1 or min_p 1)",
@@ -56,15 +57,18 @@ class Policy:
         return Choice(self.profiles.index(profile), not mark)
 
     def admit(self, params: Any) -> None:
-        """Refuse a request that breaks the policy, and log one that will go unmarked."""
+        """Refuse a request that breaks the policy, and log one that gets little or no mark."""
         if self.choice(params).opted_out:
             self._allow_unmarked("opt-out")
         elif _is_beam_step(params):
             self._allow_unmarked("beam-search")
         elif params.temperature == 0 or params.top_k == 1 or params.min_p == 1:
             self._allow_unmarked("greedy")
-        elif params.watermarking is False:
-            warn_once("watermarking=false is for vLLM's own mark; ours takes philomark_mark=0")
+        else:
+            if params.temperature < _LOW_TEMPERATURE:
+                warn_once(f"below temperature {_LOW_TEMPERATURE}, the mark may be too weak to find")
+            if params.watermarking is False:
+                warn_once("watermarking=false is for vLLM's own mark; ours takes philomark_mark=0")
 
     def _refuse_if_told(self, kind: str) -> None:
         if kind in self.refused:
