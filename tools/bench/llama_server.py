@@ -4,7 +4,7 @@
 
 Both servers stay up, and take the same requests by turns. The ratio is the median over those pairs,
 with a 95% interval for it. Each pair of servers is started afresh, as two processes of one program
-can differ by more than the mark costs.
+can differ by more than the mark costs. Answers are short, as a machine's speed drifts in seconds.
 """
 
 import argparse
@@ -109,8 +109,8 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--philomark", type=Path, default=ROOT / "build/bin/philomark")
     parser.add_argument("--starts", type=int, default=4, help="pairs of servers")
-    parser.add_argument("--rounds", type=int, default=6, help="pairs of requests to each")
-    parser.add_argument("--tokens", type=int, default=128, help="in each answer")
+    parser.add_argument("--rounds", type=int, default=24, help="pairs of requests to each")
+    parser.add_argument("--tokens", type=int, default=12, help="in each answer")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
 
