@@ -1,6 +1,6 @@
 """Watermark the text that a language model generates, and detect the mark.
 
-The adapters `philomark.transformers` and `philomark.ray` are imported on first use.
+The adapters `philomark.transformers`, `.llama_cpp` and `.ray` are imported on first use.
 """
 
 import importlib
@@ -34,12 +34,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import llama_cpp as llama_cpp
     from . import ray as ray
     from . import transformers as transformers
 else:
 
     def __getattr__(name):
-        if name not in ("ray", "transformers"):
+        if name not in ("llama_cpp", "ray", "transformers"):
             raise AttributeError(f"module 'philomark' has no attribute {name!r}")
         try:
             return importlib.import_module(f".{name}", __name__)
