@@ -184,6 +184,32 @@ def spy(sample, seen):
     return watched
 
 
+def giving_nans():
+    def nans(hidden_states):
+        return torch.full((len(hidden_states), VOCAB_SIZE), torch.nan)
+
+    return mock.patch.object(runner().model, "compute_logits", side_effect=nans)
+
+
+def answer_on_nans():
+    with giving_nans():
+        return generate([([5, 6], {"max_tokens": 1})]).tokens, log()
+
+
+@torch.inference_mode()
+def warm_up_on_nans():
+    """The end of a GPU worker's start, with a model that gives NaN on its made-up inputs."""
+    from vllm.v1.worker.gpu.warmup import run_mixed_prefill_decode_warmup, warmup_kernels
+
+    worker = llm.llm_engine.model_executor.driver_worker.worker
+    with giving_nans() as calls:
+        steps = runner(), worker.execute_model, worker.sample_tokens
+        warmup_kernels(*steps)
+        run_mixed_prefill_decode_warmup(*steps, num_tokens=8)
+        runner()._dummy_sampler_run(torch.zeros(4, 64))
+    return calls.call_count, log()
+
+
 def beam_search():
     params = vllm.sampling_params.BeamSearchParams(beam_width=2, max_tokens=1, temperature=1.0)
     with mock.patch.object(llm.renderer, "get_tokenizer", lambda: mock.Mock(eos_token_id=2)):

@@ -143,6 +143,15 @@ class TestRequests:
         assert run.tokens == [engine.expected(SHORT, settings).tokens]
         assert "ours takes philomark_mark=0" in engine.log()
 
+    def test_vllm_logs_failed_rows_only_once_it_has_warmed_up(self, engine):
+        engine.start()
+        steps, log = engine.warm_up_on_nans()
+        assert steps > 4
+        assert not log
+        tokens, log = engine.answer_on_nans()
+        assert tokens == [[0]]
+        assert "Such steps so far: 1." in log
+
     def test_vllm_stays_on_loopback(self, engine):
         assert engine.addresses() == {"127.0.0.1"}
 

@@ -74,8 +74,10 @@ def steps(rows: int, filters: dict[str, float]) -> Iterator[tuple[str, Step]]:
         config = SimpleNamespace(speculative_config=None, reasoning_config=None)
         shape = {"max_num_reqs": rows, "vocab_size": VOCAB_SIZE, "device": DEVICE}
         sampler = make(vllm_config=config, req_states=states, **shape, **options)
+        params = SamplingParams(temperature=0.8, **filters)
+        params.watermarking = isinstance(sampler, GPUWatermarkSampler)  # As the front end sets it.
         for slot in range(rows):
-            sampler.add_request(slot, SamplingParams(temperature=0.8, watermarking=True, **filters))
+            sampler.add_request(slot, params)
         sampler.apply_staged_writes()
         return functools.partial(sampler.sample, logits, *batch.values())
 

@@ -19,6 +19,11 @@ from ._policy import Choice, Policy
 _FILTERS = {"temperature": "float32", "top_k": "int32", "top_p": "float32", "min_p": "float32"}
 
 
+def _may_be_warm_up(params: Any) -> bool:
+    """vLLM's made-up requests are greedy, or ask for its own mark, which the front end clears."""
+    return bool(params.temperature == 0 or params.watermarking)
+
+
 class Marker:
     """Draws for the requests in vLLM's slots, which `req_states` describes.
 
@@ -42,7 +47,7 @@ class Marker:
         self._openings = Openings(req_states)
         self._statuses = Downloads()
         self._failures = 0
-        self._has_prompts = False
+        self._is_serving = False
 
     def admit(self, slot: int, params: Any) -> None:
         """Give a slot to a new or resumed request. It takes effect at `flush`."""
@@ -67,7 +72,7 @@ class Marker:
         seed = self._fresh_seed() if params.seed is None else params.seed % 2**64
         self._table.host["seed"].view(np.uint64)[slot] = seed
         self._openings.admit(slot, (*entries.values(), -1 if params.seed is None else seed))
-        self._has_prompts |= bool(self._states.prompt_len.np[slot])
+        self._is_serving |= not _may_be_warm_up(params)
 
     def flush(self) -> None:
         self._table.upload()
@@ -129,7 +134,7 @@ class Marker:
                 **shared,
             )
             tokens = drawn if tokens is None else tokens + drawn  # Padding gives 0.
-            if self._has_prompts:  # vLLM first measures its memory on meaningless logits.
+            if self._is_serving:  # vLLM warms up on meaningless logits, which may be NaN.
                 self._statuses.start(statuses)
         self._report_failures()
         return tokens
