@@ -125,19 +125,21 @@ def runner():
     return llm.llm_engine.model_executor.driver_worker.worker.model_runner
 
 
-def load(version=None, standalone=False, **variables):
-    """Load the processor as vLLM's front end does, before any model."""
+def load(version=None, standalone=False, rust=False, **variables):
+    """Load the processor as vLLM does, before any model. Returns what we logged."""
     set_up(**variables)
     platform = vllm.platforms.current_platform
     with (
         posing_as(version),
         mock.patch.object(platform, "uses_standalone_cpu_model_runner", lambda: standalone),
+        mock.patch.dict(os.environ, VLLM_USE_RUST_FRONTEND=str(int(rust))),
     ):
         sys.modules.pop("philomark.vllm", None)
         try:
             logits_processor.loader._load_v2_logitsprocs([OURS])
         except RuntimeError as error:
             raise error.__cause__ from None
+    return log()
 
 
 def build(route="", device="cpu", **options):

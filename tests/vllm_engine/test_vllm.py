@@ -162,6 +162,11 @@ class TestRequests:
             ({"logprobs_mode": "processed_logprobs"}, "use raw_logprobs"),
             ({"enable_trace_replay": True}, "--enable-trace-replay"),
             ({"device": "xpu"}, "not on xpu"),
+            (
+                {"tensor_parallel_size": 2, "enable_batch_sharded_sampling": True},
+                "cannot follow an answer's opening",
+            ),
+            ({"speculative_config": DRAFTS | {"num_speculative_tokens": 65}}, "is at most 64"),
             ({"route": "hook", "logits_processors": [OURS, BAN]}, "must be the last processor"),
             (
                 {
@@ -195,11 +200,17 @@ class TestRequests:
         ({"VLLM_ROUTE": "fast", "version": "0.99.0+cu130"}, "was tested with .* not 0.99.0;"),
         ({"version": "0.34.0"}, "needs vLLM 0.35.0 or later"),
         ({"standalone": True}, "takes no processors"),
+        ({"rust": True, "VLLM_REFUSE": "greedy"}, "PHILOMARK_VLLM_REFUSE cannot work"),
     ],
 )
 def test_vllm_stops_before_loading_a_model(engine, setting, message):
     with pytest.raises(RuntimeError, match=message):
         engine.load(**setting)
+
+
+def test_vllm_warns_that_the_rust_front_end_skips_our_checks(engine):
+    assert "go unmarked and unlogged" in engine.load(rust=True)
+    assert not engine.load()
 
 
 def test_vllm_stops_without_the_key(engine, tmp_path):

@@ -51,7 +51,10 @@ class Processor(LogitsProcessor):  # type: ignore[misc]
         if processors:
             last = processors[-1]
             if not isinstance(self, resolve_name(last) if isinstance(last, str) else last):
-                raise InputError(f"by the hook, philomark must be the last processor, not {last}")
+                raise InputError(
+                    f"by the hook, philomark must be the last processor: name {last} before it "
+                    "in --logits-processors"
+                )
 
     @classmethod
     def validate_params(cls, sampling_params: Any) -> None:

@@ -1,11 +1,13 @@
 """Which releases and set-ups of vLLM can be marked, and by which route."""
 
+import os
 from typing import Any
 
 import vllm
 
 from .. import _native
 from .._errors import InputError, StateError
+from ._log import warn_once
 from ._policy import Policy
 
 # The fast route rests on vLLM's private names. Add a release once the tests pass on it.
@@ -35,6 +37,13 @@ def check_installation(policy: Policy) -> None:
     # This runner would accept the option, and then never call us.
     if getattr(current_platform, "uses_standalone_cpu_model_runner", bool)():
         raise StateError("vLLM's standalone CPU runner takes no processors, so it cannot mark")
+    if os.environ.get("VLLM_USE_RUST_FRONTEND") == "1":  # vLLM sets this when it chooses that one.
+        blind = "vLLM's Rust front end does not let philomark check requests"
+        if policy.refused:
+            raise InputError(
+                f"{blind}, so PHILOMARK_VLLM_REFUSE cannot work: set VLLM_USE_RUST_FRONTEND=0"
+            )
+        warn_once(f"{blind}, so opt-outs, greedy decoding and beam search go unmarked and unlogged")
 
 
 def check_engine(vllm_config: Any, device: Any) -> None:
@@ -55,6 +64,13 @@ def check_engine(vllm_config: Any, device: Any) -> None:
             f"with philomark, --logprobs-mode {model.logprobs_mode} would be wrong, as vLLM never "
             "sees the filtered distribution: use raw_logprobs or raw_logits"
         )
+    if vllm_config.parallel_config.enable_batch_sharded_sampling:
+        raise InputError(
+            "philomark cannot follow an answer's opening under --enable-batch-sharded-sampling, "
+            "which moves a request from rank to rank"
+        )
+    if vllm_config.num_speculative_tokens > _native.MAX_DRAFT:
+        raise InputError(f"with philomark, num_speculative_tokens is at most {_native.MAX_DRAFT}")
     method = speculation.rejection_sample_method if speculation else "standard"
     if method not in ("standard", "block"):
         raise InputError(
