@@ -1,5 +1,6 @@
 """Runs in vLLM's process: our step alone, on slots that the test fills."""
 
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -9,11 +10,13 @@ from tests.vllm_engine import engine
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from vllm import SamplingParams
+from vllm.v1.worker.gpu.sample.sampler import Sampler
+from vllm.v1.worker.gpu.states import RequestState
 
 engine.set_up()
 
 from philomark import stateless  # noqa: E402
-from philomark.vllm import _marker, _policy, _processor  # noqa: E402
+from philomark.vllm import _fast, _marker, _policy, _processor  # noqa: E402
 
 SLOTS, VOCAB_SIZE = 4, 1000
 
@@ -64,6 +67,60 @@ def first_tokens(entropy=b"entropy", logits=0.0, steps=1, **settings):
         rows[1] = logits
         rows = processor.apply(rows, context("cpu", list(range(SLOTS)), [0] * SLOTS))
     return rows.argmax(1).tolist(), engine.log()
+
+
+def sampler_in_a_thought(route, **settings):
+    """Returns vLLM's sampler, and the batch of a request whose prompt opens a thought with 7.
+
+    The batch has two drafts, 3 and 4. The thought ends with 8.
+    """
+    device = torch.device("cpu")
+    states = RequestState(1, 64, 8, 2, VOCAB_SIZE, device)
+    states.add_request("0", 2, [5, 7], 0, 8)
+    states.apply_staged_writes()
+    thought = SimpleNamespace(
+        reasoning_start_token_ids=[7],
+        reasoning_end_token_ids=[8],
+        natural_reasoning_end_token_ids=[8],
+    )
+    processor = processor_on(states)
+    make = partial(_fast.FastSampler, processor) if route == "fast" else Sampler
+    sampler = make(
+        vllm_config=SimpleNamespace(speculative_config=None, reasoning_config=thought),
+        max_num_reqs=1,
+        vocab_size=VOCAB_SIZE,
+        device=device,
+        req_states=states,
+        custom_logits_processors=[] if route == "fast" else [processor],
+    )
+    sampler.add_request(0, SamplingParams(seed=1, **settings))
+    sampler.apply_staged_writes()
+    slots, offsets = torch.zeros(3, dtype=torch.int64), torch.arange(3, dtype=torch.int32)
+    read = torch.tensor([7, 3, 4], dtype=torch.int32)
+    return sampler, (slots, slots[:1], np.array([0]), offsets + 1, read, offsets, np.array([4]))
+
+
+def verified_tokens(route, **settings):
+    sampler, batch = sampler_in_a_thought(route, **settings)
+    return sampler.apply_sampling_params(torch.zeros(3, VOCAB_SIZE), *batch).argmax(1).tolist()
+
+
+def copies_to_verify(**settings):
+    """How many tensors of the logits' size the fast route makes. The logits must not change."""
+    sampler, batch = sampler_in_a_thought("fast", **settings)
+    logits, made = torch.zeros(3, VOCAB_SIZE), []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+            result = function(*arguments, **keywords or {})
+            if "empty" in str(function) and result.shape == logits.shape:
+                made.append(result)
+            return result
+
+    with Watch():
+        sampler.apply_sampling_params(logits, *batch)
+    assert not logits.any()
+    return len(made)
 
 
 def entropy_when_a_group_sends(group, sent):

@@ -88,9 +88,10 @@ def ask(engine, **settings):
 @pytest.mark.usefixtures("running")
 class TestRequests:
     def test_vllm_varies_unseeded_answers_even_across_restarts(self, engine):
-        first = ask(engine, n=4, max_tokens=5, temperature=2).tokens
+        settings = {"n": 4, "max_tokens": 5, "temperature": 2, "extra_args": PATIENT}
+        first = ask(engine, **settings).tokens
         engine.start()
-        second = ask(engine, n=4, max_tokens=5, temperature=2).tokens
+        second = ask(engine, **settings).tokens
         assert len({tuple(tokens) for tokens in first + second}) >= 7
 
     @pytest.mark.parametrize(
@@ -166,7 +167,13 @@ class TestRequests:
                 {"tensor_parallel_size": 2, "enable_batch_sharded_sampling": True},
                 "cannot follow an answer's opening",
             ),
-            ({"speculative_config": DRAFTS | {"num_speculative_tokens": 65}}, "is at most 64"),
+            (
+                {
+                    "speculative_config": DRAFTS | {"num_speculative_tokens": 65},
+                    "max_num_batched_tokens": 512,
+                },
+                "is at most 64",
+            ),
             ({"route": "hook", "logits_processors": [OURS, BAN]}, "must be the last processor"),
             (
                 {
@@ -237,6 +244,20 @@ def test_vllm_worker_marks_a_request_that_skipped_the_front_end(steps):
     tokens, log = steps.first_tokens(extra_args={"philomark_profile": "nobody"})
     assert tokens == steps.first_tokens()[0]
     assert "is marked with the active profile" in log
+
+
+@pytest.mark.usefixtures("running")
+class TestVerification:
+    @pytest.mark.parametrize("settings", [{}, {"logit_bias": {11: 1.0}}], ids=["plain", "biased"])
+    def test_vllm_verifies_in_one_copy_of_the_logits(self, steps, settings):
+        assert steps.copies_to_verify(**settings) == 1
+
+    @pytest.mark.parametrize("route", ["fast", "hook"])
+    def test_vllm_thinking_budget_outranks_our_draw(self, steps, route):
+        settings = {"temperature": 0.01, "top_p": 0.9, "min_p": 0.1}
+        free = steps.verified_tokens(route, **settings)
+        assert 8 not in free
+        assert steps.verified_tokens(route, thinking_token_budget=2, **settings) == [*free[:2], 8]
 
 
 def test_vllm_benchmark_runs(steps):

@@ -67,14 +67,19 @@ class FastSampler(Sampler):  # type: ignore[misc]
         self, logits: Tensor, *batch: Any, return_logprobs: bool = False
     ) -> tuple[Tensor, Tensor]:
         """A step without drafts. The second result is for processed logprobs, which we refuse."""
-        return self._draw(logits, *batch), logits
+        return self._draw(self._process(logits, *batch), *batch), logits
 
     def apply_sampling_params(self, logits: Tensor, *batch: Any) -> Tensor:
         """A step with drafts: vLLM's rejection sampler accepts those that equal our tokens."""
-        rows = torch.empty(logits.shape, dtype=torch.float32, device=logits.device)
-        return leave_only(self._draw(logits, *batch), rows)
+        rows = self._process(logits, *batch)
+        tokens = self._draw(rows, *batch)
+        if rows is logits:  # Logprobs need these. vLLM leaves room for one copy, of up to 1 GiB.
+            rows = torch.empty(logits.shape, dtype=torch.float32, device=logits.device)
+        return leave_only(tokens, rows)
+
+    def _process(self, logits: Tensor, *batch: Any) -> Tensor:
+        return super().apply_sampling_params(logits, *batch, skip_top_k_top_p=True)
 
     def _draw(self, logits: Tensor, *batch: Any) -> Tensor:
         slots, _, host_slots, _, input_ids, offsets, _ = batch
-        logits = super().apply_sampling_params(logits, *batch, skip_top_k_top_p=True)
         return self.marker.draw(logits, slots, host_slots, input_ids, offsets)
