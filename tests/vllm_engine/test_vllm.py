@@ -131,11 +131,16 @@ class TestRequests:
         with pytest.raises(RuntimeError, match="this server marks its text, so it refuses"):
             send()
 
-    @pytest.mark.parametrize("temperature", [0.2, 0.7])
-    def test_vllm_warns_of_a_low_temperature(self, engine, temperature):
+    @pytest.mark.parametrize(
+        ("name", "weak", "usual"),
+        [("temperature", 0.2, 0.7), ("top_p", 1e-9, 0.8), ("min_p", 0.99, 0.1)],
+    )
+    def test_vllm_warns_of_a_weak_mark(self, engine, name, weak, usual):
         engine.set_up()
-        ask(engine, temperature=temperature)
-        assert ("too weak to find" in engine.log()) == (temperature == 0.2)
+        ask(engine, **{name: usual})
+        assert not engine.log()
+        ask(engine, **{name: weak})
+        assert "too weak to find" in engine.log()
 
     def test_vllm_own_opt_out_is_not_ours(self, engine):
         engine.set_up(VLLM_REFUSE="opt-out,beam-search")

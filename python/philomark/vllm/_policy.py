@@ -14,6 +14,7 @@ ROUTES = ("auto", "fast", "hook")
 REFUSABLE = ("opt-out", "greedy", "beam-search", "profile")
 
 _LOW_TEMPERATURE = 0.5
+_TIGHT_FILTER = 0.5  # Of top_p and min_p.
 _UNMARKED = {
     "opt-out": "a request with philomark_mark=0",
     "greedy": "greedy decoding (temperature 0, top_k 1 or min_p 1)",
@@ -67,6 +68,11 @@ class Policy:
         else:
             if params.temperature < _LOW_TEMPERATURE:
                 warn_once(f"below temperature {_LOW_TEMPERATURE}, the mark may be too weak to find")
+            if params.top_p < _TIGHT_FILTER or params.min_p > _TIGHT_FILTER:
+                warn_once(
+                    f"with top_p below {_TIGHT_FILTER} or min_p above it, the mark may be too weak "
+                    "to find"
+                )
             if params.watermarking is False:
                 warn_once("watermarking=false is for vLLM's own mark; ours takes philomark_mark=0")
 
