@@ -117,7 +117,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=300)
     options = parser.parse_args()
     if not ON_GPU:
-        os.environ.update(VLLM_TARGET_DEVICE="cpu", TRITON_INTERPRET="1")
+        # vLLM keeps Triton without a driver only if it is told that no GPU is visible.
+        os.environ.update(VLLM_TARGET_DEVICE="cpu", TRITON_INTERPRET="1", CUDA_VISIBLE_DEVICES="")
         importlib.import_module("vllm.v1.worker.cpu.shm")
     os.environ["VLLM_LOGGING_LEVEL"] = "ERROR"
 
