@@ -1,6 +1,8 @@
 /* The module itself, and the way failures and warnings reach Python. */
 #include "native.h"
 
+#include "sampling/params.h"
+
 #include <pthread.h>
 #include <string.h>
 
@@ -74,6 +76,14 @@ unsigned pm_py_generation(void)
     return generation;
 }
 
+static int add_float(PyObject *module, const char *name, double value)
+{
+    PyObject *number = PyFloat_FromDouble(value);
+    const int result = PyModule_AddObjectRef(module, name, number);
+    Py_XDECREF(number);
+    return result;
+}
+
 static int populate(PyObject *module)
 {
     if (pthread_atfork(NULL, NULL, count_fork) != 0) {
@@ -90,7 +100,8 @@ static int populate(PyObject *module)
     if (PyModule_AddIntConstant(module, "FROM_CONFIG", PM_FROM_CONFIG) < 0 ||
         PyModule_AddIntConstant(module, "MAX_DRAFT", PM_MAX_DRAFT) < 0 ||
         PyModule_AddIntConstant(module, "MAX_OPENING", PM_MAX_OPENING) < 0 ||
-        PyModule_AddIntConstant(module, "ADVISED_OPENING_NATS", PM_ADVISED_OPENING_NATS) < 0)
+        PyModule_AddIntConstant(module, "ADVISED_OPENING_NATS", PM_ADVISED_OPENING_NATS) < 0 ||
+        add_float(module, "LOW_TEMPERATURE", PM_LOW_TEMPERATURE) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", pm_version());
 }

@@ -17,6 +17,7 @@ _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
 
 ADVISED_OPENING_NATS: int
 FROM_CONFIG: int
+LOW_TEMPERATURE: float
 MAX_DRAFT: int
 MAX_OPENING: int
 VERSION: str

@@ -35,15 +35,28 @@ def _unknown_version() -> StateError:
     )
 
 
-def _warn_if_greedy(draws_with: bytes, settings: dict[str, Any]) -> None:
+def _warn_if_weak(draws_with: bytes, settings: dict[str, Any]) -> None:
+    # Mirostat, and a temperature below 0, draw with no filter and no temperature.
     is_filtered = draws_with == b"dist" and settings["temp"] > 0
-    leaves_one = settings["top_k"] == 1 or settings["top_p"] <= 0 or settings["min_p"] >= 1
-    if 0 <= settings["temp"] < 1e-5 or (is_filtered and leaves_one):
-        warnings.warn(
+    leaves_one = (
+        settings["temp"] < 1e-5
+        or settings["top_k"] == 1
+        or settings["top_p"] <= 0
+        or settings["min_p"] >= 1
+    )
+    if draws_with == b"greedy" or (is_filtered and leaves_one):
+        message = (
             "a request is greedy (temperature 0, top_k 1, top_p 0 or min_p 1), so its text is "
-            "unmarked: the mark needs a choice between tokens",
-            stacklevel=1,  # Always this line, so that it is shown once.
+            "unmarked: the mark needs a choice between tokens"
         )
+    elif is_filtered and settings["temp"] < _native.LOW_TEMPERATURE:
+        message = (
+            f"a request has a temperature below {_native.LOW_TEMPERATURE}, so its mark may be too "
+            "weak to find"
+        )
+    else:
+        return
+    warnings.warn(message, stacklevel=1)  # Always this line, so that each is shown once.
 
 
 class _Marked(llama_cpp.Llama):  # type: ignore[misc]
@@ -61,7 +74,7 @@ class _Marked(llama_cpp.Llama):  # type: ignore[misc]
         name = llama_cpp.llama_sampler_name(llama_cpp.llama_sampler_chain_get(chain.sampler, last))
         if name not in _KINDS and name != b"greedy":
             raise _unknown_version()
-        _warn_if_greedy(name, call.arguments)
+        _warn_if_weak(name, call.arguments)
         if name in _KINDS:
             tau, eta = call.arguments["mirostat_tau"], call.arguments["mirostat_eta"]
             marker = self._make_marker(self._philomark_config, _KINDS[name], tau, eta)

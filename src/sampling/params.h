@@ -17,6 +17,9 @@ typedef struct pm_sampling_params {
     float presence_penalty;
 } pm_sampling_params;
 
+/* Below this, the routes into engines warn that the mark is weak. */
+#define PM_LOW_TEMPERATURE 0.5
+
 /* The parameters that leave the model's distribution as it is. */
 PM_INLINE pm_sampling_params pm_neutral_sampling(void)
 {

@@ -4,6 +4,7 @@ import copy
 import itertools
 import json
 import pickle
+import warnings
 
 import llama_cpp
 import pytest
@@ -12,7 +13,7 @@ from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
 import philomark
 from philomark.llama_cpp import mark, unmark
 
-pytestmark = pytest.mark.filterwarnings("error:a request is")
+pytestmark = pytest.mark.filterwarnings("error:a request ")
 MARKED, UNMARKED = -12, -4
 
 
@@ -101,6 +102,17 @@ def test_json_mode(llama, log10_p):
 def test_a_greedy_request_is_served_with_a_warning(llama, tiny_model, settings):
     with pytest.warns(UserWarning, match="greedy"):
         assert complete(llama, **settings) == complete(load(tiny_model), **settings)
+
+
+def test_a_low_temperature_gets_one_warning(llama):
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("default")
+        complete(llama, max_tokens=5, temperature=0.5)
+        complete(llama, max_tokens=5, temperature=1e-6, mirostat_mode=2)  # which ignores it
+        assert not seen
+        for temperature in 0.49, 0.4:
+            complete(llama, max_tokens=5, temperature=temperature)
+            assert ["temperature below 0.5," in str(each.message) for each in seen] == [True]
 
 
 def test_only_that_llama_is_marked_and_only_until_unmark(llama, tiny_model, log10_p):

@@ -164,7 +164,18 @@ def test_greedy_requests_are_served_with_one_warning(start, unmarked_server, tin
         assert "greedy" not in server.log
         answers = [complete(server, n_predict=5, **settings)["tokens"] for _ in range(2)]
         assert server.log.count("philomark: warning: a request is greedy") == 1
+        assert server.log.count("philomark: warning") == 1
     assert answers == 2 * [complete(unmarked_server, n_predict=5, **settings)["tokens"]]
+
+
+@pytest.mark.parametrize("settings", [{}, {"mirostat": 2}], ids=json.dumps)
+def test_a_low_temperature_gets_one_warning(start, tiny_model, settings):
+    with start("-m", tiny_model) as server:
+        complete(server, n_predict=5, temperature=0.5, **settings)
+        assert "philomark: warning" not in server.log
+        for temperature in 0.49, 0.4:
+            complete(server, n_predict=5, temperature=temperature, **settings)
+            assert server.log.count("warning: a request has a temperature below 0.5,") == 1
 
 
 def test_a_routers_children_are_marked(start, tiny_model, log10_p, tmp_path):

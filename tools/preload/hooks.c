@@ -10,6 +10,10 @@
 /* Within a hook: the function that it hides. */
 #define ORIGINAL(name) ((__typeof__(name) *)pm_preload_original(#name))
 
+#define QUOTE(text) #text
+#define TEXT_OF(macro) QUOTE(macro)
+#define LOW_TEMPERATURE_TEXT TEXT_OF(PM_LOW_TEMPERATURE)
+
 /* ---- The samplers that draw ---- */
 
 HOOK(llama_sampler_init_dist(uint32_t seed))
@@ -33,7 +37,7 @@ HOOK(llama_sampler_init_adaptive_p(float target, float decay, uint32_t seed))
     return pm_preload_marker(&(pm_llama_draw){PM_LLAMA_ADAPTIVE_P, seed, target, decay, 0, 0});
 }
 
-/* ---- The samplers that can leave no choice. They are only watched. ---- */
+/* ---- The samplers that can leave little choice. They are only watched. ---- */
 
 static void warn_if_greedy(bool is_greedy)
 {
@@ -46,7 +50,11 @@ static void watch_temperature(float temperature)
 {
     pm_sampling_params sampling = pm_neutral_sampling();
     sampling.temperature = temperature;
-    warn_if_greedy(pm_is_greedy(&sampling));
+    const bool is_greedy = pm_is_greedy(&sampling);
+    warn_if_greedy(is_greedy);
+    if (!is_greedy && temperature < PM_LOW_TEMPERATURE)
+        pm_preload_warn_once("a request has a temperature below " LOW_TEMPERATURE_TEXT
+                             ", so its mark may be too weak to find");
 }
 
 HOOK(llama_sampler_init_greedy(void))

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from .. import _native
 from .._config import Config
 from .._errors import InputError
 from .._sampler import Sampler
@@ -13,7 +14,7 @@ from ._log import warn_once
 ROUTES = ("auto", "fast", "hook")
 REFUSABLE = ("opt-out", "greedy", "beam-search", "profile")
 
-_LOW_TEMPERATURE = 0.5
+_LOW_TEMPERATURE = _native.LOW_TEMPERATURE
 _TIGHT_FILTER = 0.5  # Of top_p and min_p.
 _UNMARKED = {
     "opt-out": "a request with philomark_mark=0",
