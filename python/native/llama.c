@@ -9,6 +9,15 @@ static int as_address(PyObject *number, void *address)
     return !PyErr_Occurred();
 }
 
+/* libllama calls this in the middle of a draw, where nothing can be raised. */
+static void warn(const char *message)
+{
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    if (PyErr_WarnEx(PyExc_UserWarning, message, 1) < 0)
+        PyErr_WriteUnraisable(NULL);
+    PyGILState_Release(gil);
+}
+
 static PyObject *llama_marker_create(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const pm_config *config;
@@ -20,7 +29,7 @@ static PyObject *llama_marker_create(PyObject *Py_UNUSED(module), PyObject *argu
         return NULL;
     draw.kind = (pm_llama_kind)kind;
 
-    pm_llama_host host = {0};
+    pm_llama_host host = {.warn = warn};
     if (!pm_llama_library_find(handle, &host.library))
         return pm_py_raise(PM_ERR_UNSUPPORTED,
                            &(pm_error){"this llama-cpp-python is too old to be marked"});

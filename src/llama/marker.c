@@ -13,6 +13,9 @@
 /* A replayed draft may differ in a token, by rounding. This many are no accident. */
 enum { MOST_OVERRULED = 8 };
 
+/* An answer that has not gathered an opening's nats in this many tokens is as good as greedy. */
+enum { WATCHED_TOKENS = 64 };
+
 typedef struct marker {
     pm_llama_host host;
     pm_llama_draw draw;
@@ -22,9 +25,11 @@ typedef struct marker {
     float probability;      /* of `chosen`, before adaptive-p changed the logits */
     PM_ARRAY(float) logits; /* from before that change */
 
-    int32_t chosen; /* and not yet accepted; or -1 */
+    int32_t chosen;    /* and not yet accepted; or -1 */
+    float chosen_nats; /* how unlikely its draw was */
     bool has_text, has_prompt;
-    int overruled;
+    int overruled, watched;
+    float watched_nats;
 } marker;
 
 static float clamp(float value, float low, float high)
@@ -32,16 +37,9 @@ static float clamp(float value, float low, float high)
     return PM_MIN(PM_MAX(value, low), high);
 }
 
-static void warn(const marker *self, const char *message)
-{
-    if (self->host.warn)
-        self->host.warn(message);
-}
-
 /* ---- The level ---- */
 
-/* Mirostat starts from a mu of twice its tau. With no decay, adaptive-p aims right at its target.
- */
+/* Mirostat starts from a mu of twice its tau. With no decay, adaptive-p aims at its target. */
 static pm_llama_sampler *borrow_at_level(const marker *self)
 {
     const pm_llama_library *llama = &self->host.library;
@@ -92,6 +90,27 @@ static void learn_from_accepted(marker *self)
         self->level = decay * self->level + (1 - decay) * self->probability;
 }
 
+/* ---- Text that is left unmarked ---- */
+
+/* Any filter can be set so tight that it leaves one token, so this judges by the outcome. */
+static void watch_choice(marker *self)
+{
+    if (self->watched == WATCHED_TOKENS)
+        return;
+    self->watched_nats += self->chosen_nats;
+    if (++self->watched == WATCHED_TOKENS && self->watched_nats < PM_ADVISED_OPENING_NATS)
+        self->host.warn("an answer has had almost no choice between tokens, so it is unmarked so "
+                        "far: its filters or temperature are too tight, or the model is reciting");
+}
+
+/* A drafter overrules its sampler as a matter of course, but is never given a prompt. */
+static void watch_overruling(marker *self)
+{
+    if (self->has_prompt && ++self->overruled == MOST_OVERRULED)
+        self->host.warn(
+            "the program takes other tokens than its sampler draws, so they are unmarked");
+}
+
 /* ---- The methods ---- */
 
 static const char *marker_name(const pm_llama_sampler *sampler)
@@ -114,23 +133,25 @@ static void marker_apply(pm_llama_sampler *sampler, pm_llama_candidates *candida
     if (status == PM_OK && has_level)
         learn_from_draw(self, candidates, chosen);
     if (status != PM_OK && status != PM_ERR_ROW)
-        warn(self, "a draw failed for want of memory or of random bytes, so text is unmarked");
+        self->host.warn("a draw failed for want of memory or of random bytes, so text is unmarked");
 
     candidates->selected = candidates->size > 0 ? (int64_t)chosen : -1;
     self->chosen = status == PM_OK ? candidates->data[chosen].token : -1;
+    self->chosen_nats = status == PM_OK ? -logf(candidates->data[chosen].probability) : 0;
     self->has_text = true;
 }
 
-/* A drafter overrules its sampler as a matter of course, but is never given a prompt. */
 static void marker_accept(pm_llama_sampler *sampler, int32_t token)
 {
     marker *self = sampler->state;
     pm_chooser_accept(self->chooser, token);
     self->has_prompt |= !self->has_text;
-    if (self->chosen >= 0 && token == self->chosen)
+    if (self->chosen >= 0 && token == self->chosen) {
         learn_from_accepted(self);
-    else if (self->chosen >= 0 && self->has_prompt && ++self->overruled == MOST_OVERRULED)
-        warn(self, "the program takes other tokens than its sampler draws, so they are unmarked");
+        watch_choice(self);
+    } else if (self->chosen >= 0) {
+        watch_overruling(self);
+    }
     self->chosen = -1;
 }
 
@@ -142,7 +163,8 @@ static void marker_reset(pm_llama_sampler *sampler)
         self->draw.kind == PM_LLAMA_ADAPTIVE_P ? self->draw.target : 2 * self->draw.target;
     self->chosen = -1;
     self->has_text = self->has_prompt = false;
-    self->overruled = 0;
+    self->overruled = self->watched = 0;
+    self->watched_nats = 0;
 }
 
 /* A server goes back to a clone to draw the same tokens again, so the seed is kept. */

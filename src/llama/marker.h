@@ -26,7 +26,7 @@ typedef struct pm_llama_draw {
 /* What a marker needs of the program that it runs in. It keeps a copy. */
 typedef struct pm_llama_host {
     pm_llama_library library;
-    void (*warn)(const char *message); /* Optional. It is told when text is left unmarked. */
+    void (*warn)(const char *message); /* It is told when text is left unmarked. */
 } pm_llama_host;
 
 /* Marks with the active profile, and the advised opening unless that sets one. */

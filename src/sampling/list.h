@@ -1,5 +1,4 @@
-/* The draw from a list of tokens that needs no filter. It is that of a row with just their logits.
- */
+/* The draw from a list of tokens that needs no filter: that of a row with just their logits. */
 #ifndef PM_SAMPLING_LIST_H
 #define PM_SAMPLING_LIST_H
 

@@ -54,7 +54,8 @@ def test_every_way_to_sample_is_marked(llama, log10_p, settings):
 
 def test_mirostat_keeps_its_settings(llama):
     assert len(set(complete(llama, mirostat_mode=2, mirostat_tau=6, mirostat_eta=0))) > 25
-    narrow = [complete(llama, mirostat_mode=2, mirostat_tau=0, seed=seed) for seed in (1, 2)]
+    with pytest.warns(UserWarning, match="almost no choice"):
+        narrow = [complete(llama, mirostat_mode=2, mirostat_tau=0, seed=seed) for seed in (1, 2)]
     assert narrow[0] == narrow[1]
 
 

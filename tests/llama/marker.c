@@ -133,6 +133,22 @@ Test(llama_marker, a_clone_draws_the_same_tokens_even_with_a_random_seed)
     llama_sampler_free(sampler);
 }
 
+Test(llama_marker, each_answer_with_no_choice_gets_a_warning)
+{
+    struct llama_sampler *free_to_choose = marker_of((pm_llama_draw){.seed = 1});
+    struct llama_sampler *narrow = marker_of((pm_llama_draw){.kind = PM_LLAMA_MIROSTAT_V2});
+    for (int answers = 0; answers < 2; answers++) {
+        for (int length = 1; length <= 200; length++) {
+            llama_sampler_accept(free_to_choose, apply_at(free_to_choose, length).token);
+            llama_sampler_accept(narrow, apply_at(narrow, length).token);
+            cr_assert_eq(warnings, answers + (length >= 64));
+        }
+        llama_sampler_reset(narrow);
+    }
+    llama_sampler_free(narrow);
+    llama_sampler_free(free_to_choose);
+}
+
 Test(llama_marker, a_program_that_overrules_it_gets_a_warning_but_a_drafter_does_not)
 {
     struct llama_sampler *sampler = marker_of((pm_llama_draw){.seed = 1});

@@ -178,6 +178,14 @@ def test_a_low_temperature_gets_one_warning(start, tiny_model, settings):
             assert server.log.count("warning: a request has a temperature below 0.5,") == 1
 
 
+@pytest.mark.parametrize("settings", [{"typical_p": 0}, {"top_p": 1e-4}], ids=json.dumps)
+def test_a_filter_that_leaves_no_choice_gets_one_warning(start, tiny_model, log10_p, settings):
+    with start("-m", tiny_model) as server:
+        for seed in 1, 2:
+            assert log10_p(complete(server, seed=seed, **settings)["tokens"]) > MARKED
+            assert server.log.count("warning: an answer has had almost no choice") == 1
+
+
 def test_a_routers_children_are_marked(start, tiny_model, log10_p, tmp_path):
     environment = os.environ | {"LLAMA_CACHE": str(tmp_path)}
     with start("--models-dir", tiny_model.parent, env=environment) as router:
