@@ -3,6 +3,7 @@
  * digest of the results, which must be the same on every machine. It needs nothing but libc and
  * libm, so that it can be cross-compiled.
  */
+#include "sampling/list.h"
 #include "sampling/scalar.h"
 #include "sampling/tiled_draw.h"
 #include "trial.h"
@@ -10,6 +11,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct result {
     pm_row_status status;
@@ -34,6 +36,30 @@ static const char *check_vector_backend(pm_plan plan, void *workspace, result wa
     return trial_judge(&plan, want.status, want.drawn.token, want.drawn.probability);
 }
 
+#ifdef __aarch64__
+/* The row as a list, last token first, with no filter. lists.c holds the scalar pass to the row. */
+static const char *check_list_pass(pm_plan plan)
+{
+    enum { LONGEST = 1000 };
+    static pm_choice lists[2][LONGEST];
+    pm_list_pass *const passes[2] = {pm_scalar_list_pass, pm_neon_passes()->list_pass};
+    const size_t count = (size_t)PM_MIN(plan.vocab_size, LONGEST);
+    size_t chosen[2] = {0};
+    plan.sampling.temperature = PM_MAX(plan.sampling.temperature, 1e-4f);
+    for (int side = 0; side < 2; side++) {
+        for (size_t i = 0; i < count; i++) {
+            const int32_t token = plan.vocab_size - 1 - (int32_t)i;
+            lists[side][i] =
+                (pm_choice){token, pm_logit_at(plan.logits, plan.logit_type, token), 0};
+        }
+        pm_list_draw(passes[side], &plan, lists[side], count, &chosen[side], &(pm_drawn){0});
+    }
+    const bool agree =
+        chosen[0] == chosen[1] && memcmp(lists[0], lists[1], count * sizeof(pm_choice)) == 0;
+    return agree ? NULL : "NEON's draw from a list differs from the scalar one";
+}
+#endif
+
 int main(void)
 {
     enum { WIDEST = 262144 };
@@ -47,6 +73,9 @@ int main(void)
         row->plan.max_eighths = seed % 2 ? 256 : 0;
         want.status = pm_scalar_draw(&row->plan, workspace, &want.drawn);
         fault = check_vector_backend(row->plan, workspace, want);
+#ifdef __aarch64__
+        fault = fault ? fault : check_list_pass(row->plan);
+#endif
         digest ^= (uint64_t)want.drawn.token << 32 ^ pm_float_bits(want.drawn.probability);
         digest = (digest + (uint64_t)want.drawn.eighths) * 0x100000001B3u;
         trial_free(row);
