@@ -115,6 +115,13 @@ def test_it_gets_the_signals_that_the_command_ignores(run):
     assert run("--", "shared", RAISE=str(signal.SIGPIPE.value)).returncode == -signal.SIGPIPE
 
 
+def test_a_signal_that_its_parent_ignores_stays_ignored(command, config_file, programs):
+    """As under systemd, which ignores SIGPIPE for its services."""
+    words = ["sh", "-c", 'trap "" PIPE; exec "$@"', "sh", command, "exec", "-c", config_file, "--"]
+    environment = os.environ | {"RAISE": str(signal.SIGPIPE.value)}
+    assert subprocess.run([*words, programs / "shared"], env=environment).returncode == 0
+
+
 def test_it_may_be_a_link_or_in_the_current_folder(run, programs, config_file, tmp_path):
     (tmp_path / "link").symlink_to(programs / "shared")
     assert_marked(run("-c", config_file, "--", "./link", cwd=tmp_path))

@@ -12,7 +12,6 @@
 #include <philomark/chooser.h>
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -136,10 +135,6 @@ static pm_status become(char **words, const char *config, bool is_launcher, pm_e
         pm_cli_warn("of the programs that %s starts, only those that link libllama are marked. "
                     "Each of them logs \"philomark: marking\"",
                     words[0]);
-
-    /* main ignores these, and the program would inherit that. */
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
     execv(program.path, words);
     return pm_fail_io(error, errno, "run", program.path);
 }

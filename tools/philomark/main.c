@@ -75,9 +75,11 @@ static void hold_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
-    /* A closed pipe and a quota are then failed writes, reported as any other. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    /* A closed pipe and a quota are then failed writes. `exec` hands its signals on untouched. */
+    if (argc < 2 || strcmp(argv[1], "exec") != 0) {
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
     hold_standard_descriptors();
 
     const int status = run(argc, argv);
