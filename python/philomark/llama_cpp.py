@@ -15,7 +15,7 @@ from typing import Any, NoReturn, TypeVar
 import llama_cpp
 
 from . import _native
-from ._config import Config
+from ._config import Config, require_config
 from ._errors import StateError
 
 __all__ = ["mark", "unmark"]
@@ -127,8 +127,7 @@ def mark(llama: _L, config: Config) -> _L:
     """
     if not isinstance(llama, llama_cpp.Llama):
         raise TypeError(f"llama must be a llama_cpp.Llama, not {type(llama).__name__}")
-    if not isinstance(config, Config):
-        raise TypeError(f"config must be a philomark.Config, not {type(config).__name__}")
+    require_config(config)
     _check_version(llama)
     # What would fail at the first request fails now.
     llama_cpp.llama_sampler_free(_Marked._make_marker(llama, config, _KINDS[b"dist"], 0, 0))

@@ -8,9 +8,8 @@
 
 #include <openssl/crypto.h>
 
-static pm_status complete_shape(pm_draw_args *args, const pm_draw_args *given, pm_error *error)
+static pm_status complete_shape(pm_draw_args *args, pm_error *error)
 {
-    PM_TRY(PM_READ_SIZED(pm_draw_args, args, given, error));
     PM_TRY(pm_check_range("vocab_size", args->vocab_size, 1, PM_MAX_VOCAB_SIZE, error));
     PM_TRY(pm_complete_stride("row_stride", &args->row_stride, args->vocab_size, error));
     PM_TRY(pm_check_logit_type(args->logit_type, error));
@@ -27,7 +26,8 @@ pm_status pm_draw_workspace(const pm_draw_args *args, size_t *size, pm_error *er
 {
     pm_draw_args complete;
     PM_TRY(pm_check_given("size", size, error));
-    PM_TRY(complete_shape(&complete, args, error));
+    PM_TRY(PM_READ_SIZED(pm_draw_args, &complete, args, error));
+    PM_TRY(complete_shape(&complete, error));
     *size = workspace_for(&complete);
     return PM_OK;
 }
@@ -101,8 +101,9 @@ pm_status pm_draw(const pm_config *config, const pm_draw_args *args, void *works
 {
     pm_draw_args call;
     const pm_profile *profile;
-    PM_TRY(complete_shape(&call, args, error));
+    PM_TRY(PM_READ_SIZED(pm_draw_args, &call, args, error));
     PM_TRY(pm_config_marking_profile(config, call.profile, &profile, error));
+    PM_TRY(complete_shape(&call, error));
     if (call.rows == 0)
         return PM_OK;
     PM_TRY(complete_arrays(&call, &profile->mark, error));

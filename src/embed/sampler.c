@@ -23,10 +23,8 @@ struct pm_sampler {
     bool started[]; /* [max_batch] */
 };
 
-static pm_status complete_options(pm_sampler_options *options, const pm_sampler_options *given,
-                                  pm_error *error)
+static pm_status complete_options(pm_sampler_options *options, pm_error *error)
 {
-    PM_TRY(PM_READ_SIZED(pm_sampler_options, options, given, error));
     PM_TRY(pm_check_range("vocab_size", options->vocab_size, 1, PM_MAX_VOCAB_SIZE, error));
     PM_TRY(pm_complete_count("num_valid_tokens", &options->num_valid_tokens, options->vocab_size,
                              options->vocab_size, error));
@@ -49,7 +47,8 @@ pm_status pm_sampler_size(const pm_sampler_options *options, size_t *size, pm_er
 {
     pm_sampler_options complete;
     PM_TRY(pm_check_given("size", size, error));
-    PM_TRY(complete_options(&complete, options, error));
+    PM_TRY(PM_READ_SIZED(pm_sampler_options, &complete, options, error));
+    PM_TRY(complete_options(&complete, error));
     *size = engine_for(complete.backend)->size(&complete);
     return PM_OK;
 }
@@ -66,8 +65,9 @@ pm_status pm_sampler_create(const pm_config *config, const pm_sampler_options *o
     const pm_profile *profile;
     PM_TRY(pm_check_given("sampler", sampler, error));
     *sampler = NULL;
-    PM_TRY(complete_options(&complete, options, error));
+    PM_TRY(PM_READ_SIZED(pm_sampler_options, &complete, options, error));
     PM_TRY(pm_config_marking_profile(config, complete.profile, &profile, error));
+    PM_TRY(complete_options(&complete, error));
     PM_TRY(pm_backend_check(complete.backend, error));
     complete.profile = NULL; /* the caller's string need not outlive this call */
 

@@ -28,8 +28,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pm_tokenizer *parsed = try_tokenizer(file, text);
     REQUIRE((status == PM_OK) == (parsed != NULL));
     if (parsed)
-        REQUIRE(cause == 0 && memcmp(pm_tokenizer_fingerprint(parsed), pm_tokenizer_fingerprint(loaded),
-                                     PM_TOKENIZER_FINGERPRINT_SIZE) == 0);
+        REQUIRE(cause == 0 &&
+                memcmp(pm_tokenizer_fingerprint(parsed), pm_tokenizer_fingerprint(loaded),
+                       PM_TOKENIZER_FINGERPRINT_SIZE) == 0);
     pm_tokenizer_destroy(parsed);
     pm_tokenizer_destroy(loaded);
     return 0;

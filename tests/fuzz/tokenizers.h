@@ -52,12 +52,14 @@ static inline void check_encoding(const pm_tokenizer *tokenizer, pm_encoder *enc
     free(expected);
 }
 
-/* An input is a file, a line that holds only %, and a text. Returns the text, and leaves the file. */
+/* An input is a file, a line that holds only %, and a text. Returns the text, and leaves the file.
+ */
 static inline pm_slice take_text(pm_slice *input)
 {
     const pm_slice whole = *input, divider = pm_slice_of("\n%\n");
     input->size = 0;
-    while (input->size < whole.size && !pm_slice_has_prefix(pm_slice_after(whole, input->size), divider))
+    while (input->size < whole.size &&
+           !pm_slice_has_prefix(pm_slice_after(whole, input->size), divider))
         input->size++;
     return pm_slice_after(whole, PM_MIN(input->size + divider.size, whole.size));
 }

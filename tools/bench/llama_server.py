@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--philomark", type=Path, default=ROOT / "build/bin/philomark")
     parser.add_argument("--starts", type=int, default=4, help="pairs of servers")
     parser.add_argument("--rounds", type=int, default=24, help="pairs of requests to each")
-    parser.add_argument("--tokens", type=int, default=12, help="in each answer")
+    parser.add_argument("--tokens", type=int, default=32, help="in each answer")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
 
