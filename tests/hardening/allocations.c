@@ -217,7 +217,8 @@ static pm_status use_chooser(double *outcome, pm_error *error)
     pm_chooser_accept(chooser, choices[first].token);
     THEN(pm_chooser_clone(chooser, 0, &clone, error));
     THEN(pm_chooser_choose(clone, choices, COUNT(choices), &second, error));
-    *outcome = (double)(first * COUNT(choices) + second);
+    const size_t pair = first * COUNT(choices) + second;
+    *outcome = (double)pair;
     pm_chooser_destroy(clone);
     pm_chooser_destroy(chooser);
     return status;
