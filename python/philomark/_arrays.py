@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._errors import InputError
 
 #: A NumPy array or a torch tensor.
@@ -71,3 +72,14 @@ def positive(name: str, value: int | None) -> int:
     if value is not None and value >= 2**31:
         raise InputError(f"{name} is {value}, which does not fit 32 bits")
     return value or 0
+
+
+def saturated(tensor: Any) -> Any:
+    """An integer tensor within int32's range. A wild number stays wild, and fails its row."""
+    return tensor.long().clamp(int(_INT32.min), int(_INT32.max))
+
+
+def check_max_draft(max_draft: int) -> None:
+    """It is the width of an array that is made before the library can refuse it."""
+    if not 0 <= max_draft <= _native.MAX_DRAFT:
+        raise InputError(f"max_draft must be from 0 to {_native.MAX_DRAFT}, not {max_draft}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, integers, is_tensor
+from ._arrays import Array, integers, is_tensor, saturated
 from ._errors import InputError, RowError
 from ._memory import CudaArrays, HostMemory, view
 
@@ -36,8 +36,8 @@ def _convert_tensor(values: Array, name: str, dtype: str) -> Array:
     """Looks at no value, since that would wait for a GPU."""
     if values.is_floating_point() and dtype != "float32":
         raise TypeError(f"{name} must hold {dtype}, not {values.dtype}")
-    if dtype == "int32":  # Saturate, so that a wild number stays wild and fails its row.
-        values = values.long().clamp(-(2**31), 2**31 - 1)
+    if dtype == "int32":
+        values = saturated(values)
     return values.to(_torch_type(dtype)).contiguous()
 
 

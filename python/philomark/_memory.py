@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Array, describe, integers, is_tensor
+from ._arrays import Array, describe, integers, is_tensor, saturated
 from ._errors import InputError, StateError
 
 
@@ -76,8 +76,7 @@ class CudaArrays:
         if values.device != self.device or values.ndim != ndim:
             raise InputError(f"{name} must be {ndim}-D and on {self.device}")
         if values.dtype == torch.int64 and dtype == "int32":
-            # Saturate, so that a wild number stays wild and fails its row.
-            values = values.clamp(-(2**31), 2**31 - 1)
+            values = saturated(values)
         return values.to(getattr(torch, dtype)).contiguous()
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:

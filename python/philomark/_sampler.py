@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypedDict, Unpack
 import numpy as np
 
 from . import _native
-from ._arrays import Array, TokenIds, describe, integers, positive
+from ._arrays import Array, TokenIds, check_max_draft, describe, integers, positive
 from ._config import HOW_TO_MARK, Config, require_config
 from ._errors import InputError, RowError, StateError
 from ._memory import CudaMemory, HostMemory, contiguous_copy, view
@@ -278,8 +278,7 @@ class Sampler:
         above 0 is the prompt tokens that it takes from the budget in place of a draft.
         """
         memory = self._memory
-        if not 0 <= max_draft <= _native.MAX_DRAFT:
-            raise InputError(f"max_draft must be from 0 to {_native.MAX_DRAFT}, not {max_draft}")
+        check_max_draft(max_draft)
         with memory.session(self._handle):
             named = {"slots": slots, "caps": caps, "remaining": remaining, "prefill": prefill}
             inputs = [memory.integers(values, name) for name, values in named.items()]

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._arrays import Array, positive
+from ._arrays import Array, check_max_draft, positive
 from ._call import Call
 from ._config import Config, require_config
 from ._errors import InputError
@@ -214,8 +214,7 @@ def draft(
 
     Returns `drafts[rows, max_draft]` and `counts[rows]`.
     """
-    if not 0 <= max_draft <= _native.MAX_DRAFT:
-        raise InputError(f"max_draft must be from 0 to {_native.MAX_DRAFT}, not {max_draft}")
+    check_max_draft(max_draft)
     call = Call(_tokens_of(history), "the history", backend)
     count = len(history.tokens)
     rows = _length((requests,), count)

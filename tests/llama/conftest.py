@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -13,12 +12,8 @@ BUILD = (ROOT / os.environ.get("PHILOMARK_BUILD", "build")).resolve()
 
 
 @pytest.fixture(scope="session")
-def llama_prefix():
-    [built_with] = re.findall(r"PHILOMARK_LLAMA:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())
-    prefix = os.environ.get("PHILOMARK_LLAMA") or built_with
-    if not prefix:
-        pytest.skip("needs llama.cpp (PHILOMARK_LLAMA)")
-    return Path(prefix)
+def llama_prefix(request):
+    return Path(os.environ.get("PHILOMARK_LLAMA") or request.getfixturevalue("llama_bin").parent)
 
 
 @pytest.fixture(scope="session")
