@@ -47,16 +47,21 @@ PM_INLINE float pm_exp2(float x)
     return pm_bits_float(pm_float_bits(power) + (pm_float_bits(rounded) << 23));
 }
 
+/* ln(1 + f), for 1 + f from sqrt(1/2) to sqrt(2). */
+PM_INLINE float pm_log1p(float f)
+{
+    const float polynomial[] = PM_LOG_POLYNOMIAL;
+    return fmaf(pm_horner(polynomial, PM_COUNT(polynomial), f), f * f, f);
+}
+
 /* ln x for finite x > 0, to a relative 2e-7, near 1 as well. */
 PM_INLINE float pm_log(float x)
 {
-    const float polynomial[] = PM_LOG_POLYNOMIAL;
     const bool subnormal = x < FLT_MIN;
     const uint32_t bits = pm_float_bits(subnormal ? x * 0x1p23f : x);
     const int32_t exponent = (int32_t)(bits - PM_SQRT_HALF_BITS) >> 23;
     const float f = pm_bits_float(bits - ((uint32_t)exponent << 23)) - 1.0f;
-    const float log_mantissa = fmaf(pm_horner(polynomial, PM_COUNT(polynomial), f), f * f, f);
-    return fmaf((float)(subnormal ? exponent - 23 : exponent), PM_LN_2, log_mantissa);
+    return fmaf((float)(subnormal ? exponent - 23 : exponent), PM_LN_2, pm_log1p(f));
 }
 
 PM_INLINE float pm_from_bfloat16(uint16_t bits)

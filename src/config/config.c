@@ -82,9 +82,11 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile)
 
 static pm_status resolve_mark(pm_profile *profile, pm_error *error)
 {
+    const pm_prf *prf = pm_prf_at((size_t)profile->prf);
     profile->mark = (pm_mark){
         .scheme = pm_scheme_at((size_t)profile->algorithm),
-        .prf = pm_prf_at((size_t)profile->prf),
+        .prf = prf,
+        .version = prf->version,
         .settings = profile->for_scheme,
         .keys = {profile->key, profile->key},
         .context_width = profile->context_width,
@@ -92,6 +94,8 @@ static pm_status resolve_mark(pm_profile *profile, pm_error *error)
         .max_history = profile->max_history,
         .opening_eighths = profile->opening_nats > 0 ? (int32_t)ceil(8 * profile->opening_nats) : 0,
     };
+    for (size_t i = 0; prf->absorb_key && i < PM_COUNT(profile->mark.keys); i++)
+        prf->absorb_key(&profile->mark.keys[i]);
     return profile->mark.scheme->prepare(&profile->mark, error);
 }
 

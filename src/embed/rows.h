@@ -144,7 +144,7 @@ PM_INLINE pm_row_status pm_plan_row(const pm_draw_args *args, const pm_mark *mar
             pm_ledger_read(args, mark->opening_eighths, row, request, position, &opening->ledger);
     if (status != PM_ROW_OK)
         return status;
-    opening->unmarked = pm_unmarked_stream(seed, (uint32_t)position);
+    opening->unmarked = pm_unmarked_stream(mark->version, seed, (uint32_t)position);
     if (args->skip && args->skip[row]) {
         plan->stream = opening->unmarked;
         return PM_ROW_OK;

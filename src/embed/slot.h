@@ -108,7 +108,7 @@ PM_INLINE pm_stream pm_step_stream(const pm_mark *mark, pm_token_kind kind, uint
                                    int32_t position, const int32_t *context)
 {
     if (kind != PM_MARKED)
-        return pm_unmarked_stream(seed, (uint32_t)position);
+        return pm_unmarked_stream(mark->version, seed, (uint32_t)position);
     return pm_marked_stream(mark, pm_routes_to_b(mark, seed, (uint32_t)position), context);
 }
 

@@ -1,1 +1,1 @@
-target_sources(philomark_host PRIVATE list.c philox_words.c philox_words_avx2.c)
+target_sources(philomark_host PRIVATE list.c philox_words.c philox_words_avx2.c version2.c)

@@ -7,9 +7,11 @@
 #define PM_RAW_KEY_SIZE 8
 #define PM_MAX_KEY_SIZE 32
 
-/* The bytes as big-endian numbers, and then zeros. A raw key is the first of them. */
-typedef struct pm_key {
+typedef union pm_key {
+    /* The bytes as big-endian numbers, and then zeros. A raw key is the first of them. */
     uint64_t limbs[PM_MAX_KEY_SIZE / 8];
+    /* In a mark of version 2: the state of BLAKE2s after the key's block. */
+    uint32_t absorbed[PM_MAX_KEY_SIZE / 4];
 } pm_key;
 
 static inline pm_key pm_key_of_bytes(const uint8_t *bytes, size_t size)

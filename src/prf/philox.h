@@ -1,11 +1,12 @@
 /*
- * The keyed function, `philox4x32-10-v1`, for host and device, embed and detect.
+ * Philox, its streams, and the keyed function `philox4x32-10-v1`, for host and device.
  * Marked text depends on every bit here: nothing in this file may ever change its result.
  */
 #ifndef PM_PRF_PHILOX_H
 #define PM_PRF_PHILOX_H
 
 #include "prf/context.h"
+#include "prf/prf.h"
 
 #define PM_PHILOX_ROUNDS 10
 #define PM_PHILOX_M0 0xD2511F53u
@@ -44,9 +45,10 @@ PM_INLINE pm_block pm_philox(pm_block counter, uint32_t key0, uint32_t key1)
 typedef struct pm_stream {
     uint32_t counter[3]; /* lanes 1 to 3; lane 0 is the group of four tokens */
     uint32_t key[2];
+    pm_prf_version version; /* how the words become noise */
 } pm_stream;
 
-/* The stream of a marked step. `context` holds `width` tokens, oldest first. */
+/* The stream of a marked step under version 1. `context` holds `width` tokens, oldest first. */
 PM_INLINE pm_stream pm_keyed_stream(uint64_t key, const int32_t *context, int32_t width)
 {
     const uint32_t key0 = (uint32_t)key, key1 = (uint32_t)(key >> 32);
@@ -58,14 +60,17 @@ PM_INLINE pm_stream pm_keyed_stream(uint64_t key, const int32_t *context, int32_
         state = pm_philox(state, key0 ^ (uint32_t)offset, key1);
     }
     const pm_stream stream = {{state.lane[0], state.lane[1], state.lane[2]},
-                              {key0 ^ state.lane[3], key1 ^ PM_DOMAIN_TOKEN}};
+                              {key0 ^ state.lane[3], key1 ^ PM_DOMAIN_TOKEN},
+                              PM_PRF_V1};
     return stream;
 }
 
 /* A stream that follows from a request's seed alone, never from the watermark key. */
-PM_INLINE pm_stream pm_seeded_stream(uint64_t seed, uint32_t position, uint32_t domain)
+PM_INLINE pm_stream pm_seeded_stream(pm_prf_version version, uint64_t seed, uint32_t position,
+                                     uint32_t domain)
 {
-    const pm_stream stream = {{position, 0, domain}, {(uint32_t)seed, (uint32_t)(seed >> 32)}};
+    const pm_stream stream = {
+        {position, 0, domain}, {(uint32_t)seed, (uint32_t)(seed >> 32)}, version};
     return stream;
 }
 
@@ -76,13 +81,17 @@ PM_INLINE pm_block pm_stream_group(const pm_stream *stream, uint32_t group)
     return pm_philox(counter, stream->key[0], stream->key[1]);
 }
 
+/* Lane `index` mod 4. It selects, since an index would move the block out of a GPU's registers. */
+PM_INLINE uint32_t pm_block_lane(pm_block block, int32_t index)
+{
+    const uint32_t even = index & 2 ? block.lane[2] : block.lane[0];
+    const uint32_t odd = index & 2 ? block.lane[3] : block.lane[1];
+    return index & 1 ? odd : even;
+}
+
 PM_INLINE uint32_t pm_stream_word(const pm_stream *stream, int32_t token)
 {
-    const pm_block block = pm_stream_group(stream, (uint32_t)token >> 2);
-    /* Selects, since a run-time index would move the block out of a GPU's registers. */
-    const uint32_t even = token & 2 ? block.lane[2] : block.lane[0];
-    const uint32_t odd = token & 2 ? block.lane[3] : block.lane[1];
-    return token & 1 ? odd : even;
+    return pm_block_lane(pm_stream_group(stream, (uint32_t)token >> 2), token);
 }
 
 /* The word's top 24 bits as a float strictly between 0 and 1. */

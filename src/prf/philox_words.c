@@ -32,6 +32,11 @@ static void words_under(const pm_key *key, const int32_t *padded, int32_t width,
 
 const pm_prf *pm_philox_prf(void)
 {
-    static const pm_prf prf = {"philox", PM_RAW_KEY_SIZE, "philomark-v1", true, words_under};
+    static const pm_prf prf = {.name = "philox",
+                               .key_size = PM_RAW_KEY_SIZE,
+                               .salt = "philomark-v1",
+                               .can_mark = true,
+                               .version = PM_PRF_V1,
+                               .words = words_under};
     return &prf;
 }

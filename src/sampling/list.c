@@ -11,7 +11,7 @@ size_t pm_scalar_list_pass(const pm_list *list, const pm_stream *stream)
         choice->probability = pm_weight(logit, max_logit, list->scale);
         if (!(logit > -INFINITY))
             continue;
-        const float noise = pm_noise(pm_stream_word(stream, choice->token));
+        const float noise = pm_token_noise(stream, choice->token);
         const pm_rank sum = pm_rank_of(pm_sum(logit, list->scale, noise), choice->token);
         if (sum > best_sum) {
             best_sum = sum;

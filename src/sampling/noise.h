@@ -5,8 +5,9 @@
 #ifndef PM_SAMPLING_NOISE_H
 #define PM_SAMPLING_NOISE_H
 
-#include "base/fmath.h"
-#include "prf/philox.h"
+#include "prf/version2.h"
+
+/* ---- Version 1: a word for each token ---- */
 
 /* No word's noise is larger. */
 #define PM_MAX_NOISE 16.6356f
@@ -29,15 +30,49 @@ PM_INLINE float pm_noise_ceiling(uint32_t word)
     return fmaf((float)(int32_t)pm_float_bits(steps_to_one), PM_CEILING_SLOPE, PM_CEILING_OFFSET);
 }
 
+/* ---- Version 2: a word for each tile, and one for each token ---- */
+
+/* No clock's noise is larger. */
+#define PM_MAX_CLOCK_NOISE 22.874f
+
+PM_INLINE float pm_clock_noise(float clock)
+{
+    return -pm_log(clock);
+}
+
+/*
+ * An upper bound on the noise of every token in a tile, in the same way: the least clock is at
+ * least u / 64, and u is this odd number over 2^27. It is at most 0.07 above -ln(u / 64).
+ */
+#define PM_TILE_CEILING_OFFSET (PM_LN_2 * (127 + 33) + 1e-3f)
+
+PM_INLINE float pm_tile_ceiling(uint32_t tile_word)
+{
+    const float half_steps = (float)(int32_t)(tile_word >> (PM_TILE_BITS - 1) | 1);
+    return fmaf((float)(int32_t)pm_float_bits(half_steps), PM_CEILING_SLOPE,
+                PM_TILE_CEILING_OFFSET);
+}
+
+/* ---- Either version ---- */
+
+/* The rule itself, which every shortcut must agree with. */
+PM_INLINE float pm_token_noise(const pm_stream *stream, int32_t token)
+{
+    const uint32_t word = pm_stream_word(stream, token);
+    if (stream->version == PM_PRF_V1)
+        return pm_noise(word);
+    return pm_clock_noise(pm_clock(pm_tile_word(stream, token / PM_TILE), token, word));
+}
+
 /* The kept token with the largest sum wins. It is monotonic, so bounds on its inputs prune. */
 PM_INLINE float pm_sum(float logit, float scale, float noise)
 {
     return fmaf(logit, scale, noise);
 }
 
-PM_INLINE pm_stream pm_unmarked_stream(uint64_t seed, uint32_t position)
+PM_INLINE pm_stream pm_unmarked_stream(pm_prf_version version, uint64_t seed, uint32_t position)
 {
-    return pm_seeded_stream(seed, position, PM_DOMAIN_FALLBACK);
+    return pm_seeded_stream(version, seed, position, PM_DOMAIN_FALLBACK);
 }
 
 #endif

@@ -104,7 +104,7 @@ static pm_rank winner_of(const candidates *row, const pm_stream *stream)
     pm_rank winner = 0, best_sum = 0;
     for (int32_t i = 0; i < row->count; i++) {
         const int32_t token = pm_rank_token(row->ranks[i]);
-        const float noise = pm_noise(pm_stream_word(stream, token));
+        const float noise = pm_token_noise(stream, token);
         const pm_rank sum =
             pm_rank_of(pm_sum(pm_rank_value(row->ranks[i]), row->scale, noise), token);
         if (sum > best_sum) {

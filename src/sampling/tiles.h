@@ -9,8 +9,6 @@
 #include "sampling/plan.h"
 #include "sampling/select.h"
 
-#define PM_TILE 64
-
 /* The true weight is at most rough_weight times the first, and at least it over the second. */
 #define PM_ROUGH_SHORTFALL 1.002
 #define PM_ROUGH_EXCESS 1.064

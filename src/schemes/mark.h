@@ -25,8 +25,9 @@ typedef struct pm_scheme_settings {
 typedef struct pm_mark {
     const struct pm_scheme *scheme; /* for the host only, as is `prf` */
     const pm_prf *prf;
+    pm_prf_version version; /* that of `prf` */
     pm_scheme_settings settings;
-    pm_key keys[2]; /* A and B; both are the profile's key unless `dual_key` */
+    pm_key keys[2]; /* A and B; both are the profile's key, absorbed, unless `dual_key` */
     bool dual_key;
     int32_t context_width;
     pm_repeat_mode repeats;

@@ -42,7 +42,7 @@ static double fit(pm_sampling_params sampling, int32_t kept, bool marked, float 
         pm_mark mark = base;
         mark.keys[0].limbs[0] = roll_bits(&d);
         plan.stream = marked ? pm_marked_stream(&mark, false, (int32_t[]){1, 2, 3, 4})
-                             : pm_unmarked_stream((uint64_t)i, 4);
+                             : pm_unmarked_stream(PM_PRF_V1, (uint64_t)i, 4);
         pm_drawn drawn;
         if (pm_draw_row(pm_backend_auto(), &plan, workspace, &drawn) == PM_ROW_OK)
             counts[drawn.token]++;

@@ -149,7 +149,7 @@ Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
 static pm_stream stream_with_noise(float noise, uint64_t *seed, int32_t *token)
 {
     for (;;) {
-        const pm_stream stream = pm_unmarked_stream((*seed)++, 0);
+        const pm_stream stream = pm_unmarked_stream(PM_PRF_V1, (*seed)++, 0);
         for (*token = 0; *token < WIDEST; ++*token) {
             const uint32_t word = pm_stream_word(&stream, *token);
             if (pm_noise_ceiling(word) >= noise && pm_noise(word) >= noise)
@@ -205,7 +205,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
         pm_plan plan = {.logits = logits,
                         .vocab_size = WIDEST,
                         .sampling = pm_neutral_sampling(),
-                        .stream = pm_unmarked_stream(seed, 0)};
+                        .stream = pm_unmarked_stream(PM_PRF_V1, seed, 0)};
         const int32_t winner = draw_on(pm_backend_auto(), plan, workspace, false, 0).drawn.token;
         logits[winner] += seed % 2 ? 1e-3f : 0; /* to the front of its plateau */
         double before = 0, total = 0;
@@ -236,7 +236,7 @@ Test(extremes, the_eighths_of_one_token_above_a_plateau_agree)
         const pm_plan plan = {.logits = logits,
                               .vocab_size = WIDEST,
                               .sampling = pm_neutral_sampling(),
-                              .stream = pm_unmarked_stream(seed, 0)};
+                              .stream = pm_unmarked_stream(PM_PRF_V1, seed, 0)};
         expect_agreement(&plan, workspace, NULL, seed);
     }
 }

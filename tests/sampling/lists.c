@@ -40,7 +40,7 @@ Test(lists, each_back_end_draws_as_from_a_row)
                         .logit_type = PM_FLOAT32,
                         .vocab_size = VOCAB_SIZE,
                         .sampling = pm_neutral_sampling(),
-                        .stream = pm_unmarked_stream(1, trial),
+                        .stream = pm_unmarked_stream(PM_PRF_V1, 1, trial),
                         .wants_probability = true,
                         .max_eighths = roll(&luck, 3) * 20};
         plan.sampling.temperature = ROLL_ONE_OF(&luck, temperatures);

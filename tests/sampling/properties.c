@@ -94,7 +94,7 @@ Test(properties, the_judge_refuses_a_wrong_token_or_probability)
     pm_plan plan = {.logits = logits,
                     .vocab_size = 4,
                     .sampling = pm_neutral_sampling(),
-                    .stream = pm_unmarked_stream(1, 0)};
+                    .stream = pm_unmarked_stream(PM_PRF_V1, 1, 0)};
     int accepted = 0;
     for (int32_t token = 0; token < 4; token++) {
         const float probability = expf(logits[token]) / (1 + expf(1) + expf(2));

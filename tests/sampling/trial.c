@@ -135,7 +135,7 @@ trial *trial_make(uint64_t seed, int32_t max_vocab_size)
 
     row->seed = roll_bits(&d);
     row->position = pm_next_position(&plan->transcript);
-    plan->stream = pm_unmarked_stream(row->seed, (uint32_t)row->position);
+    plan->stream = pm_unmarked_stream(PM_PRF_V1, row->seed, (uint32_t)row->position);
     return row;
 }
 

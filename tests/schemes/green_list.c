@@ -13,7 +13,8 @@ static void wide_words(const pm_key *key, const int32_t *padded, int32_t width, 
 
 static const pm_prf *wide_prf(void)
 {
-    static const pm_prf prf = {"wide", PM_MAX_KEY_SIZE, "philomark-v2", false, wide_words};
+    static const pm_prf prf = {
+        .name = "wide", .key_size = PM_MAX_KEY_SIZE, .salt = "philomark-v2", .words = wide_words};
     return &prf;
 }
 

@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(MAX_THREADS) draw_sorted(const Sort sort)
         total += pm_mass(row[i], row[0], 1.0f);
     const uint64_t nucleus =
         block_cross(row, count, pm_nucleus_mass(block_sum(total), sort.draw.top_p)).mass;
-    const pm_stream stream = pm_unmarked_stream(1, blockIdx.x);
+    const pm_stream stream = pm_unmarked_stream(PM_PRF_V1, 1, blockIdx.x);
     const float share = pm_uniform(pm_stream_word(&stream, 0));
     const int32_t index = block_cross(row, count, pm_nucleus_mass(nucleus, share)).index;
     if (threadIdx.x == 0)
