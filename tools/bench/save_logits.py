@@ -29,14 +29,26 @@ def inputs_for(tokenizer: Any) -> list[Any]:
     ]
 
 
+def widen(rows: torch.Tensor, vocab_size: int) -> torch.Tensor:
+    """Adds unlikely tokens, with logits drawn from the lower half of their row."""
+    width = rows.shape[1]
+    lower_half = rows.sort().values[:, : width // 2]
+    picks = torch.randint(width // 2, (len(rows), vocab_size - width))
+    return torch.cat([rows, lower_half.gather(1, picks)], dim=1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--model", default="distilbert/distilgpt2")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--vocab", type=int, help="widen the rows to this many tokens")
     arguments = parser.parse_args()
 
     tokenizer: Any = AutoTokenizer.from_pretrained(arguments.model)
     model: Any = AutoModelForCausalLM.from_pretrained(arguments.model, dtype="float32")
+    vocab_size = arguments.vocab or model.config.vocab_size
+    if vocab_size < model.config.vocab_size:
+        parser.error(f"--vocab is below the model's own {model.config.vocab_size}")
     torch.manual_seed(0)
     steps: list[torch.Tensor] = []
     for inputs in inputs_for(tokenizer):
@@ -49,7 +61,7 @@ def main() -> None:
             return_dict_in_generate=True,
             pad_token_id=tokenizer.eos_token_id,
         ).logits
-    rows = torch.cat(steps).float().numpy()
+    rows = widen(torch.cat(steps).float(), vocab_size).numpy()
     arguments.file.write_bytes(struct.pack("=ii", *rows.shape) + rows.tobytes())
 
 
