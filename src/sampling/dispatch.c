@@ -52,7 +52,7 @@ __attribute__((noinline)) static pm_row_status draw_row(pm_backend backend, cons
 {
     if (pm_has_penalties(&plan->sampling, plan->logit_type) && !transcript_fits_vocabulary(plan))
         return PM_ROW_BAD_TOKEN;
-    const pm_passes *passes = plan->stream.version == PM_PRF_V1 ? passes_of(backend) : NULL;
+    const pm_passes *passes = passes_of(backend);
     return passes ? pm_tiled_draw(passes, plan, workspace, drawn)
                   : pm_scalar_draw(plan, workspace, drawn);
 }
@@ -71,7 +71,7 @@ pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspa
 bool pm_draw_list(pm_backend backend, const pm_plan *plan, pm_choice *choices, size_t count,
                   size_t *chosen, pm_drawn *drawn)
 {
-    const pm_passes *passes = plan->stream.version == PM_PRF_V1 ? passes_of(backend) : NULL;
+    const pm_passes *passes = passes_of(backend);
     const uint64_t host_mode = pm_float_mode();
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(PM_DEFAULT_FLOAT_MODE);

@@ -1,4 +1,4 @@
-/* The vector forms of philox.h, fmath.h and rules.h. Each gives its scalar twin's bits. */
+/* The vector forms of fmath.h, noise.h and rules.h. One that names a twin gives its bits. */
 #ifndef PM_SAMPLING_LANES_RULES_H
 #define PM_SAMPLING_LANES_RULES_H
 
@@ -46,59 +46,32 @@ VECTOR_INLINE floats noise_ceilings(words lanes)
     return fused(to_floats((ints)steps_to_one), splat(PM_CEILING_SLOPE), splat(PM_CEILING_OFFSET));
 }
 
-/* A stream with its round keys spread over the lanes. */
-typedef struct wide_stream {
-    wides counter[3];
-    wides keys[PM_PHILOX_ROUNDS][2];
-} wide_stream;
+/* The index in a stream of tile 0's word. */
+#define FIRST_TILE_WORD (4 * PM_FIRST_TILE_GROUP)
 
-VECTOR_INLINE void widen_stream(wide_stream *wide, const pm_stream *stream)
+/* Version 2's clocks are bounded from below in steps of 2^-33, so that one ceiling serves all. */
+VECTOR_INLINE floats least_clock_steps(words tile_words)
 {
-    for (int i = 0; i < 3; i++)
-        wide->counter[i] = (wides){0} + stream->counter[i];
-    for (uint32_t round = 0; round < PM_PHILOX_ROUNDS; round++) {
-        wide->keys[round][0] = (wides){0} + (stream->key[0] + round * PM_PHILOX_W0);
-        wide->keys[round][1] = (wides){0} + (stream->key[1] + round * PM_PHILOX_W1);
-    }
+    return to_floats((ints)(tile_words >> (PM_TILE_BITS - 1) | 1));
 }
 
-/* Philox is one long chain of multiplications, so several vectors go through it side by side. */
-#define PHILOX_VECTORS 2
-
-/*
- * For each group, the largest of pm_stream_group's four words. A word travels in the low half of a
- * 64-bit lane, where the multiplier wants it; what gathers in the high half is never used.
- */
-VECTOR_INLINE void largest_words(const wide_stream *stream, const uint32_t *groups,
-                                 words largest[PHILOX_VECTORS])
+VECTOR_INLINE floats clock_ceilings(floats steps)
 {
-    wides state[2 * PHILOX_VECTORS][4];
-    PM_UNROLL
-    for (int i = 0; i < 2 * PHILOX_VECTORS; i++) {
-        state[i][0] = (wides)load_words(groups + i / 2 * LANES) >> i % 2 * 32;
-        memcpy(&state[i][1], stream->counter, sizeof stream->counter);
-    }
-    PM_UNROLL
-    for (int round = 0; round < PM_PHILOX_ROUNDS; round++) {
-        PM_UNROLL
-        for (int i = 0; i < 2 * PHILOX_VECTORS; i++) {
-            wides *lane = state[i];
-            const wides product0 = multiply_low_halves(lane[0], PM_PHILOX_M0);
-            const wides product1 = multiply_low_halves(lane[2], PM_PHILOX_M1);
-            lane[0] = product1 >> 32 ^ (lane[1] ^ stream->keys[round][0]);
-            lane[1] = product1;
-            lane[2] = product0 >> 32 ^ (lane[3] ^ stream->keys[round][1]);
-            lane[3] = product0;
-        }
-    }
-    wides most[2 * PHILOX_VECTORS];
-    PM_UNROLL
-    for (int i = 0; i < 2 * PHILOX_VECTORS; i++)
-        most[i] = (wides)larger_words(larger_words((words)state[i][0], (words)state[i][1]),
-                                      larger_words((words)state[i][2], (words)state[i][3]));
-    PM_UNROLL
-    for (int i = 0; i < PHILOX_VECTORS; i++)
-        largest[i] = (words)((most[2 * i] & UINT32_MAX) | most[2 * i + 1] << 32);
+    return fused(to_floats((ints)steps), splat(PM_CEILING_SLOPE), splat(PM_TILE_CEILING_OFFSET));
+}
+
+/* pm_tile_ceiling */
+VECTOR_INLINE floats tile_ceilings(words tile_words)
+{
+    return clock_ceilings(least_clock_steps(tile_words));
+}
+
+/* An upper bound on the noise of pm_clock: a token follows its leader by at least word / 2^32. */
+VECTOR_INLINE floats token_ceilings(words tile_words, words tokens, words token_words)
+{
+    const ints follows = (tile_words ^ tokens) % PM_TILE != 0;
+    const floats delay = to_floats((ints)(token_words >> 1) & follows);
+    return clock_ceilings(fused(delay, splat(4.0f), least_clock_steps(tile_words)));
 }
 
 #endif

@@ -27,6 +27,11 @@ typedef struct tile {
     floats values[TILE_VECTORS];
 } tile;
 
+VECTOR_INLINE float value_at(const tile *in, size_t place)
+{
+    return in->values[place / LANES][place % LANES];
+}
+
 VECTOR_INLINE tile load_raw(const void *logits, pm_logit_type type, size_t index)
 {
     const size_t first = index * PM_TILE;

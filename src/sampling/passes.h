@@ -2,8 +2,9 @@
 #ifndef PM_SAMPLING_PASSES_H
 #define PM_SAMPLING_PASSES_H
 
-#include "sampling/lanes_draw.h"
 #include "sampling/lanes_list.h"
+#include "sampling/lanes_version1.h"
+#include "sampling/lanes_version2.h"
 
 static void convert(const void *logits, pm_logit_type type, int32_t count, float *out)
 {
@@ -162,6 +163,14 @@ static double rough_weight(const pm_tiles *tiles, pm_rank cutoff, float limit)
             total += sum[i];
     }
     return total;
+}
+
+static pm_rank draw(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top)
+{
+    contest state = contest_led_by(top, tiles, stream);
+    state.cutoff = cutoff;
+    (stream->version == PM_PRF_V1 ? draw_version1 : draw_version2)(&state);
+    return state.winner;
 }
 
 static const pm_passes passes = {

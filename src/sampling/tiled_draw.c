@@ -297,7 +297,7 @@ static pm_drawn draw_from_list(const pm_tiled_row *row, const pm_plan *plan)
         if (listed[i].rank >= min_p)
             listed[kept++] = listed[i];
 
-    const pm_rank winner = passes->draw_listed(tiles, &plan->stream, listed, kept);
+    const pm_rank winner = passes->draw_listed(tiles, &plan->stream, listed, kept, row->top);
     if (plan->wants_probability || plan->max_eighths > 0)
         return drawn_among(row, plan, winner, passes->weigh(tiles, listed, kept));
     return (pm_drawn){.token = pm_rank_token(winner)};

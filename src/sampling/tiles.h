@@ -40,9 +40,9 @@ typedef struct pm_passes {
     size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out);
     /* Makes each listed token weigh its mass, and gives their sum. */
     uint64_t (*weigh)(const pm_tiles *tiles, pm_candidate *listed, size_t count);
-    /* The rank of the token that wins among the listed ones. */
+    /* The rank of the token that wins among the listed ones, of which `top` is the first. */
     pm_rank (*draw_listed)(const pm_tiles *tiles, const pm_stream *stream,
-                           const pm_candidate *listed, size_t count);
+                           const pm_candidate *listed, size_t count, pm_rank top);
     /* The exact mass of the tokens from `cutoff` up. */
     uint64_t (*mass)(const pm_tiles *tiles, pm_rank cutoff);
     /*

@@ -1,16 +1,14 @@
 /*
- * The Gumbel draw over tiles. Three sieves, each exact, leave almost nothing for the logarithms:
- * tiles, then groups of four tokens, must be within the largest noise of the best sum so far, and
- * after Philox a group's largest logit and largest word must reach that sum together.
+ * The draw over tiles under version 1. Three sieves, each exact, leave almost nothing for the
+ * logarithms: tiles, then groups of four tokens, must be within the largest noise of the best sum
+ * so far, and after Philox a group's largest logit and largest word must reach that sum together.
  */
-#ifndef PM_SAMPLING_LANES_DRAW_H
-#define PM_SAMPLING_LANES_DRAW_H
+#ifndef PM_SAMPLING_LANES_VERSION1_H
+#define PM_SAMPLING_LANES_VERSION1_H
 
-#include "sampling/lanes_rules.h"
-#include "sampling/lanes_tiles.h"
+#include "sampling/lanes_contest.h"
 
 #define TILE_GROUPS (PM_TILE / 4)
-#define PHILOX_BATCH (PHILOX_VECTORS * LANES)
 
 /* Philox waits for this many groups, so that sparse rows fill its vectors too. */
 #define QUEUE_WORTH_RUNNING 128
@@ -22,64 +20,22 @@ typedef struct queue {
     float logits[QUEUE_CAPACITY];
 } queue;
 
-typedef struct contest {
-    const pm_tiles *tiles;
-    const pm_stream *stream;
-    pm_rank cutoff;
-    pm_rank best_sum;
-    pm_rank winner;
-} contest;
-
-/* Applies the rule itself to one token. */
-static inline void enter(contest *draw, float logit, int32_t token, uint32_t word)
-{
-    const float scale = draw->tiles->scale;
-    if (pm_rank_of(pm_sum(logit, scale, pm_noise_ceiling(word)), token) <= draw->best_sum)
-        return;
-    const pm_rank sum = pm_rank_of(pm_sum(logit, scale, pm_noise(word)), token);
-    if (sum > draw->best_sum) {
-        draw->best_sum = sum;
-        draw->winner = pm_rank_of(logit, token);
-    }
-}
-
 static void compete(contest *draw, uint32_t group)
 {
     const pm_block block = pm_stream_group(draw->stream, group);
     for (int32_t lane = 0; lane < 4; lane++) {
         const int32_t token = (int32_t)group * 4 + lane;
         const float logit = logit_of(draw->tiles, token);
-        if (pm_rank_of(logit, token) >= draw->cutoff)
-            enter(draw, logit, token, block.lane[lane]);
+        const float bound = pm_sum(logit, draw->tiles->scale, pm_noise_ceiling(block.lane[lane]));
+        if (pm_rank_of(logit, token) >= draw->cutoff && pm_rank_of(bound, token) > draw->best_sum)
+            enter(draw, logit, token, pm_noise(block.lane[lane]));
     }
 }
 
-static pm_rank draw_listed(const pm_tiles *tiles, const pm_stream *stream,
-                           const pm_candidate *listed, size_t count)
+/* The queue is in order of tiles, but not of the groups within one. */
+VECTOR_INLINE floats bar_from(const contest *draw, uint32_t group)
 {
-    contest state = {.tiles = tiles};
-    for (size_t i = 0; i < count; i++) {
-        const int32_t token = pm_rank_token(listed[i].rank);
-        enter(&state, pm_rank_value(listed[i].rank), token, pm_stream_word(stream, token));
-    }
-    return state.winner;
-}
-
-/* The sum to reach from the tile of `group` on. After the leader, a tie is not enough. */
-static inline float sum_to_reach(const contest *draw, uint32_t group)
-{
-    const int32_t token = (int32_t)(group / TILE_GROUPS) * PM_TILE;
-    const uint32_t ordered = (uint32_t)(draw->best_sum >> 32);
-    return pm_from_ordered(ordered + (token > pm_rank_token(draw->best_sum)));
-}
-
-/* The cutoff, raised to drop logits that no noise can lift to the best sum. It errs low. */
-static inline pm_rank cutoff_in_reach(const contest *draw)
-{
-    const float best = pm_rank_value(draw->best_sum);
-    const float lowest =
-        (best - fabsf(best) * 0x1p-20f - (PM_MAX_NOISE + 1e-3f)) / draw->tiles->scale;
-    return lowest > pm_rank_value(draw->cutoff) ? pm_cutoff_at(lowest) : draw->cutoff;
+    return splat(sum_to_reach(draw, (int32_t)(group / TILE_GROUPS) * PM_TILE));
 }
 
 /* The largest logit of each group in four vectors, in the order of group_numbers. */
@@ -127,10 +83,13 @@ static void run_queue(contest *draw, const wide_stream *stream, queue *waiting, 
         store_words(waiting->logits + count + i * LANES, (words)splat(NAN));
     }
     const floats scale = splat(draw->tiles->scale);
-    floats bar = splat(sum_to_reach(draw, waiting->groups[0]));
+    floats bar = bar_from(draw, waiting->groups[0]);
     for (size_t batch = 0; batch < count; batch += PHILOX_BATCH) {
-        words largest[PHILOX_VECTORS];
-        largest_words(stream, waiting->groups + batch, largest);
+        words groups[PHILOX_VECTORS], largest[PHILOX_VECTORS];
+        PM_UNROLL
+        for (int i = 0; i < PHILOX_VECTORS; i++)
+            groups[i] = load_words(waiting->groups + batch + i * LANES);
+        largest_words(stream, groups, largest);
         uint64_t hopeful = 0;
         PM_UNROLL
         for (int i = 0; i < PHILOX_VECTORS; i++) {
@@ -140,28 +99,24 @@ static void run_queue(contest *draw, const wide_stream *stream, queue *waiting, 
         }
         FOR_EACH_BIT (index, batch, hopeful) {
             compete(draw, waiting->groups[index]);
-            bar = splat(sum_to_reach(draw, waiting->groups[index]));
+            bar = bar_from(draw, waiting->groups[index]);
         }
     }
 }
 
-static pm_rank draw(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top)
+static void draw_version1(contest *draw)
 {
-    contest state = {tiles, stream, cutoff, 0, top};
-    compete(&state, (uint32_t)pm_rank_token(top) / 4);
-
-    const pm_tiles row = *tiles; /* a copy that the stores to the queue cannot alias */
-    wide_stream wide;
-    widen_stream(&wide, stream);
+    const pm_tiles row = *draw->tiles; /* a copy that the stores to the queue cannot alias */
+    wide_stream stream;
+    widen_stream(&stream, draw->stream);
     queue waiting;
     for (int32_t first = 0; first < row.count;) {
-        const pm_rank in_reach = cutoff_in_reach(&state);
+        const pm_rank in_reach = cutoff_in_reach(draw, PM_MAX_NOISE);
         size_t count = 0;
         for (; first < row.count && count < QUEUE_WORTH_RUNNING; first += SPAN)
             count = enqueue(&waiting, count, &row, first, in_reach);
-        run_queue(&state, &wide, &waiting, count);
+        run_queue(draw, &stream, &waiting, count);
     }
-    return state.winner;
 }
 
 #endif
