@@ -60,14 +60,25 @@ static const char *check_list_pass(pm_plan plan)
 }
 #endif
 
+enum { WIDEST = 262144, PLAIN_ROWS = 1000, ROWS_A_VERSION = PLAIN_ROWS + 300 };
+
+static trial *row_at(uint64_t index)
+{
+    const pm_prf_version version = index < ROWS_A_VERSION ? PM_PRF_V1 : PM_PRF_V2;
+    const bool is_rigged = index % ROWS_A_VERSION >= PLAIN_ROWS;
+    trial *row = trial_make(version, index, index % 20 == 0 && !is_rigged ? WIDEST : 5000);
+    if (is_rigged)
+        trial_rig(row);
+    return row;
+}
+
 int main(void)
 {
-    enum { WIDEST = 262144 };
     void *workspace = malloc(PM_MAX(pm_scalar_workspace(WIDEST), pm_tiled_row_workspace(WIDEST)));
     const char *fault = workspace ? NULL : "out of memory";
     uint64_t digest = 0, seed = 0;
-    for (; seed < 1000 && !fault; seed++) {
-        trial *row = trial_make(seed, seed % 20 == 0 ? WIDEST : 5000);
+    for (; seed < 2 * ROWS_A_VERSION && !fault; seed++) {
+        trial *row = row_at(seed);
         result want = {0};
         row->plan.wants_probability = true;
         row->plan.max_eighths = seed % 2 ? 256 : 0;

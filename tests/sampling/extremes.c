@@ -43,10 +43,10 @@ static void stretch_row(dice *d, trial *row)
         logits[token] = one_in(d, wild) ? any_float(d) : logits[token] * factor;
 }
 
-static trial *extreme_trial(uint64_t seed)
+static trial *extreme_trial(pm_prf_version version, uint64_t seed)
 {
     dice d = {~seed};
-    trial *row = trial_make(seed, WIDEST);
+    trial *row = trial_make(version, seed, WIDEST);
     if (pm_logit_size(row->plan.logit_type) == sizeof(float))
         stretch_row(&d, row);
 
@@ -106,34 +106,47 @@ static void expect_agreement(const pm_plan *plan, void *workspace, void (*change
     }
 }
 
-static void try_rows(uint64_t count, void (*change_mode)(void))
+static void try_rows(pm_prf_version version, uint64_t count, void (*change_mode)(void))
 {
     void *workspace = workspace_for(WIDEST);
     for (uint64_t seed = 0; seed < trials(count); seed++) {
-        trial *row = extreme_trial(seed);
+        trial *row = extreme_trial(version, seed);
         expect_agreement(&row->plan, workspace, change_mode, seed);
         trial_free(row);
     }
 }
 
-Test(extremes, rows_and_settings_of_any_size_agree)
+TEST_EACH_VERSION(extremes, rows_and_settings_of_any_size_agree)
 {
-    try_rows(2000, NULL);
+    try_rows(version, 2000, NULL);
 }
 
 /* Bounds settle most eighths. Many rows show that they never settle one wrongly. */
-Test(extremes, the_eighths_of_ordinary_rows_agree)
+TEST_EACH_VERSION(extremes, the_eighths_of_ordinary_rows_agree)
 {
     void *workspace = workspace_for(WIDEST);
     for (uint64_t seed = 0; seed < trials(2000); seed++) {
-        trial *row = trial_make(seed, WIDEST);
+        trial *row = trial_make(version, seed, WIDEST);
+        expect_agreement(&row->plan, workspace, NULL, seed);
+        trial_free(row);
+    }
+}
+
+TEST_EACH_VERSION(extremes, rows_that_cancel_their_noise_agree)
+{
+    void *workspace = workspace_for(WIDEST);
+    for (uint64_t seed = 0; seed < trials(1000); seed++) {
+        trial *row = trial_make(version, seed, WIDEST);
+        if (seed % 2)
+            row->plan.sampling = pm_neutral_sampling();
+        trial_rig(row);
         expect_agreement(&row->plan, workspace, NULL, seed);
         trial_free(row);
     }
 }
 
 /* Every sum is +inf, so the lowest id wins: each time the least likely token that is left. */
-Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
+TEST_EACH_VERSION(extremes, a_nucleus_that_winners_keep_missing_agrees)
 {
     static float logits[WIDEST];
     for (int32_t token = 0; token < WIDEST; token++)
@@ -142,24 +155,39 @@ Test(extremes, a_nucleus_that_winners_keep_missing_agrees)
     plan.sampling.temperature = 0.5f;
     plan.sampling.top_p = 0.9f;
     plan.sampling.top_k = WIDEST - 1;
+    plan.stream = pm_unmarked_stream(version, 0, 0);
     expect_agreement(&plan, workspace_for(WIDEST), NULL, 0);
 }
 
+/* A token of the row with at least `noise`, or -1. The ceilings only speed up the search. */
+static int32_t token_with_noise(const pm_stream *stream, float noise)
+{
+    const bool is_tiled = stream->version == PM_PRF_V2;
+    for (int32_t first = 0; first < WIDEST; first += is_tiled ? PM_TILE : 1) {
+        const uint32_t word =
+            is_tiled ? pm_tile_word(stream, first / PM_TILE) : pm_stream_word(stream, first);
+        const int32_t token = is_tiled ? first + (int32_t)(word % PM_TILE) : first;
+        const float ceiling = is_tiled ? pm_tile_ceiling(word) : pm_noise_ceiling(word);
+        if (ceiling >= noise && token < WIDEST && pm_token_noise(stream, token) >= noise)
+            return token;
+    }
+    return -1;
+}
+
 /* The first stream that gives some token of a row at least `noise`. It moves `*seed` past it. */
-static pm_stream stream_with_noise(float noise, uint64_t *seed, int32_t *token)
+static pm_stream stream_with_noise(pm_prf_version version, float noise, uint64_t *seed,
+                                   int32_t *token)
 {
     for (;;) {
-        const pm_stream stream = pm_unmarked_stream(PM_PRF_V1, (*seed)++, 0);
-        for (*token = 0; *token < WIDEST; ++*token) {
-            const uint32_t word = pm_stream_word(&stream, *token);
-            if (pm_noise_ceiling(word) >= noise && pm_noise(word) >= noise)
-                return stream;
-        }
+        const pm_stream stream = pm_unmarked_stream(version, (*seed)++, 0);
+        *token = token_with_noise(&stream, noise);
+        if (*token >= 0)
+            return stream;
     }
 }
 
 /* A token with great noise, far below the first by rank, ties with it or misses by a hair. */
-Test(extremes, close_finishes_agree)
+TEST_EACH_VERSION(extremes, close_finishes_agree)
 {
     static const float offsets[] = {0, -40, 3000, 1e6f, 1e8f, -1e8f};
     static const float temperatures[] = {1, 0.7f, 1e-3f, 37};
@@ -168,18 +196,19 @@ Test(extremes, close_finishes_agree)
     pm_plan plan = {.logits = logits, .vocab_size = WIDEST, .sampling = pm_neutral_sampling()};
     dice d = {1};
     uint64_t seed = 0;
-    for (int noise = 2; noise <= 16; noise++) {
+    for (int noise = 2; noise <= (int)(version == PM_PRF_V1 ? PM_MAX_NOISE : PM_MAX_CLOCK_NOISE);
+         noise++) {
         int32_t rival;
-        plan.stream = stream_with_noise((float)noise, &seed, &rival);
+        plan.stream = stream_with_noise(version, (float)noise, &seed, &rival);
         for (uint64_t i = 0; i < trials(60); i++) {
-            const int32_t leader = (rival + 1 + roll(&d, WIDEST - 1)) % WIDEST;
-            const float lead = pm_noise(pm_stream_word(&plan.stream, rival)) -
-                               pm_noise(pm_stream_word(&plan.stream, leader));
+            const int32_t favorite = (rival + 1 + roll(&d, WIDEST - 1)) % WIDEST;
+            const float lead =
+                pm_token_noise(&plan.stream, rival) - pm_token_noise(&plan.stream, favorite);
             plan.sampling.temperature = ROLL_ONE_OF(&d, temperatures);
             for (int32_t token = 0; token < WIDEST; token++)
                 logits[token] = -INFINITY;
-            logits[leader] = ROLL_ONE_OF(&d, offsets) * (1 + roll_fraction(&d));
-            const float tie = logits[leader] - lead * plan.sampling.temperature;
+            logits[favorite] = ROLL_ONE_OF(&d, offsets) * (1 + roll_fraction(&d));
+            const float tie = logits[favorite] - lead * plan.sampling.temperature;
             logits[rival] = pm_from_ordered(pm_ordered(tie) + (uint32_t)roll(&d, 3) - 1);
             expect_agreement(&plan, workspace, NULL, i);
         }
@@ -190,7 +219,7 @@ Test(extremes, close_finishes_agree)
  * A few tokens above two plateaus. Whole tiles of equal logits make the bound on unread tiles
  * exact, and the rough weights all err the same way. top_p falls on the very edge of the winner.
  */
-Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
+TEST_EACH_VERSION(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
 {
     static float logits[WIDEST];
     void *workspace = workspace_for(WIDEST);
@@ -205,7 +234,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
         pm_plan plan = {.logits = logits,
                         .vocab_size = WIDEST,
                         .sampling = pm_neutral_sampling(),
-                        .stream = pm_unmarked_stream(PM_PRF_V1, seed, 0)};
+                        .stream = pm_unmarked_stream(version, seed, 0)};
         const int32_t winner = draw_on(pm_backend_auto(), plan, workspace, false, 0).drawn.token;
         logits[winner] += seed % 2 ? 1e-3f : 0; /* to the front of its plateau */
         double before = 0, total = 0;
@@ -223,7 +252,7 @@ Test(extremes, the_edge_of_a_nucleus_above_plateaus_agrees)
 }
 
 /* No token of the plateau counts for much, but together they can outweigh the one above it. */
-Test(extremes, the_eighths_of_one_token_above_a_plateau_agree)
+TEST_EACH_VERSION(extremes, the_eighths_of_one_token_above_a_plateau_agree)
 {
     static float logits[WIDEST];
     void *workspace = workspace_for(WIDEST);
@@ -236,7 +265,7 @@ Test(extremes, the_eighths_of_one_token_above_a_plateau_agree)
         const pm_plan plan = {.logits = logits,
                               .vocab_size = WIDEST,
                               .sampling = pm_neutral_sampling(),
-                              .stream = pm_unmarked_stream(PM_PRF_V1, seed, 0)};
+                              .stream = pm_unmarked_stream(version, seed, 0)};
         expect_agreement(&plan, workspace, NULL, seed);
     }
 }
@@ -246,9 +275,9 @@ static void round_upward(void)
     fesetround(FE_UPWARD);
 }
 
-Test(extremes, the_host_s_rounding_changes_nothing_and_is_kept)
+TEST_EACH_VERSION(extremes, the_host_s_rounding_changes_nothing_and_is_kept)
 {
-    try_rows(200, round_upward);
+    try_rows(version, 200, round_upward);
 
     const pm_plan plan = {
         .logits = (float[]){1, 2}, .vocab_size = 2, .sampling = pm_neutral_sampling()};
@@ -272,10 +301,10 @@ static void flush_inputs_too(void)
     _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
 }
 
-Test(extremes, flushing_subnormals_changes_nothing)
+TEST_EACH_VERSION(extremes, flushing_subnormals_changes_nothing)
 {
-    try_rows(200, flush_results);
-    try_rows(200, flush_inputs_too);
+    try_rows(version, 200, flush_results);
+    try_rows(version, 200, flush_inputs_too);
 }
 
 /* Such a host takes them for 0 when it checks their range. */

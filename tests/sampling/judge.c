@@ -1,4 +1,4 @@
-/* The sampling rules once more, in float64 with libm and qsort, sharing only the random words. */
+/* The sampling rules once more, in float64 with libm and qsort, sharing only Philox. */
 #include "trial.h"
 
 #include <stdlib.h>
@@ -104,10 +104,33 @@ static int32_t kept_count(const pm_plan *plan, const entry *row, int32_t count, 
     return kept;
 }
 
+static uint32_t word_at(const pm_stream *stream, uint32_t index)
+{
+    const pm_block counter = {
+        {index / 4, stream->counter[0], stream->counter[1], stream->counter[2]}};
+    return pm_philox(counter, stream->key[0], stream->key[1]).lane[index % 4];
+}
+
+static double clock_of(const pm_stream *stream, uint32_t token)
+{
+    const uint32_t tile_word = word_at(stream, 0x80000000u + token / 64);
+    const double least = -log1p(-((tile_word >> 6) + 0.5) / 0x1p26) / 64;
+    if (token % 64 == (tile_word & 63))
+        return least;
+    return least - log1p(-(word_at(stream, token) + 0.5) / 0x1p32);
+}
+
+double trial_noise(const pm_stream *stream, int32_t token)
+{
+    if (stream->version == PM_PRF_V1)
+        return -log(-log((double)pm_uniform(word_at(stream, (uint32_t)token))));
+    return -log(clock_of(stream, (uint32_t)token));
+}
+
 /* Sums are float32, so those beyond its range are all equal. */
 static double sum_of(const pm_plan *plan, const entry *item)
 {
-    const double noise = -log(-log((double)pm_uniform(pm_stream_word(&plan->stream, item->token))));
+    const double noise = trial_noise(&plan->stream, item->token);
     return fmax(-FLT_MAX, fmin(FLT_MAX, item->logit / plan->sampling.temperature + noise));
 }
 

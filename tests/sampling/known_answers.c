@@ -1,4 +1,4 @@
-/* The answers that vLLM's code gave, through the stateless calls on every back end. */
+/* Known answers, through the stateless calls on every back end. vLLM's code gave version 1's. */
 #include "support/backends.h"
 #include "support/vectors.h"
 
@@ -63,6 +63,38 @@ Test(known_answers, draws)
             cr_assert_eq(draw_one(backend, config, context, hashed_row(backend, known),
                                   (int32_t)field_int(known, "vocab"), PM_ROW_OK),
                          field_int(known, "winner"), "%s, case %zu", pm_backend_name(backend),
+                         known_index);
+            clean_up();
+        }
+    json_object_put(root);
+}
+
+static float *listed_row(pm_backend backend, json_object *values)
+{
+    float *logits = SHARE_ZEROS(backend, float, json_object_array_length(values));
+    FOR_EACH (value, values)
+        logits[value_index] = (float)json_object_get_double(value);
+    return logits;
+}
+
+Test(known_answers, draws_of_version_2)
+{
+    json_object *root = vectors_load("v2.json");
+    cr_assert_gt(json_object_array_length(field(root, "draws")), 0);
+    setenv("KNOWN_SECRET", field_string(root, "secret"), 1);
+    FOR_EACH_BACKEND (backend)
+        FOR_EACH (known, field(root, "draws")) {
+            json_object *row =
+                json_object_array_get_idx(field(root, "rows"), (size_t)field_int(known, "row"));
+            int32_t width;
+            const int32_t *context = share_tokens(backend, field(known, "context"), &width);
+            const pm_config *config =
+                config_of("{prf: blake2s-philox-v2, secret_env: KNOWN_SECRET, "
+                          "key_label: %s, context_width: %d}",
+                          field_string(root, "label"), width);
+            cr_assert_eq(draw_one(backend, config, context, listed_row(backend, row),
+                                  (int32_t)json_object_array_length(row), PM_ROW_OK),
+                         field_int(known, "token"), "%s, case %zu", pm_backend_name(backend),
                          known_index);
             clean_up();
         }

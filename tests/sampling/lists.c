@@ -27,7 +27,7 @@ static size_t random_list(dice *luck, pm_choice *choices, float *row)
     return count;
 }
 
-Test(lists, each_back_end_draws_as_from_a_row)
+TEST_EACH_VERSION(lists, each_back_end_draws_as_from_a_row)
 {
     static const float temperatures[] = {1, 1, 0.7f, 1e-4f, 1e6f};
     static pm_choice choices[VOCAB_SIZE];
@@ -40,7 +40,7 @@ Test(lists, each_back_end_draws_as_from_a_row)
                         .logit_type = PM_FLOAT32,
                         .vocab_size = VOCAB_SIZE,
                         .sampling = pm_neutral_sampling(),
-                        .stream = pm_unmarked_stream(PM_PRF_V1, 1, trial),
+                        .stream = pm_unmarked_stream(version, 1, trial),
                         .wants_probability = true,
                         .max_eighths = roll(&luck, 3) * 20};
         plan.sampling.temperature = ROLL_ONE_OF(&luck, temperatures);

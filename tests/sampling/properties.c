@@ -3,6 +3,10 @@
 #include "support/dice.h"
 #include "trial.h"
 
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
+
 TestSuite(properties, .fini = clean_up);
 
 typedef struct result {
@@ -44,20 +48,51 @@ static result draw_on(pm_backend backend, const pm_config *config, const trial *
     return *out;
 }
 
-static void check_trial(uint64_t seed, int32_t max_vocab_size)
+/* Version 2's marked stream, without the library's keys or its hash. */
+static pm_stream stream_from_openssl(const char *label, const int32_t *context, int32_t width)
 {
-    trial *row = trial_make(seed, max_vocab_size);
+    unsigned char secret[sizeof TEST_SECRET / 2];
+    OPENSSL_hexstr2buf_ex(secret, sizeof secret, NULL, TEST_SECRET, 0);
+    const OSSL_PARAM inputs[] = {
+        OSSL_PARAM_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", strlen("SHA256")),
+        OSSL_PARAM_octet_string(OSSL_KDF_PARAM_KEY, secret, sizeof secret),
+        OSSL_PARAM_octet_string(OSSL_KDF_PARAM_SALT, "philomark-v2", strlen("philomark-v2")),
+        OSSL_PARAM_octet_string(OSSL_KDF_PARAM_INFO, (char *)label, strlen(label)), OSSL_PARAM_END};
+    EVP_KDF *hkdf = EVP_KDF_fetch(NULL, "HKDF", NULL);
+    EVP_KDF_CTX *deriving = EVP_KDF_CTX_new(hkdf);
+    unsigned char key[32];
+    const bool has_key = EVP_KDF_derive(deriving, key, sizeof key, inputs) == 1;
+    EVP_KDF_CTX_free(deriving);
+    EVP_KDF_free(hkdf);
+
+    uint32_t message[1 + PM_MAX_CONTEXT_WIDTH] = {0}, digest[8] = {0};
+    memcpy(message + 1, context, (size_t)width * sizeof *context);
+    if (!has_key || !EVP_Q_mac(NULL, "BLAKE2SMAC", NULL, NULL, NULL, key, sizeof key,
+                               (unsigned char *)message, (size_t)(1 + width) * sizeof *message,
+                               (unsigned char *)digest, sizeof digest, NULL))
+        cr_assert_fail("OpenSSL gave no digest");
+    return (pm_stream){{digest[0], digest[1], digest[2]}, {digest[3], digest[4]}, PM_PRF_V2};
+}
+
+static void check_trial(pm_prf_version version, uint64_t seed, int32_t max_vocab_size, bool rigged)
+{
+    trial *row = trial_make(version, seed, max_vocab_size);
     const bool skip = seed % 2;
-    const int32_t width = 1 + (int32_t)(seed % 9);
-    const pm_config *config = config_of("{key: %llu, context_width: %d}", ~seed + 0ull, width);
+    const int32_t width = 1 + (int32_t)(seed % 5 ? seed % 9 : seed % PM_MAX_CONTEXT_WIDTH);
+    const pm_config *config =
+        config_of("{%s, context_width: %d}", key_settings(version, ~seed), width);
     if (!skip) {
         int32_t context[PM_MAX_CONTEXT_WIDTH];
         for (int32_t i = 0; i < width; i++)
             context[i] = i + row->position < width
                              ? -1
                              : row->transcript[row->plan.transcript.length - width + i];
-        row->plan.stream = pm_keyed_stream(~seed, context, width);
+        row->plan.stream = version == PM_PRF_V1
+                               ? pm_keyed_stream(~seed, context, width)
+                               : stream_from_openssl(key_label(~seed), context, width);
     }
+    if (rigged)
+        trial_rig(row);
 
     const result want = draw_on(PM_BACKEND_SCALAR, config, row, skip, true);
     const char *fault = trial_judge(&row->plan, want.status, want.token, want.probability);
@@ -76,25 +111,31 @@ static void check_trial(uint64_t seed, int32_t max_vocab_size)
     clean_up();
 }
 
-Test(properties, narrow_rows_agree_everywhere)
+TEST_EACH_VERSION(properties, narrow_rows_agree_everywhere)
 {
     for (uint64_t seed = 0; seed < trials(1500); seed++)
-        check_trial(seed, 5000);
+        check_trial(version, seed, 5000, false);
 }
 
-Test(properties, wide_rows_agree_everywhere)
+TEST_EACH_VERSION(properties, wide_rows_agree_everywhere)
 {
     for (uint64_t seed = 0; seed < trials(300); seed++)
-        check_trial(seed + (UINT64_C(1) << 32), 262144);
+        check_trial(version, seed + (UINT64_C(1) << 32), 262144, false);
 }
 
-Test(properties, the_judge_refuses_a_wrong_token_or_probability)
+TEST_EACH_VERSION(properties, rows_that_cancel_their_noise_agree_everywhere)
+{
+    for (uint64_t seed = 0; seed < trials(300); seed++)
+        check_trial(version, seed + (UINT64_C(2) << 32), seed % 50 ? 5000 : 262144, true);
+}
+
+TEST_EACH_VERSION(properties, the_judge_refuses_a_wrong_token_or_probability)
 {
     const float logits[] = {0.0f, 1.0f, 2.0f, -30.0f};
-    pm_plan plan = {.logits = logits,
-                    .vocab_size = 4,
-                    .sampling = pm_neutral_sampling(),
-                    .stream = pm_unmarked_stream(PM_PRF_V1, 1, 0)};
+    const pm_plan plan = {.logits = logits,
+                          .vocab_size = 4,
+                          .sampling = pm_neutral_sampling(),
+                          .stream = pm_unmarked_stream(version, 1, 0)};
     int accepted = 0;
     for (int32_t token = 0; token < 4; token++) {
         const float probability = expf(logits[token]) / (1 + expf(1) + expf(2));
@@ -105,7 +146,7 @@ Test(properties, the_judge_refuses_a_wrong_token_or_probability)
 }
 
 /* Estimates settle most draws. Here top_p falls on the winner's very edge, where they cannot. */
-Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
+TEST_EACH_VERSION(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
 {
     enum { WIDTH = 20000 };
     static float logits[WIDTH];
@@ -118,7 +159,7 @@ Test(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
                      .seed = seed,
                      .block = logits,
                      .block_size = sizeof logits};
-        const pm_config *config = config_of("key: 1");
+        const pm_config *config = config_of("{%s}", key_settings(version, 1));
         const int32_t winner = draw_on(PM_BACKEND_SCALAR, config, &row, true, false).token;
         double before = 0, total = 0;
         for (int32_t i = 0; i < WIDTH; i++) {

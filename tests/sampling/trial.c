@@ -107,7 +107,7 @@ static int32_t roll_width(dice *d, int32_t most)
     return width <= most ? width : 1 + width % most;
 }
 
-trial *trial_make(uint64_t seed, int32_t max_vocab_size)
+trial *trial_make(pm_prf_version version, uint64_t seed, int32_t max_vocab_size)
 {
     dice d = {seed};
     trial *row = calloc(1, sizeof *row);
@@ -135,8 +135,61 @@ trial *trial_make(uint64_t seed, int32_t max_vocab_size)
 
     row->seed = roll_bits(&d);
     row->position = pm_next_position(&plan->transcript);
-    plan->stream = pm_unmarked_stream(PM_PRF_V1, row->seed, (uint32_t)row->position);
+    plan->stream = (pm_stream){.counter = {(uint32_t)row->position, 0, 0x504D4642},
+                               .key = {(uint32_t)row->seed, (uint32_t)(row->seed >> 32)},
+                               .version = version};
     return row;
+}
+
+/* Which tokens of a tile tie. With one in each, a tile's largest logit is that token's. */
+enum field { WHOLE_TILES, NOISIEST, SECOND_NOISIEST, ANY_ONE, ALL_BUT_NOISIEST, FIELDS };
+
+static int32_t noisiest_except(const float *noise, int32_t count, int32_t except)
+{
+    int32_t found = except == 0 && count > 1;
+    for (int32_t i = 0; i < count; i++)
+        found = i != except && noise[i] > noise[found] ? i : found;
+    return found;
+}
+
+/* A bit for each token of the tile. */
+static uint64_t entrants_of(dice *d, enum field field, const float *noise, int32_t count)
+{
+    const int32_t noisiest = noisiest_except(noise, count, -1);
+    switch (field) {
+    case NOISIEST: return UINT64_C(1) << noisiest;
+    case SECOND_NOISIEST: return UINT64_C(1) << noisiest_except(noise, count, noisiest);
+    case ANY_ONE: return UINT64_C(1) << roll(d, count);
+    case ALL_BUT_NOISIEST: return ~(UINT64_C(1) << noisiest);
+    default: return UINT64_MAX;
+    }
+}
+
+void trial_rig(trial *row)
+{
+    static const float offsets[] = {0, 0, 0, 20, -90, 3000, 1e6f};
+    static const float jitters[] = {0, 1e-6f, 1e-3f, 1e-3f, 0.05f, 1};
+    static const float handicaps[] = {INFINITY, NAN, 30, 12};
+    const pm_plan *plan = &row->plan;
+    dice d = {row->seed};
+    const enum field field = roll(&d, FIELDS);
+    const float offset = ROLL_ONE_OF(&d, offsets), jitter = ROLL_ONE_OF(&d, jitters);
+    const float handicap = ROLL_ONE_OF(&d, handicaps);
+    const int32_t rarity = one_in(&d, 3) ? 1 + roll(&d, 40) : 1;
+
+    for (int32_t first = 0; first < plan->vocab_size; first += PM_TILE) {
+        const int32_t count = PM_MIN(PM_TILE, plan->vocab_size - first);
+        float noise[PM_TILE] = {0};
+        for (int32_t i = 0; i < count; i++)
+            noise[i] = pm_token_noise(&plan->stream, first + i);
+        const uint64_t entrants = one_in(&d, rarity) ? entrants_of(&d, field, noise, count) : 0;
+        for (int32_t i = 0; i < count; i++) {
+            const float level =
+                entrants >> i & 1 ? jitter * roll_fraction(&d) - noise[i] : -handicap;
+            put_logit((char *)row->block + row->misalignment, plan->logit_type, first + i,
+                      offset + level * plan->sampling.temperature);
+        }
+    }
 }
 
 void trial_free(trial *row)

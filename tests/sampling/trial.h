@@ -25,8 +25,17 @@ static inline uint64_t trials(uint64_t usual)
 }
 
 /* The same row on every machine. Release it with trial_free. */
-trial *trial_make(uint64_t seed, int32_t max_vocab_size);
+trial *trial_make(pm_prf_version version, uint64_t seed, int32_t max_vocab_size);
 void trial_free(trial *row);
+
+/*
+ * Rewrites the logits so that they cancel the noise of the plan's stream. Many tokens then tie,
+ * those with the most noise have the lowest logits, and a bound that is too low changes the winner.
+ */
+void trial_rig(trial *row);
+
+/* A token's noise in float64. It shares nothing with the library but Philox itself. */
+double trial_noise(const pm_stream *stream, int32_t token);
 
 /*
  * NULL if the result is right, or else what is wrong. A token may differ from the float64 one only

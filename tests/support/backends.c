@@ -1,5 +1,6 @@
 #include "support/backends.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,6 +69,28 @@ static void release_config(void *config)
 const pm_config *own_config(pm_config *config)
 {
     return own(config, release_config);
+}
+
+/* A label with many digits would be refused as a key. */
+const char *key_label(uint64_t number)
+{
+    char text[16] = "";
+    snprintf(text, sizeof text, "label-%d", (uint16_t)number);
+    return share(PM_BACKEND_AUTO, text, sizeof text);
+}
+
+const char *key_settings(pm_prf_version version, uint64_t number)
+{
+    char text[128] = "";
+    if (version == PM_PRF_V1) {
+        snprintf(text, sizeof text, "key: %" PRIu64, number);
+    } else {
+        setenv("TEST_SECRET", TEST_SECRET, 1);
+        snprintf(text, sizeof text,
+                 "prf: blake2s-philox-v2, secret_env: TEST_SECRET, key_label: %s",
+                 key_label(number));
+    }
+    return share(PM_BACKEND_AUTO, text, sizeof text);
 }
 
 static void release_sampler(void *sampler)
