@@ -113,7 +113,11 @@ static pm_status finish_profiles(const pm_reader *reader)
     for (size_t i = 0; i < config->n_profiles; i++) {
         config->profiles[i].active = config->profiles[config->active].name;
         PM_TRY(load_key(reader, &config->profiles[i]));
-        PM_TRY(resolve_mark(&config->profiles[i], reader->error));
+        pm_error cause;
+        const pm_status status = resolve_mark(&config->profiles[i], &cause);
+        if (status != PM_OK)
+            return PM_READER_FAIL(reader, 0, status, "profile \"%s\": %s", config->profiles[i].name,
+                                  cause.message);
     }
     return PM_OK;
 }

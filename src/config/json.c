@@ -160,16 +160,27 @@ static void put_members(rendering *out, const char *name, pm_setting_table *tabl
     pm_json_close(&out->json, '}');
 }
 
+static pm_status check_for_vllm(const pm_mark *mark, pm_error *error)
+{
+    if (!mark->scheme->can_mark)
+        return PM_FAIL(error, PM_ERR_CONFIG, "vLLM cannot mark with algorithm %s",
+                       mark->scheme->name);
+    if (mark->prf != pm_philox_prf())
+        return PM_FAIL(error, PM_ERR_CONFIG,
+                       "vLLM's own watermark knows only prf %s, so it cannot mark with prf %s. "
+                       "Run vLLM with philomark's plug-in, which reads this config as it is",
+                       pm_philox_prf()->name, mark->prf->name);
+    return PM_OK;
+}
+
 static pm_status render(const pm_config *config, json_purpose purpose, char **json, pm_error *error)
 {
     if (json)
         *json = NULL;
     if (!config || !json)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "config or json is NULL");
-    const pm_mark *mark = pm_config_mark(config);
-    if (purpose == VLLM && (!mark->scheme->can_mark || mark->prf != pm_philox_prf()))
-        return PM_FAIL(error, PM_ERR_CONFIG, "vLLM cannot mark with algorithm %s and prf %s",
-                       mark->scheme->name, mark->prf->name);
+    if (purpose == VLLM)
+        PM_TRY(check_for_vllm(pm_config_mark(config), error));
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return pm_fail_memory(error);

@@ -146,8 +146,11 @@ pm_status pm_key_load(pm_profile *profile, pm_error *error)
     const pm_key_source *source = &profile->source;
     const pm_prf *prf = pm_prf_at((size_t)profile->prf);
     if (prf->key_size > PM_RAW_KEY_SIZE && !(source->setting->flags & PM_SECRET))
-        return PM_FAIL(error, PM_ERR_KEY, "is too short for prf %s: give secret_file or secret_env",
-                       prf->name);
+        return PM_FAIL(
+            error, PM_ERR_KEY,
+            "is too short for prf %s: a raw key has 64 bits, and this prf makes its %zu from a "
+            "secret. Give secret_file or secret_env (`philomark keygen` makes a secret)",
+            prf->name, 8 * prf->key_size);
     if (source->setting->type == PM_TYPE_KEY)
         return PM_OK; /* the config itself held it */
     if (source->setting->type == PM_TYPE_PATH)

@@ -122,6 +122,7 @@ static pm_keyed_tokens keyed_tokens(const pm_scoring *scoring)
         .padded = scoring->padded.items,
         .hashes = scoring->hashes.items,
         .words = scoring->words.items,
+        .words_room = pm_words_room(scoring->profile->mark.prf, scoring->n_tokens),
         .n_scored = scoring->n_scored,
         .positions = scoring->positions.items,
     };
@@ -132,7 +133,7 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
     const pm_mark *mark = &scoring->profile->mark;
     const size_t count = scoring->n_tokens, size = table_size(count);
     if (!PM_GROW(scoring->positions, count) || !PM_GROW(scoring->table, size) ||
-        !PM_GROW(scoring->words, mark->scheme->words_per_token * (count + PM_WORDS_SLACK)))
+        !PM_GROW(scoring->words, mark->scheme->words_per_token * pm_words_room(mark->prf, count)))
         return pm_fail_memory(error);
     const pm_keyed_tokens text = keyed_tokens(scoring);
     mark->scheme->apply_key(mark, &text);

@@ -30,6 +30,14 @@ static void words_under(const pm_key *key, const int32_t *padded, int32_t width,
     pm_philox_words(key->limbs[0], padded, width, count, hashes, words);
 }
 
+/* The subtraction is exact. */
+void pm_philox_complements(const uint32_t *words, const uint32_t *positions, size_t count,
+                           double *complements)
+{
+    for (size_t i = 0; i < count; i++)
+        complements[i] = 1.0 - pm_uniform(words[positions[i]]);
+}
+
 const pm_prf *pm_philox_prf(void)
 {
     static const pm_prf prf = {.name = "philox",
@@ -37,6 +45,8 @@ const pm_prf *pm_philox_prf(void)
                                .salt = "philomark-v1",
                                .can_mark = true,
                                .version = PM_PRF_V1,
-                               .words = words_under};
+                               .words = words_under,
+                               .complements = pm_philox_complements,
+                               .complement_bits = 24};
     return &prf;
 }

@@ -16,4 +16,6 @@ pm_words_fn pm_philox_words_avx2;
 /* The fastest of the above that this machine runs. */
 pm_words_fn pm_philox_words;
 
+pm_complements_fn pm_philox_complements;
+
 #endif

@@ -1,66 +1,16 @@
-/*
- * pm_philox_words_scalar, eight positions at a time.
- *
- * Each 32-bit value sits in the low half of a 64-bit lane, where the widening multiply wants it,
- * and the high halves hold junk. So a vector holds four positions: the even ones or the odd ones.
- */
+/* pm_philox_words_scalar, eight positions at a time. */
 #include "prf/philox_words.h"
 
 #if defined(__x86_64__)
 
-#include "prf/philox.h"
-
-#include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2")))
-
-enum { EVEN, ODD, PARITIES };
-
-typedef struct blocks {
-    __m256i lane[4];
-} blocks;
-
-AVX2 static inline __m256i splat(uint32_t value)
-{
-    return _mm256_set1_epi32((int)value);
-}
-
-AVX2 static inline __m256i load(const int32_t *tokens)
-{
-    return _mm256_loadu_si256((const __m256i *)tokens);
-}
-
-AVX2 static inline void store_interleaved(uint32_t *out, __m256i even, __m256i odd)
-{
-    _mm256_storeu_si256((__m256i *)out, _mm256_blend_epi32(even, _mm256_slli_epi64(odd, 32), 0xAA));
-}
-
-/* pm_philox. The two parities advance together, to hide the latency of the multiplies. */
-AVX2 static inline void philox(blocks state[PARITIES], __m256i key0[PARITIES], __m256i key1)
-{
-    PM_UNROLL
-    for (int round = 0; round < PM_PHILOX_ROUNDS; round++) {
-        PM_UNROLL
-        for (int parity = EVEN; parity < PARITIES; parity++) {
-            __m256i *lane = state[parity].lane;
-            const __m256i product0 = _mm256_mul_epu32(lane[0], splat(PM_PHILOX_M0));
-            const __m256i product1 = _mm256_mul_epu32(lane[2], splat(PM_PHILOX_M1));
-            lane[0] = _mm256_srli_epi64(product1, 32) ^ (lane[1] ^ key0[parity]);
-            lane[1] = product1;
-            lane[2] = _mm256_srli_epi64(product0, 32) ^ (lane[3] ^ key1);
-            lane[3] = product0;
-            key0[parity] = _mm256_add_epi32(key0[parity], splat(PM_PHILOX_W0));
-        }
-        key1 = _mm256_add_epi32(key1, splat(PM_PHILOX_W1));
-    }
-}
+#include "prf/philox_avx2.h"
 
 /* The state of pm_keyed_stream, for the contexts that start at context[0] to context[7]. */
-AVX2 static inline void absorb(blocks state[PARITIES], uint64_t key, const int32_t *context,
+AVX2 static inline void absorb(four_blocks state[PARITIES], uint64_t key, const int32_t *context,
                                int32_t width)
 {
     state[EVEN] = state[ODD] =
-        (blocks){{splat(PM_DOMAIN_CONTEXT), splat((uint32_t)width), splat(0), splat(0)}};
+        (four_blocks){{splat(PM_DOMAIN_CONTEXT), splat((uint32_t)width), splat(0), splat(0)}};
     for (int32_t offset = 0; offset < width; offset += 4) {
         PM_UNROLL
         for (int32_t i = 0; i < 4; i++) {
@@ -68,42 +18,35 @@ AVX2 static inline void absorb(blocks state[PARITIES], uint64_t key, const int32
             state[EVEN].lane[i] ^= inside ? load(context + offset + i) : splat(~(uint32_t)i);
             state[ODD].lane[i] ^= inside ? load(context + offset + i + 1) : splat(~(uint32_t)i);
         }
-        const __m256i key0 = splat((uint32_t)key ^ (uint32_t)offset);
-        philox(state, (__m256i[]){key0, key0}, splat((uint32_t)(key >> 32)));
+        const four_keys both = {splat((uint32_t)key ^ (uint32_t)offset),
+                                splat((uint32_t)(key >> 32))};
+        philox(state, (four_keys[]){both, both});
     }
-}
-
-/* Lane (token & 3) of each block. */
-AVX2 static inline __m256i select_lane(const blocks *words, __m256i token)
-{
-    const __m256 bit0 = (__m256)_mm256_slli_epi32(token, 31);
-    const __m256 bit1 = (__m256)_mm256_slli_epi32(token, 30);
-    const __m256 low = _mm256_blendv_ps((__m256)words->lane[0], (__m256)words->lane[1], bit0);
-    const __m256 high = _mm256_blendv_ps((__m256)words->lane[2], (__m256)words->lane[3], bit0);
-    return (__m256i)_mm256_blendv_ps(low, high, bit1);
 }
 
 AVX2 void pm_philox_words_avx2(uint64_t key, const int32_t *padded, int32_t width, size_t count,
                                uint32_t *hashes, uint32_t *words)
 {
     for (size_t i = 0; i < count; i += 8) {
-        blocks state[PARITIES];
+        four_blocks state[PARITIES];
         absorb(state, key, padded + i, width);
-        store_interleaved(hashes + i, state[EVEN].lane[0], state[ODD].lane[0]);
+        store(hashes + i, interleave(state[EVEN].lane[0], state[ODD].lane[0]));
 
-        __m256i token[PARITIES], key0[PARITIES];
+        __m256i token[PARITIES];
+        four_keys stream_key[PARITIES];
         PM_UNROLL
         for (int parity = EVEN; parity < PARITIES; parity++) {
             const __m256i *lane = state[parity].lane;
             token[parity] = load(padded + i + width + parity);
-            key0[parity] = splat((uint32_t)key) ^ lane[3];
-            const blocks counter = {
+            stream_key[parity] = (four_keys){splat((uint32_t)key) ^ lane[3],
+                                             splat((uint32_t)(key >> 32) ^ PM_DOMAIN_TOKEN)};
+            const four_blocks counter = {
                 {_mm256_srli_epi32(token[parity], 2), lane[0], lane[1], lane[2]}};
             state[parity] = counter;
         }
-        philox(state, key0, splat((uint32_t)(key >> 32) ^ PM_DOMAIN_TOKEN));
-        store_interleaved(words + i, select_lane(&state[EVEN], token[EVEN]),
-                          select_lane(&state[ODD], token[ODD]));
+        philox(state, stream_key);
+        store(words + i, interleave(select_lane(&state[EVEN], token[EVEN]),
+                                    select_lane(&state[ODD], token[ODD])));
     }
 }
 

@@ -4,11 +4,18 @@
 
 #include "prf/key.h"
 
-/* How far past `count` the functions that write words may read and write. */
+/* How many tokens past `count` the functions that write words may read and write. */
 #define PM_WORDS_SLACK 8
 
 /* The keyed functions that we mark with. */
 typedef enum pm_prf_version { PM_PRF_V1, PM_PRF_V2 } pm_prf_version;
+
+/*
+ * A word stands for a uniform u, and a mark favours the tokens whose u is high. Writes 1 - u for
+ * the words at `positions`, with the same bits on every machine.
+ */
+typedef void pm_complements_fn(const uint32_t *words, const uint32_t *positions, size_t count,
+                               double *complements);
 
 typedef struct pm_prf {
     const char *name; /* the value of `prf` */
@@ -26,7 +33,17 @@ typedef struct pm_prf {
      */
     void (*words)(const pm_key *key, const int32_t *padded, int32_t width, size_t count,
                   uint32_t *hashes, uint32_t *words);
+    bool has_wide_words; /* a word takes two entries of `words`, not one */
+
+    pm_complements_fn *complements;
+    int complement_bits; /* no complement is below 2 to the minus this */
 } pm_prf;
+
+/* The entries that `words` needs for `count` tokens. */
+static inline size_t pm_words_room(const pm_prf *prf, size_t count)
+{
+    return (prf->has_wide_words ? 2 : 1) * (count + PM_WORDS_SLACK);
+}
 
 /* Functions, because sanitizers export a symbol of their own for each external variable. */
 const pm_prf *pm_philox_prf(void);

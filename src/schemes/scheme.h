@@ -10,12 +10,13 @@
 
 #include <philomark/status.h>
 
-/* A text as a scheme sees it. The arrays by position have PM_WORDS_SLACK entries to spare. */
+/* A text as a scheme sees it. The arrays by position have PM_WORDS_SLACK places to spare. */
 typedef struct pm_keyed_tokens {
     size_t n_tokens;
     const int32_t *padded; /* an empty context, then the ids */
     uint32_t *hashes;      /* by position */
     uint32_t *words;       /* `words_per_token` arrays by position: see pm_keyed_words */
+    size_t words_room;     /* the length of each */
 
     size_t n_scored;
     const uint32_t *positions; /* those that count, in ascending order */
@@ -23,7 +24,7 @@ typedef struct pm_keyed_tokens {
 
 static inline uint32_t *pm_keyed_words(const pm_keyed_tokens *text, size_t which)
 {
-    return text->words + which * (text->n_tokens + PM_WORDS_SLACK);
+    return text->words + which * text->words_room;
 }
 
 /* What must occur again for a position to be a repeat, which is not scored. */

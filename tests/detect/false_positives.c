@@ -11,10 +11,23 @@ typedef struct mode {
     int profiles;
     bool weighted;
     uint32_t flags;
+    bool has_secret; /* so a fresh key comes from a fresh label */
 } mode;
 
 #define RING                                                                                       \
     "profiles: [{name: a}, {name: b, context_width: 2}, {name: c, algorithm: dual_key_gumbel}]"
+
+#define RING_OF_BOTH_VERSIONS                                                                      \
+    "profiles: [{name: a}, {name: b, context_width: 20}, {name: c, prf: philox}]"
+
+TestSuite(false_positives, .init = set_secret);
+
+static pm_config *with_fresh_key(const mode *how, dice *seed, size_t text)
+{
+    if (how->has_secret)
+        return config_from("key_label: text-%zu\n%s", text, how->settings);
+    return config_from("key: %" PRIu64 "\n%s", roll_bits(seed), how->settings);
+}
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -33,8 +46,7 @@ static double *simulate(const mode *how, size_t count)
         fill_prose(&seed, tokens, length);
         for (size_t i = 0; how->weighted && i < length; i++) /* as skewed as entropies are */
             weights[i] = i && one_in(&seed, 5) ? 0 : -log(roll_unit(&seed));
-        pm_detector *detector =
-            detector_from(config_from("key: %" PRIu64 "\n%s", roll_bits(&seed), how->settings));
+        pm_detector *detector = detector_from(with_fresh_key(how, &seed, text));
         p[text] =
             examine(detector, tokens, length, how->weighted ? weights : NULL, how->flags).p_value;
         pm_detector_destroy(detector);
@@ -97,30 +109,40 @@ static void check(mode how)
 
 Test(false_positives, plain)
 {
-    check((mode){"plain", "", 1, false, 0});
+    check((mode){"plain", "", 1, false, 0, false});
 }
 
 Test(false_positives, with_the_dual_key)
 {
-    check((mode){"dual key", "algorithm: dual_key_gumbel", 1, false, 0});
+    check((mode){"dual key", "algorithm: dual_key_gumbel", 1, false, 0, false});
 }
 
 Test(false_positives, with_weights)
 {
-    check((mode){"weights", "", 1, true, 0});
+    check((mode){"weights", "", 1, true, 0, false});
 }
 
 Test(false_positives, with_a_ring)
 {
-    check((mode){"ring", RING, 3, false, 0});
+    check((mode){"ring", RING, 3, false, 0, false});
 }
 
 Test(false_positives, with_spans)
 {
-    check((mode){"spans", "", 1, false, PM_DETECT_SPANS});
+    check((mode){"spans", "", 1, false, PM_DETECT_SPANS, false});
 }
 
 Test(false_positives, with_all_together)
 {
-    check((mode){"all together", RING, 3, true, PM_DETECT_SPANS});
+    check((mode){"all together", RING, 3, true, PM_DETECT_SPANS, false});
+}
+
+Test(false_positives, under_version_2)
+{
+    check((mode){"version 2", VERSION2, 1, false, 0, true});
+}
+
+Test(false_positives, under_both_versions_with_spans_and_weights)
+{
+    check((mode){"both versions", VERSION2 RING_OF_BOTH_VERSIONS, 3, true, PM_DETECT_SPANS, true});
 }

@@ -1,9 +1,14 @@
 #include "texts.h"
 
 #include "prf/context.h"
-#include "prf/philox.h"
+#include "prf/version2.h"
 
 #define VOCABULARY 50000
+
+void set_secret(void)
+{
+    setenv("SECRET", "f0e1d2c3b4a5968778695a4b3c2d1e0f", 1);
+}
 
 double roll_unit(dice *seed)
 {
@@ -69,16 +74,35 @@ static bool is_repeat(const int32_t *tokens, size_t position, int32_t width)
     return false;
 }
 
+static double version2_score(const pm_mark *scheme, const int32_t *tokens, size_t position,
+                             int32_t token)
+{
+    int32_t context[PM_MAX_CONTEXT_WIDTH];
+    pm_context_at(tokens, (int64_t)position, scheme->context_width, context);
+    const pm_stream stream = pm_hashed_stream(scheme->keys, context, scheme->context_width);
+    const uint32_t tile_word = pm_tile_word(&stream, token / 64);
+    double clock = -log1p(-((tile_word >> 6) + 0.5) / 0x1p26) / 64;
+    if (tile_word % 64 != (uint32_t)token % 64)
+        clock -= log1p(-(pm_stream_word(&stream, token) + 0.5) / 0x1p32);
+    return -log(-expm1(-clock));
+}
+
+double reference_score(const pm_mark *scheme, const int32_t *tokens, size_t position, int32_t token)
+{
+    if (scheme->version == PM_PRF_V2)
+        return version2_score(scheme, tokens, position, token);
+    const int32_t width = scheme->context_width;
+    const double a = pm_uniform(word_at(scheme->keys[0].limbs[0], width, tokens, position, token));
+    const double b = pm_uniform(word_at(scheme->keys[1].limbs[0], width, tokens, position, token));
+    return -(1 - scheme->settings.alpha) * log1p(-a) - scheme->settings.alpha * log1p(-b);
+}
+
 void reference_scores(const pm_mark *scheme, const int32_t *tokens, size_t count, double *scores)
 {
-    const int32_t width = scheme->context_width;
-    for (size_t i = 0; i < count; i++) {
-        const double a = pm_uniform(word_at(scheme->keys[0].limbs[0], width, tokens, i, tokens[i]));
-        const double b = pm_uniform(word_at(scheme->keys[1].limbs[0], width, tokens, i, tokens[i]));
-        const double score =
-            -(1 - scheme->settings.alpha) * log1p(-a) - scheme->settings.alpha * log1p(-b);
-        scores[i] = is_repeat(tokens, i, width) ? NAN : score;
-    }
+    for (size_t i = 0; i < count; i++)
+        scores[i] = is_repeat(tokens, i, scheme->context_width)
+                        ? NAN
+                        : reference_score(scheme, tokens, i, tokens[i]);
 }
 
 /*

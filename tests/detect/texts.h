@@ -12,6 +12,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* The start of a config of version 2. It needs set_secret. */
+#define VERSION2 "prf: blake2s-philox-v2\nsecret_env: SECRET\n"
+void set_secret(void);
+
 double roll_unit(dice *seed); /* above 0 and below 1 */
 
 /* Ids that are all but free of repeats. */
@@ -25,6 +29,10 @@ void mark(dice *seed, uint64_t key, int32_t *tokens, size_t start, size_t end, i
 
 pm_score examine(pm_detector *detector, const int32_t *tokens, size_t count, const double *weights,
                  uint32_t flags);
+
+/* By the definition, the score that `token` would have at tokens[position]. */
+double reference_score(const pm_mark *scheme, const int32_t *tokens, size_t position,
+                       int32_t token);
 
 /* Each token's score by the definition, in quadratic time; NaN for a repeated context. */
 void reference_scores(const pm_mark *scheme, const int32_t *tokens, size_t count, double *scores);

@@ -1,1 +1,1 @@
-pm_add_test(prf SOURCES philox.c)
+pm_add_test(prf SOURCES philox.c version2.c)

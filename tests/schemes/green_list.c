@@ -13,8 +13,12 @@ static void wide_words(const pm_key *key, const int32_t *padded, int32_t width, 
 
 static const pm_prf *wide_prf(void)
 {
-    static const pm_prf prf = {
-        .name = "wide", .key_size = PM_MAX_KEY_SIZE, .salt = "philomark-v2", .words = wide_words};
+    static const pm_prf prf = {.name = "wide",
+                               .key_size = PM_MAX_KEY_SIZE,
+                               .salt = "philomark-v2",
+                               .words = wide_words,
+                               .complements = pm_philox_complements,
+                               .complement_bits = 24};
     return &prf;
 }
 

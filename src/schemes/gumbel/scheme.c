@@ -5,14 +5,16 @@
 #include "schemes/scheme.h"
 
 #include "base/error.h"
-#include "prf/philox.h"
 #include "schemes/gumbel/derive.h"
 #include "schemes/gumbel/tail.h"
 
 #include <math.h>
 
-/* 1 - u is at least 2^-24, so a product of this many cannot underflow. */
-#define FACTORS_PER_LOG 40
+/* A product of complements stays above 2 to the minus this, so it cannot underflow. */
+#define PRODUCT_BITS 960
+
+/* How many complements are worked out at once, at most. */
+#define BATCH 320
 
 /* vLLM's config has `alpha` for one key too, where it changes nothing. */
 static const pm_setting settings[] = {
@@ -31,7 +33,10 @@ static pm_status prepare_one_key(pm_mark *mark, pm_error *error)
 static pm_status prepare_two_keys(pm_mark *mark, pm_error *error)
 {
     if (mark->prf->key_size != PM_RAW_KEY_SIZE)
-        return PM_FAIL(error, PM_ERR_CONFIG, "prf %s has no dual key", mark->prf->name);
+        return PM_FAIL(error, PM_ERR_CONFIG,
+                       "prf %s has no dual key, since keys A and B are raw keys of 64 bits. Use "
+                       "algorithm gumbel, and let opening_nats vary the answers",
+                       mark->prf->name);
     mark->dual_key = true;
     PM_TRY(pm_key_derive(&mark->keys[0], "key_a", error));
     return pm_key_derive(&mark->keys[1], "key_b", error);
@@ -50,10 +55,13 @@ static void apply_key(const pm_mark *mark, const pm_keyed_tokens *text)
                              text->hashes, pm_keyed_words(text, key));
 }
 
-/* A token's score is -ln of this. The subtraction is exact. */
-static double complement(uint32_t word)
+/* 1 - u for up to `most` of the scored tokens, from `first` on. Returns how many. */
+static size_t complements_from(const pm_mark *mark, const pm_keyed_tokens *text, size_t key,
+                               size_t first, size_t most, double *complements)
 {
-    return 1.0 - pm_uniform(word);
+    const size_t count = PM_MIN(most, text->n_scored - first);
+    mark->prf->complements(pm_keyed_words(text, key), text->positions + first, count, complements);
+    return count;
 }
 
 static void score_each(const pm_mark *mark, const pm_keyed_tokens *text, double *scores)
@@ -61,21 +69,30 @@ static void score_each(const pm_mark *mark, const pm_keyed_tokens *text, double 
     memset(scores, 0, text->n_scored * sizeof *scores);
     for (size_t key = 0; key < mark->scheme->words_per_token; key++) {
         const double share = share_of_key(mark, key);
-        const uint32_t *words = pm_keyed_words(text, key), *positions = text->positions;
-        for (size_t i = 0, count = text->n_scored; share > 0 && i < count; i++)
-            scores[i] -= share * log(complement(words[positions[i]]));
+        for (size_t first = 0; share > 0 && first < text->n_scored; first += BATCH) {
+            double complements[BATCH];
+            const size_t count = complements_from(mark, text, key, first, BATCH, complements);
+            for (size_t i = 0; i < count; i++)
+                scores[first + i] -= share * log(complements[i]);
+        }
     }
 }
 
 /* A sum of logarithms is the logarithm of a product, which is far cheaper. */
-static double sum_under_key(const pm_keyed_tokens *text, const uint32_t *words)
+static double sum_under_key(const pm_mark *mark, const pm_keyed_tokens *text, size_t key)
 {
+    const size_t per_log = PRODUCT_BITS / (size_t)mark->prf->complement_bits;
+    const size_t batch = BATCH / per_log * per_log;
     double sum = 0;
-    for (size_t start = 0; start < text->n_scored; start += FACTORS_PER_LOG) {
-        double product = 1;
-        for (size_t i = start; i < PM_MIN(start + FACTORS_PER_LOG, text->n_scored); i++)
-            product *= complement(words[text->positions[i]]);
-        sum -= log(product);
+    for (size_t first = 0; first < text->n_scored; first += batch) {
+        double complements[BATCH];
+        const size_t count = complements_from(mark, text, key, first, batch, complements);
+        for (size_t start = 0; start < count; start += per_log) {
+            double product = 1;
+            for (size_t i = start; i < PM_MIN(start + per_log, count); i++)
+                product *= complements[i];
+            sum -= log(product);
+        }
     }
     return sum;
 }
@@ -85,7 +102,7 @@ static double score_sum(const pm_mark *mark, const pm_keyed_tokens *text)
     double sum = 0;
     for (size_t key = 0; key < mark->scheme->words_per_token; key++)
         if (share_of_key(mark, key) > 0)
-            sum += share_of_key(mark, key) * sum_under_key(text, pm_keyed_words(text, key));
+            sum += share_of_key(mark, key) * sum_under_key(mark, text, key);
     return sum;
 }
 
