@@ -1,4 +1,5 @@
-target_sources(philomark_host PRIVATE dispatch.c list.c scalar.c select.c tiled_draw.c tiles.c)
+target_sources(philomark_host PRIVATE dispatch.c list.c scalar.c select.c tiled_draw.c
+               tiled_head.c tiled_mass.c tiled_nucleus.c tiles.c)
 
 # Only these files may use wider instructions; dispatch.c chooses among them at run time.
 function(pm_add_instruction_set file)

@@ -25,6 +25,17 @@ VECTOR_INLINE floats weights(floats logits, float max_logit, float scale)
     return (floats)((words)power + ((words)rounded << 23));
 }
 
+/*
+ * Writing (x + 127) * 2^23 into a float's bits gives 2^x with straight lines between the powers of
+ * two, which is at most 6.15% too large (Schraudolph, Neural Computation 11, 1999).
+ */
+VECTOR_INLINE floats rough_weight(floats logits, float max_logit, float scale)
+{
+    const floats slope = splat(scale * PM_LOG2_E * 0x1p23f), one = splat(127 * 0x1p23f);
+    const floats lightest = splat((127 + PM_EXP2_LOWEST) * 0x1p23f);
+    return (floats)to_ints(larger(fused(logits - max_logit, slope, one), lightest));
+}
+
 /* pm_probability_logit */
 VECTOR_INLINE floats probability_logits(floats x)
 {

@@ -109,6 +109,7 @@ static void draw_version1(contest *draw)
     const pm_tiles row = *draw->tiles; /* a copy that the stores to the queue cannot alias */
     wide_stream stream;
     widen_stream(&stream, draw->stream);
+    compete(draw, (uint32_t)pm_rank_token(draw->winner) / 4); /* likely tokens often lie together */
     queue waiting;
     for (int32_t first = 0; first < row.count;) {
         const pm_rank in_reach = cutoff_in_reach(draw, PM_MAX_NOISE);

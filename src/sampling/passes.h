@@ -68,19 +68,21 @@ VECTOR_INLINE uint64_t sum_of(ints lanes)
     return sum;
 }
 
-static int32_t count_at_least(const pm_tiles *tiles, float logit)
+static int32_t count_at_least(const pm_tiles *tiles, float logit, int32_t many)
 {
-    ints counts = {0};
-    for (int32_t first = 0; first < tiles->count; first += SPAN)
-        FOR_EACH_BIT (index, first, tiles_reaching(tiles, first, pm_cutoff_at(logit))) {
-            const tile in = load_tile(tiles, index);
-            FOR_EACH_VECTOR (i)
-                counts -= in.values[i] >= logit;
+    const pm_tiles row = *tiles;
+    int32_t count = 0;
+    for (int32_t first = 0; first < row.count; first += SPAN)
+        FOR_EACH_BIT (index, first, tiles_reaching(&row, first, pm_cutoff_at(logit))) {
+            const tile in = load_tile(&row, index);
+            count += __builtin_popcountll(bits_at_least(&in, logit));
+            if (count > many)
+                return count;
         }
-    return (int32_t)sum_of(counts);
+    return count;
 }
 
-static size_t collect(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out)
+static size_t collect(const pm_tiles *tiles, pm_rank cutoff, size_t most, pm_candidate *out)
 {
     const pm_tiles row = *tiles;
     size_t count = 0;
@@ -92,6 +94,8 @@ static size_t collect(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out)
                           bits_from(&in, pm_rank_value(cutoff), pm_rank_token(cutoff) - base)) {
                 const float logit = logit_of(&row, (int32_t)token);
                 out[count++] = (pm_candidate){pm_rank_of(logit, (int32_t)token), 1};
+                if (count == most)
+                    return count;
             }
         }
     return count;
@@ -108,25 +112,29 @@ static uint64_t weigh(const pm_tiles *tiles, pm_candidate *listed, size_t count)
     return total;
 }
 
+/* The lanes of vector `i` of a tile that hold tokens from `cutoff` up. */
+VECTOR_INLINE ints lanes_from(const tile *in, int32_t index, int i, pm_rank cutoff)
+{
+    const ints may_tie = lane_numbers() + i * LANES <= pm_rank_token(cutoff) - index * PM_TILE;
+    const float lowest = pm_rank_value(cutoff);
+    return (in->values[i] > lowest) | ((in->values[i] == lowest) & may_tie);
+}
+
 /* A mass is summed in two parts of 32 bits, split at this bit, which last for a span. */
 #define MASS_SPLIT 20
 
 static uint64_t mass(const pm_tiles *tiles, pm_rank cutoff)
 {
     const pm_tiles row = *tiles;
-    const float lowest = pm_rank_value(cutoff);
     uint64_t total = 0;
     for (int32_t first = 0; first < row.count; first += SPAN) {
         ints high = {0}, low = {0};
         FOR_EACH_BIT (index, first, tiles_reaching(&row, first, cutoff)) {
             const tile in = load_tile(&row, index);
-            const int32_t last_tie = pm_rank_token(cutoff) - (int32_t)index * PM_TILE;
             FOR_EACH_VECTOR (i) {
-                const floats logits = in.values[i];
-                const ints may_tie = lane_numbers() + i * LANES <= last_tie;
-                const ints kept = (logits > lowest) | ((logits == lowest) & may_tie);
+                const ints kept = lanes_from(&in, (int32_t)index, i, cutoff);
                 const floats scaled =
-                    (floats)(kept & (ints)weights(logits, row.max_logit, row.scale)) *
+                    (floats)(kept & (ints)weights(in.values[i], row.max_logit, row.scale)) *
                     (PM_UNIT_MASS / (1 << MASS_SPLIT));
                 const ints whole = to_ints(scaled);
                 high += whole;
@@ -138,29 +146,42 @@ static uint64_t mass(const pm_tiles *tiles, pm_rank cutoff)
     return total;
 }
 
-/*
- * Writing (x + 127) * 2^23 into a float's bits gives 2^x with straight lines between the powers of
- * two, which is at most 6.15% too large (Schraudolph, Neural Computation 11, 1999).
- */
-static double rough_weight(const pm_tiles *tiles, pm_rank cutoff, float limit)
+/* In two vectors, so that an addition need not wait for the one before. */
+VECTOR_INLINE double total_of(const floats sums[2])
+{
+    const floats sum = sums[0] + sums[1];
+    float total = 0;
+    for (int i = 0; i < LANES; i++)
+        total += sum[i];
+    return total;
+}
+
+static pm_weights rough_weights(const pm_tiles *tiles, pm_rank floor, pm_rank cutoff)
 {
     const pm_tiles row = *tiles;
-    const floats slope = splat(row.scale * PM_LOG2_E * 0x1p23f), one = splat(127 * 0x1p23f);
-    const floats lightest = splat((127 + PM_EXP2_LOWEST) * 0x1p23f);
-    double total = 0;
+    pm_weights total = {0, 0};
     for (int32_t first = 0; first < row.count; first += SPAN) {
-        floats sums[4] = {{0}};
-        FOR_EACH_BIT (index, first, tiles_reaching(&row, first, cutoff)) {
+        const uint64_t to_read = tiles_reaching(&row, first, floor);
+        if (!to_read)
+            continue;
+        const uint64_t to_split = tiles_reaching(&row, first, cutoff);
+        floats kept[2] = {{0}}, dropped[2] = {{0}};
+        FOR_EACH_BIT (index, first, to_split) {
             const tile in = load_tile(&row, index);
             FOR_EACH_VECTOR (i) {
-                const floats bits =
-                    larger(fused(in.values[i] - row.max_logit, slope, one), lightest);
-                sums[i % 4] += (floats)(to_ints(bits) & (in.values[i] < limit));
+                const ints is_kept = lanes_from(&in, (int32_t)index, i, cutoff);
+                const ints weight = (ints)rough_weight(in.values[i], row.max_logit, row.scale);
+                kept[i % 2] += (floats)(weight & is_kept);
+                dropped[i % 2] += (floats)(weight & ~is_kept);
             }
         }
-        const floats sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        for (int i = 0; i < LANES; i++)
-            total += sum[i];
+        FOR_EACH_BIT (index, first, to_read & ~to_split) {
+            const tile in = load_tile(&row, index);
+            FOR_EACH_VECTOR (i)
+                dropped[i % 2] += rough_weight(in.values[i], row.max_logit, row.scale);
+        }
+        total.kept += total_of(kept);
+        total.dropped += total_of(dropped);
     }
     return total;
 }
@@ -182,7 +203,7 @@ static const pm_passes passes = {
     .weigh = weigh,
     .draw_listed = draw_listed,
     .mass = mass,
-    .rough_weight = rough_weight,
+    .rough_weights = rough_weights,
     .draw = draw,
     .list_pass = list_pass,
 };

@@ -9,7 +9,15 @@
 #include "sampling/plan.h"
 #include "sampling/select.h"
 
-/* The true weight is at most rough_weight times the first, and at least it over the second. */
+/* The cutoff that drops only what can never be drawn. */
+#define PM_EVERY_TOKEN pm_cutoff_at(-FLT_MAX)
+
+/* The summed weights of the tokens from a cutoff up, and of the others. */
+typedef struct pm_weights {
+    double kept, dropped;
+} pm_weights;
+
+/* A true weight is at most the rough one times the first, and at least it over the second. */
 #define PM_ROUGH_SHORTFALL 1.002
 #define PM_ROUGH_EXCESS 1.064
 
@@ -35,9 +43,10 @@ typedef struct pm_passes {
     void (*find_maxima)(const pm_tiles *tiles);
     /* The first token by rank, in a tile whose maximum is finite or +inf. */
     pm_rank (*first_in_tile)(const pm_tiles *tiles, int32_t tile);
-    int32_t (*count_at_least)(const pm_tiles *tiles, float logit);
-    /* Lists the tokens from `cutoff` up, each weighing 1. */
-    size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, pm_candidate *out);
+    /* How many tokens reach `logit`. It may stop counting once they are more than `many`. */
+    int32_t (*count_at_least)(const pm_tiles *tiles, float logit, int32_t many);
+    /* Lists up to `most` of the tokens from `cutoff` up, in order of id, each weighing 1. */
+    size_t (*collect)(const pm_tiles *tiles, pm_rank cutoff, size_t most, pm_candidate *out);
     /* Makes each listed token weigh its mass, and gives their sum. */
     uint64_t (*weigh)(const pm_tiles *tiles, pm_candidate *listed, size_t count);
     /* The rank of the token that wins among the listed ones, of which `top` is the first. */
@@ -46,10 +55,10 @@ typedef struct pm_passes {
     /* The exact mass of the tokens from `cutoff` up. */
     uint64_t (*mass)(const pm_tiles *tiles, pm_rank cutoff);
     /*
-     * The summed weight of the logits below `limit` in the tiles that reach `cutoff`: at most 0.1%
+     * The weights in the tiles that reach `floor`, which is at most `cutoff`. Each is at most 0.1%
      * too small, and at most 6.3% too large.
      */
-    double (*rough_weight)(const pm_tiles *tiles, pm_rank cutoff, float limit);
+    pm_weights (*rough_weights)(const pm_tiles *tiles, pm_rank floor, pm_rank cutoff);
     /* The rank of the token that wins among those from `cutoff` up, of which `top` is the first. */
     pm_rank (*draw)(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top);
     pm_list_pass *list_pass;

@@ -25,7 +25,8 @@ if(ARM_COMPILER AND ARM_EMULATOR AND NOT PHILOMARK_SANITIZE)
   target_link_libraries(sampling_digest PRIVATE philomark_static)
 
   set(sampling ${PROJECT_SOURCE_DIR}/src/sampling)
-  foreach(file list.c scalar.c select.c tiled_draw.c tiles.c neon.c)
+  foreach(file list.c scalar.c select.c tiled_draw.c tiled_head.c tiled_mass.c tiled_nucleus.c
+          tiles.c neon.c)
     list(APPEND sources ${sampling}/${file})
   endforeach()
   file(GLOB headers ${PROJECT_SOURCE_DIR}/src/*/*.h)
