@@ -6,12 +6,15 @@
 
 TestSuite(cases, .fini = clean_up);
 
-/* The first 20 tokens that key 42 draws from 16 equal logits. */
-static const int32_t known[20] = {0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0};
+/* The first 20 tokens that plain_config draws from 16 equal logits, by the specification. */
+static const int32_t known[][20] = {
+    [PM_PRF_V1] = {0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0},
+    [PM_PRF_V2] = {13, 5, 6, 15, 7, 6, 15, 2, 13, 15, 8, 1, 9, 6, 11, 11, 12, 10, 3, 13},
+};
 
-static void expect_known(pm_sampler *sampler, int32_t slot)
+static void expect_known(pm_prf_version version, pm_sampler *sampler, int32_t slot)
 {
-    cr_assert_arr_eq(output_of(sampler, slot, 20), known, sizeof known);
+    cr_assert_arr_eq(output_of(sampler, slot, 20), known[version], sizeof *known);
 }
 
 static pm_score score_of(const pm_config *config, const int32_t *tokens, size_t count)
@@ -24,23 +27,23 @@ static pm_score score_of(const pm_config *config, const int32_t *tokens, size_t 
     return score;
 }
 
-Test(cases, the_prompt_stays_out_of_the_context)
+TEST_EACH_VERSION(cases, the_prompt_stays_out_of_the_context)
 {
     FOR_EACH_BACKEND (backend) {
-        pm_sampler *sampler = small_sampler(backend, config_of("key: 42"), 16, 2);
+        pm_sampler *sampler = small_sampler(backend, plain_config(version), 16, 2);
         START(sampler, 0, request.prompt = ((int32_t[]){1, 2, 3}), request.prompt_length = 3);
-        START(sampler, 1, request.prompt = known, request.prompt_length = 20);
+        START(sampler, 1, request.prompt = known[version], request.prompt_length = 20);
         generate_flat(sampler, 2, 16, 20);
-        expect_known(sampler, 0);
-        expect_known(sampler, 1);
+        expect_known(version, sampler, 0);
+        expect_known(version, sampler, 1);
     }
 }
 
-Test(cases, a_row_does_not_depend_on_its_batch_or_its_slot_s_past)
+TEST_EACH_VERSION(cases, a_row_does_not_depend_on_its_batch_or_its_slot_s_past)
 {
     dice d = {1};
     FOR_EACH_BACKEND (backend) {
-        pm_sampler *sampler = small_sampler(backend, config_of("key: 42"), 16, 64);
+        pm_sampler *sampler = small_sampler(backend, plain_config(version), 16, 64);
         const int32_t batches[] = {1, 7, 64, 7};
         for (size_t i = 0; i < 4; i++) {
             const int32_t rows = batches[i], watched = roll(&d, rows);
@@ -62,7 +65,7 @@ Test(cases, a_row_does_not_depend_on_its_batch_or_its_slot_s_past)
                                                 .logits = logits,
                                                 .tokens = SHARE_ZEROS(backend, int32_t, rows)});
             }
-            expect_known(sampler, watched);
+            expect_known(version, sampler, watched);
         }
     }
 }
@@ -111,10 +114,10 @@ Test(cases, placeholders_cannot_enter_the_history)
     }
 }
 
-Test(cases, drafts_take_part_in_the_repeat_search)
+TEST_EACH_VERSION(cases, drafts_take_part_in_the_repeat_search)
 {
     FOR_EACH_BACKEND (backend) {
-        pm_sampler *sampler = small_sampler(backend, config_of("key: 42"), 16, 2);
+        pm_sampler *sampler = small_sampler(backend, plain_config(version), 16, 2);
         float *logits = SHARE_ZEROS(backend, float, 2 * 5 * 16);
         for (int32_t slot = 0; slot < 2; slot++) {
             MUST(pm_sampler_start(sampler, slot, NULL, &error));
@@ -142,12 +145,12 @@ Test(cases, drafts_take_part_in_the_repeat_search)
     }
 }
 
-Test(cases, a_tiny_vocabulary_does_not_loop)
+TEST_EACH_VERSION(cases, a_tiny_vocabulary_does_not_loop)
 {
     enum { STEPS = 10000 };
     FOR_EACH_BACKEND (backend) {
         pm_sampler *sampler =
-            sampler_of(config_of("key: 42"),
+            sampler_of(plain_config(version),
                        (pm_sampler_options){.backend = backend, .vocab_size = 2, .max_batch = 1});
         START(sampler, 0, request.seed = &(uint64_t){1});
         generate_flat(sampler, 1, 2, STEPS);

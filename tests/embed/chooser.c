@@ -15,11 +15,13 @@ static pm_chooser *chooser_of(const pm_config *config, pm_chooser_options option
 }
 
 /* The ids climb as the text goes on, far past the room that was reserved. */
-static void expect_a_samplers_tokens(pm_request request, int32_t count, bool is_filtered)
+static void expect_a_samplers_tokens(pm_prf_version version, pm_request request, int32_t count,
+                                     bool is_filtered)
 {
     enum { STEPS = 40, VOCAB_SIZE = 30000 };
     const pm_config *config = config_of("{active: a, profiles: [{name: a, key: 1}, "
-                                        "{name: b, key: 2, context_width: 2}]}");
+                                        "{name: b, %s, context_width: 2}]}",
+                                        key_settings(version, 2));
     const uint64_t seed = 9;
     request.seed = &seed;
     pm_chooser *chooser = chooser_of(config, (pm_chooser_options){.vocab_size = 10,
@@ -59,15 +61,15 @@ static void expect_a_samplers_tokens(pm_request request, int32_t count, bool is_
     pm_chooser_destroy(chooser);
 }
 
-Test(chooser, it_draws_a_samplers_tokens_from_lists_of_any_length)
+TEST_EACH_VERSION(chooser, it_draws_a_samplers_tokens_from_lists_of_any_length)
 {
     for (int32_t count = 1; count < 3000; count *= 3) {
         pm_request request = PM_REQUEST_INIT;
         request.temperature = 0.7f;
-        expect_a_samplers_tokens(request, count, false);
+        expect_a_samplers_tokens(version, request, count, false);
         request.top_p = 0.9f;
         request.repetition_penalty = 1.5f;
-        expect_a_samplers_tokens(request, count, true);
+        expect_a_samplers_tokens(version, request, count, true);
     }
 }
 

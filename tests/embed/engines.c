@@ -120,10 +120,11 @@ static void commit(engine *self, int32_t first)
     }
 }
 
-static void serve(const char *settings, float peak, int32_t length, int32_t steps)
+static void serve(pm_prf_version version, const char *settings, float peak, int32_t length,
+                  int32_t steps)
 {
-    const pm_config *config =
-        config_of("profiles: [{name: first, key: 1}, {name: tenant, key: 2, %s}]", settings);
+    const pm_config *config = config_of("profiles: [{name: first, key: 1}, {name: tenant, %s, %s}]",
+                                        key_settings(version, 2), settings);
     FOR_EACH_BACKEND (backend) {
         dice from = {7};
         engine self = {.config = config, .peak = peak, .length = length};
@@ -147,27 +148,28 @@ static void serve(const char *settings, float peak, int32_t length, int32_t step
     }
 }
 
-Test(engines, an_unset_opening_has_five_nats)
+TEST_EACH_VERSION(engines, an_unset_opening_has_five_nats)
 {
-    serve("context_width: 3", 1, 12, 30);
+    serve(version, "context_width: 3", 1, 12, 30);
 }
 
-Test(engines, the_mask_follows_the_profile)
+TEST_EACH_VERSION(engines, the_mask_follows_the_profile)
 {
-    serve("context_width: 2, opening_nats: 0, deduplicate_contexts: none", 1, 12, 12);
-    serve("context_width: 2, opening_nats: 1, deduplicate_contexts: all", 1, 12, 12);
-    serve("context_width: 2, opening_nats: 2, deduplicate_contexts_max_history: 3", 1, 12, 12);
+    serve(version, "context_width: 2, opening_nats: 0, deduplicate_contexts: none", 1, 12, 12);
+    serve(version, "context_width: 2, opening_nats: 1, deduplicate_contexts: all", 1, 12, 12);
+    serve(version, "context_width: 2, opening_nats: 2, deduplicate_contexts_max_history: 3", 1, 12,
+          12);
 }
 
 Test(engines, the_dual_key_routes_a_draft_by_its_own_position)
 {
-    serve("algorithm: dual_key_gumbel, alpha: 0.5, opening_nats: 2", 0, 12, 12);
+    serve(PM_PRF_V1, "algorithm: dual_key_gumbel, alpha: 0.5, opening_nats: 2", 0, 12, 12);
 }
 
 /* Most tokens here add no eighth, so the openings run into their limit. */
-Test(engines, an_opening_ends_at_its_longest)
+TEST_EACH_VERSION(engines, an_opening_ends_at_its_longest)
 {
-    serve("opening_nats: 32, deduplicate_contexts: none", 6, PM_MAX_OPENING + 20, 170);
+    serve(version, "opening_nats: 32, deduplicate_contexts: none", 6, PM_MAX_OPENING + 20, 170);
 }
 
 Test(engines, a_draft_out_of_place_fails_its_row_and_leaves_the_ledger)

@@ -279,7 +279,7 @@ static void compare_slot(const world *w, const model *slot, int32_t index, int32
                      (size_t)made * sizeof(int32_t));
 }
 
-Test(model, any_stream_of_calls_gives_the_tokens_of_plain_steps)
+TEST_EACH_VERSION(model, any_stream_of_calls_gives_the_tokens_of_plain_steps)
 {
     static const char *const modes[] = {"none", "single_turn", "all"};
     static const int32_t windows[] = {1, 3, 10, 8192};
@@ -291,11 +291,12 @@ Test(model, any_stream_of_calls_gives_the_tokens_of_plain_steps)
             w.context_width = 1 + roll(&w.d, 5);
             w.max_history = ROLL_ONE_OF(&w.d, windows);
             w.opening_nats = openings[seed % 5];
+            const bool is_dual = version == PM_PRF_V1 && seed % 2 == 0;
             w.config = config_of(
-                "{key: %d, algorithm: %s, alpha: 0.4, context_width: %d, opening_nats: %g, "
+                "{%s, algorithm: %s, alpha: 0.4, context_width: %d, opening_nats: %g, "
                 "deduplicate_contexts: %s, deduplicate_contexts_max_history: %d}",
-                seed, seed % 2 ? "gumbel" : "dual_key_gumbel", w.context_width, w.opening_nats,
-                modes[w.mode], w.max_history);
+                key_settings(version, (uint64_t)seed), is_dual ? "dual_key_gumbel" : "gumbel",
+                w.context_width, w.opening_nats, modes[w.mode], w.max_history);
             w.sampler = sampler_of(w.config, (pm_sampler_options){.backend = backend,
                                                                   .vocab_size = WIDTH,
                                                                   .max_batch = SLOTS,

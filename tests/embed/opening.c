@@ -26,14 +26,15 @@ static void draw_with_probability(pm_sampler *sampler, float *row, int32_t *toke
     cr_assert_fail("no token of probability %g was drawn", wanted);
 }
 
-Test(opening, known_answers)
+TEST_EACH_VERSION(opening, known_answers)
 {
     json_object *vectors = vectors_load("opening.json");
     FOR_EACH_BACKEND (backend) {
         FOR_EACH (known, field(vectors, "cases")) {
             const double nats = field_double(known, "nats");
-            pm_sampler *sampler =
-                small_sampler(backend, config_of("{key: 42, opening_nats: %g}", nats), WIDE, 1);
+            pm_sampler *sampler = small_sampler(
+                backend, config_of("{%s, opening_nats: %g}", key_settings(version, 42), nats), WIDE,
+                1);
             float *row = SHARE_ZEROS(backend, float, WIDE);
             int32_t *token = SHARE_ZEROS(backend, int32_t, 1);
             START(sampler, 0, request.seed = &(uint64_t){7});
@@ -47,7 +48,7 @@ Test(opening, known_answers)
     json_object_put(vectors);
 }
 
-Test(opening, a_part_of_an_eighth_needs_a_whole_one)
+TEST_EACH_VERSION(opening, a_part_of_an_eighth_needs_a_whole_one)
 {
     /* A token of two equal ones gives 5 eighths. */
     static const struct {
@@ -55,7 +56,8 @@ Test(opening, a_part_of_an_eighth_needs_a_whole_one)
         int32_t unmarked;
     } cases[] = {{"0", 0}, {"1e-9", 1}, {"0.625", 1}, {"0.626", 2}, {"32", 52}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const pm_config *config = config_of("{key: 42, opening_nats: %s}", cases[i].nats);
+        const pm_config *config =
+            config_of("{%s, opening_nats: %s}", key_settings(version, 42), cases[i].nats);
         pm_sampler *sampler = small_sampler(PM_BACKEND_AUTO, config, 2, 1);
         MUST(pm_sampler_start(sampler, 0, NULL, &error));
         generate_flat(sampler, 1, 2, 60);
@@ -63,11 +65,12 @@ Test(opening, a_part_of_an_eighth_needs_a_whole_one)
     }
 }
 
-Test(opening, it_ends_at_the_cap_and_comes_back_with_a_rollback)
+TEST_EACH_VERSION(opening, it_ends_at_the_cap_and_comes_back_with_a_rollback)
 {
     FOR_EACH_BACKEND (backend) {
         pm_sampler *sampler = sampler_of(
-            config_of("{key: 42, opening_nats: 32, deduplicate_contexts: none}"),
+            config_of("{%s, opening_nats: 32, deduplicate_contexts: none}",
+                      key_settings(version, 42)),
             (pm_sampler_options){
                 .backend = backend, .vocab_size = 2, .max_batch = 1, .max_length = 2 * CAP});
         MUST(pm_sampler_start(sampler, 0, NULL, &error));
@@ -82,19 +85,20 @@ Test(opening, it_ends_at_the_cap_and_comes_back_with_a_rollback)
     }
 }
 
-Test(opening, forks_of_a_fresh_slot_differ_and_are_marked)
+TEST_EACH_VERSION(opening, forks_of_a_fresh_slot_differ_and_are_marked)
 {
     enum { FORKS = 8, LENGTH = 40, VOCAB_SIZE = 50 };
     FOR_EACH_BACKEND (backend) {
         pm_sampler *sampler =
-            small_sampler(backend, config_of("{key: 42, opening_nats: 5}"), VOCAB_SIZE, FORKS);
+            small_sampler(backend, config_of("{%s, opening_nats: 5}", key_settings(version, 42)),
+                          VOCAB_SIZE, FORKS);
         START(sampler, 0, request.seed = &(uint64_t){0});
         for (int32_t slot = 1; slot < FORKS; slot++)
             MUST(pm_sampler_fork(sampler, 0, slot, &(uint64_t){(uint64_t)slot}, &error));
         generate_flat(sampler, FORKS, VOCAB_SIZE, LENGTH);
 
         pm_detector *detector;
-        MUST(pm_detector_create(config_of("key: 42"), &detector, &error));
+        MUST(pm_detector_create(plain_config(version), &detector, &error));
         for (int32_t slot = 0; slot < FORKS; slot++) {
             const int32_t *answer = output_of(sampler, slot, LENGTH);
             pm_score score = PM_SCORE_INIT;
@@ -107,10 +111,10 @@ Test(opening, forks_of_a_fresh_slot_differ_and_are_marked)
     }
 }
 
-Test(opening, a_cloned_sampler_goes_on_as_the_original_does)
+TEST_EACH_VERSION(opening, a_cloned_sampler_goes_on_as_the_original_does)
 {
     enum { LENGTH = 30 };
-    const pm_config *config = config_of("{key: 42, opening_nats: 5}");
+    const pm_config *config = config_of("{%s, opening_nats: 5}", key_settings(version, 42));
     for (int32_t before = 0; before < 12; before += 5) {
         pm_sampler *sampler = small_sampler(PM_BACKEND_AUTO, config, 2, 2), *clone;
         MUST(pm_sampler_start(sampler, 0, NULL, &error));

@@ -48,11 +48,11 @@ Test(slots, every_failed_row_has_its_status_and_commits_nothing)
     }
 }
 
-Test(slots, the_config_gives_defaults_and_an_update_keeps_the_history)
+TEST_EACH_VERSION(slots, the_config_gives_defaults_and_an_update_keeps_the_history)
 {
     FOR_EACH_BACKEND (backend) {
-        pm_sampler *sampler =
-            small_sampler(backend, config_of("{key: 42, sampling: {top_k: 2}}"), 500, 1);
+        pm_sampler *sampler = small_sampler(
+            backend, config_of("{%s, sampling: {top_k: 2}}", key_settings(version, 42)), 500, 1);
         START(sampler, 0, request.max_tokens = 30);
         generate_flat(sampler, 1, 500, 31);
         cr_assert(counts_of(sampler, 0).finished);
@@ -113,11 +113,11 @@ Test(slots, forks_are_warned_of_unless_their_seeds_choose_between_keys)
     }
 }
 
-Test(slots, padding_columns_are_never_drawn)
+TEST_EACH_VERSION(slots, padding_columns_are_never_drawn)
 {
     FOR_EACH_BACKEND (backend) {
         pm_sampler *sampler = sampler_of(
-            config_of("key: 42"),
+            plain_config(version),
             (pm_sampler_options){
                 .backend = backend, .vocab_size = 4, .num_valid_tokens = 2, .max_length = 8});
         MUST(pm_sampler_start(sampler, 0, NULL, &error));
@@ -131,9 +131,9 @@ Test(slots, padding_columns_are_never_drawn)
     }
 }
 
-Test(slots, requests_and_forks_without_a_seed_differ)
+TEST_EACH_VERSION(slots, requests_and_forks_without_a_seed_differ)
 {
-    pm_sampler *sampler = small_sampler(PM_BACKEND_AUTO, config_of("key: 42"), 1000, 3);
+    pm_sampler *sampler = small_sampler(PM_BACKEND_AUTO, plain_config(version), 1000, 3);
     START(sampler, 0, request.watermark = 0);
     START(sampler, 1, request.watermark = 0);
     MUST(pm_sampler_fork(sampler, 0, 2, NULL, &error));
@@ -224,11 +224,13 @@ Test(slots, wrong_shapes_are_refused_and_commit_nothing)
     cr_assert_eq(out[0], 1);
 }
 
-Test(slots, a_sampler_marks_with_the_profile_that_it_names)
+TEST_EACH_VERSION(slots, a_sampler_marks_with_the_profile_that_it_names)
 {
-    const pm_config *ring = config_of("profiles: [{name: a, key: 1}, {name: b, key: 2, "
-                                      "context_width: 2, sampling: {top_k: 9}}]");
-    const pm_config *alone = config_of("{key: 2, context_width: 2, sampling: {top_k: 9}}");
+    const pm_config *ring = config_of("profiles: [{name: a, key: 1}, {name: b, %s, "
+                                      "context_width: 2, sampling: {top_k: 9}}]",
+                                      key_settings(version, 2));
+    const pm_config *alone =
+        config_of("{%s, context_width: 2, sampling: {top_k: 9}}", key_settings(version, 2));
     const uint64_t seed = 1;
     FOR_EACH_BACKEND (backend) {
         pm_sampler_options options = {.backend = backend, .vocab_size = 64, .max_length = 32};

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ROWS = 13, WIDTH = 3000, STEPS = 100 };
 
@@ -86,13 +87,20 @@ static uint64_t digest_with(const pm_config *config, int32_t threads)
     return digest;
 }
 
-int main(void)
+static void check(const char *yaml)
 {
     pm_config *config;
-    require(pm_config_parse("key: 42", 7, NULL, &config, &error) == PM_OK, "config:");
+    require(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error) == PM_OK, "config:");
     const uint64_t alone = digest_with(config, 1);
     for (int32_t threads = 2; threads <= 16; threads *= 2)
         require(digest_with(config, threads) == alone, "threads changed the tokens");
     pm_config_destroy(config);
+}
+
+int main(void)
+{
+    setenv("TEST_SECRET", "000102030405060708090a0b0c0d0e0f", 1);
+    check("key: 42");
+    check("{prf: blake2s-philox-v2, secret_env: TEST_SECRET, opening_nats: 5}");
     return EXIT_SUCCESS;
 }

@@ -111,20 +111,20 @@ static uint32_t word_at(const pm_stream *stream, uint32_t index)
     return pm_philox(counter, stream->key[0], stream->key[1]).lane[index % 4];
 }
 
-static double clock_of(const pm_stream *stream, uint32_t token)
+double trial_clock(uint32_t tile_word, int32_t token, uint32_t word)
 {
-    const uint32_t tile_word = word_at(stream, 0x80000000u + token / 64);
     const double least = -log1p(-((tile_word >> 6) + 0.5) / 0x1p26) / 64;
-    if (token % 64 == (tile_word & 63))
+    if ((uint32_t)token % 64 == (tile_word & 63))
         return least;
-    return least - log1p(-(word_at(stream, token) + 0.5) / 0x1p32);
+    return least - log1p(-(word + 0.5) / 0x1p32);
 }
 
 double trial_noise(const pm_stream *stream, int32_t token)
 {
+    const uint32_t word = word_at(stream, (uint32_t)token);
     if (stream->version == PM_PRF_V1)
-        return -log(-log((double)pm_uniform(word_at(stream, (uint32_t)token))));
-    return -log(clock_of(stream, (uint32_t)token));
+        return -log(-log((double)pm_uniform(word)));
+    return -log(trial_clock(word_at(stream, 0x80000000u + (uint32_t)token / 64), token, word));
 }
 
 /* Sums are float32, so those beyond its range are all equal. */

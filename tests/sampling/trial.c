@@ -4,21 +4,48 @@
 
 #include <stdlib.h>
 
-enum shape { BELL, ZIPF, FEW_LEVELS, ALL_EQUAL, RISING, FALLING, SHAPES };
+enum shape {
+    BELL,
+    PEAKS,
+    ZIPF,
+    FEW_LEVELS,
+    ALL_EQUAL,
+    RISING,
+    FALLING,
+    STAIRS_UP,
+    STAIRS_DOWN,
+    SHAPES
+};
+
+static float bell(dice *d)
+{
+    float sum = -2.0f;
+    for (int i = 0; i < 4; i++)
+        sum += roll_fraction(d);
+    return sum * 3;
+}
+
+/* Sorted and tied at once, with steps that end inside tiles. */
+static float stair(int32_t token, int32_t width)
+{
+    const int32_t step = token / (1 + width / 23);
+    return (float)step;
+}
 
 static float shaped_logit(dice *d, enum shape shape, float spread, int32_t token, int32_t width)
 {
     switch (shape) {
-    case BELL: {
-        float sum = -2.0f;
-        for (int i = 0; i < 4; i++)
-            sum += roll_fraction(d);
-        return sum * 3 * spread;
+    case BELL: return bell(d) * spread;
+    case PEAKS: { /* as from a chat model */
+        const float height = one_in(d, 1 + width / 12) ? 8 + 14 * roll_fraction(d) : 0;
+        return height + bell(d) * spread;
     }
     case ZIPF: return -spread * pm_log((float)roll(d, width) + 1);
     case FEW_LEVELS: return (float)(roll(d, 4) - 2) * (one_in(d, 2) ? spread : -spread);
     case RISING: return -spread * pm_log((float)(width - token));
     case FALLING: return -spread * pm_log((float)token + 1);
+    case STAIRS_UP: return spread * stair(token, width);
+    case STAIRS_DOWN: return -spread * stair(token, width);
     default: return 0.0f;
     }
 }
@@ -63,12 +90,13 @@ static void fill_row(dice *d, void *row, pm_logit_type type, int32_t width)
     const enum shape shape = roll(d, SHAPES);
     const float spread = ROLL_ONE_OF(d, spreads), offset = ROLL_ONE_OF(d, offsets);
     const float masked_share = ROLL_ONE_OF(d, masked_shares), mask = ROLL_ONE_OF(d, masks);
+    const int32_t run = one_in(d, 4) ? 1 + roll(d, 300) : 1; /* tokens are masked together */
+    bool is_masked = false;
     for (int32_t token = 0; token < width; token++) {
         const float logit = shaped_logit(d, shape, spread, token, width);
-        put_logit(row, type, token,
-                  roll_fraction(d) < masked_share ? mask
-                  : offset == 0                   ? logit
-                                                  : logit + offset);
+        if (token % run == 0)
+            is_masked = roll_fraction(d) < masked_share;
+        put_logit(row, type, token, is_masked ? mask : offset == 0 ? logit : logit + offset);
     }
     const float spike = ROLL_ONE_OF(d, spikes);
     for (int32_t left = one_in(d, 8) ? roll(d, 4) : 0; left > 0; left--)
@@ -85,7 +113,7 @@ static pm_sampling_params roll_settings(dice *d, int32_t width)
     pm_sampling_params sampling = pm_neutral_sampling();
     sampling.temperature = ROLL_ONE_OF(d, temperatures);
     if (one_in(d, 3))
-        sampling.top_k = ROLL_ONE_OF(d, top_ks);
+        sampling.top_k = one_in(d, 4) ? 1 + roll(d, 260) : ROLL_ONE_OF(d, top_ks);
     if (!one_in(d, 3))
         sampling.top_p = one_in(d, 3) ? roll_fraction(d) : ROLL_ONE_OF(d, top_ps);
     if (one_in(d, 4))
@@ -107,38 +135,51 @@ static int32_t roll_width(dice *d, int32_t most)
     return width <= most ? width : 1 + width % most;
 }
 
-trial *trial_make(pm_prf_version version, uint64_t seed, int32_t max_vocab_size)
+static trial *roll_trial(dice *d, pm_prf_version version, int32_t vocab_size, pm_logit_type type)
 {
-    dice d = {seed};
     trial *row = calloc(1, sizeof *row);
     if (!row)
         abort();
     pm_plan *plan = &row->plan;
-    plan->vocab_size = roll_width(&d, max_vocab_size);
-    plan->logit_type = one_in(&d, 2) ? PM_FLOAT32 : roll(&d, 4);
-    plan->sampling = roll_settings(&d, plan->vocab_size);
+    plan->vocab_size = vocab_size;
+    plan->logit_type = type;
+    plan->sampling = roll_settings(d, plan->vocab_size);
 
     const size_t element = pm_logit_size(plan->logit_type);
-    row->misalignment = (size_t)roll(&d, 9) * element;
+    row->misalignment = (size_t)roll(d, 9) * element;
     row->block_size = row->misalignment + (size_t)plan->vocab_size * element;
     row->block = calloc(1, row->block_size);
     if (!row->block)
         abort();
     plan->logits = (char *)row->block + row->misalignment;
-    fill_row(&d, (char *)row->block + row->misalignment, plan->logit_type, plan->vocab_size);
+    fill_row(d, (char *)row->block + row->misalignment, plan->logit_type, plan->vocab_size);
 
-    plan->transcript = (pm_transcript){row->transcript, PM_INT32, 0, roll(&d, TRIAL_MAX_PAST + 1)};
-    plan->transcript.prompt_length = roll(&d, plan->transcript.length + 1);
+    plan->transcript = (pm_transcript){row->transcript, PM_INT32, 0, roll(d, TRIAL_MAX_PAST + 1)};
+    plan->transcript.prompt_length = roll(d, plan->transcript.length + 1);
     for (int32_t i = 0; i < plan->transcript.length; i++)
         row->transcript[i] =
-            i > 0 && one_in(&d, 3) ? row->transcript[roll(&d, i)] : roll(&d, plan->vocab_size);
+            i > 0 && one_in(d, 3) ? row->transcript[roll(d, i)] : roll(d, plan->vocab_size);
 
-    row->seed = roll_bits(&d);
+    row->seed = roll_bits(d);
     row->position = pm_next_position(&plan->transcript);
     plan->stream = (pm_stream){.counter = {(uint32_t)row->position, 0, 0x504D4642},
                                .key = {(uint32_t)row->seed, (uint32_t)(row->seed >> 32)},
                                .version = version};
     return row;
+}
+
+trial *trial_make(pm_prf_version version, uint64_t seed, int32_t max_vocab_size)
+{
+    dice d = {seed};
+    const int32_t vocab_size = roll_width(&d, max_vocab_size);
+    const pm_logit_type type = one_in(&d, 2) ? PM_FLOAT32 : roll(&d, 4);
+    return roll_trial(&d, version, vocab_size, type);
+}
+
+trial *trial_make_exactly(pm_prf_version version, uint64_t seed, int32_t vocab_size,
+                          pm_logit_type type)
+{
+    return roll_trial(&(dice){seed}, version, vocab_size, type);
 }
 
 /* Which tokens of a tile tie. With one in each, a tile's largest logit is that token's. */

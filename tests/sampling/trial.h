@@ -26,6 +26,8 @@ static inline uint64_t trials(uint64_t usual)
 
 /* The same row on every machine. Release it with trial_free. */
 trial *trial_make(pm_prf_version version, uint64_t seed, int32_t max_vocab_size);
+trial *trial_make_exactly(pm_prf_version version, uint64_t seed, int32_t vocab_size,
+                          pm_logit_type type);
 void trial_free(trial *row);
 
 /*
@@ -34,7 +36,8 @@ void trial_free(trial *row);
  */
 void trial_rig(trial *row);
 
-/* A token's noise in float64. It shares nothing with the library but Philox itself. */
+/* A token's clock under version 2, and its noise under either: in float64, by the specification. */
+double trial_clock(uint32_t tile_word, int32_t token, uint32_t word);
 double trial_noise(const pm_stream *stream, int32_t token);
 
 /*
