@@ -121,7 +121,9 @@ void pm_outcome_add(pm_outcome *outcome, int32_t row, pm_row_status status)
 {
     if (outcome->statuses)
         outcome->statuses[row] = status;
-    if (pm_row_failed(status) && outcome->status == PM_OK)
-        outcome->status =
-            PM_FAIL(outcome->error, PM_ERR_ROW, "row %d: %s", row, pm_row_status_string(status));
+    if (!pm_row_failed(status) || (outcome->status != PM_OK && outcome->failed_row < row))
+        return;
+    outcome->failed_row = row;
+    outcome->status =
+        PM_FAIL(outcome->error, PM_ERR_ROW, "row %d: %s", row, pm_row_status_string(status));
 }

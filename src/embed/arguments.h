@@ -35,11 +35,12 @@ pm_status pm_complete_batch(pm_backend *backend, int32_t rows, int32_t *num_requ
 
 pm_status pm_complete_contexts(pm_contexts *contexts, int32_t width, pm_error *error);
 
-/* Gathers the statuses of a batch on the CPU, in order, into what the call returns. */
+/* Gathers the statuses of a batch on the CPU, in any order. The error names the lowest row. */
 typedef struct pm_outcome {
     pm_row_status *statuses; /* may be NULL */
     pm_error *error;
     pm_status status;
+    int32_t failed_row;
 } pm_outcome;
 
 void pm_outcome_add(pm_outcome *outcome, int32_t row, pm_row_status status);

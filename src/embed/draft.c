@@ -121,7 +121,7 @@ pm_status pm_draft(const pm_draft_args *args, void *workspace, size_t workspace_
     if (call.backend == PM_BACKEND_CUDA)
         return pm_cuda_kernels(NULL)->draft(&call, workspace, stream, error);
 
-    pm_outcome outcome = {call.statuses, error, PM_OK};
+    pm_outcome outcome = {.statuses = call.statuses, .error = error};
     for (int32_t row = 0; row < call.rows; row++)
         pm_outcome_add(&outcome, row, draft_row(&call, row));
     pm_draft_finish(&call);

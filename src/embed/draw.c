@@ -67,14 +67,12 @@ static pm_status check_workspace(const pm_draw_args *args, const void *workspace
     return pm_check_workspace(workspace, size, workspace_for(&shape), error);
 }
 
-static pm_status draw_rows(const pm_mark *mark, const pm_draw_args *args, void *workspace,
-                           pm_error *error)
+/* The rows from `first` to before `end` are one request's, at one position after another. */
+static void draw_request(const pm_mark *mark, const pm_draw_args *args, int32_t first, int32_t end,
+                         void *workspace, pm_outcome *outcome)
 {
-    pm_outcome outcome = {args->statuses, error, PM_OK};
-    int32_t gathered = 0; /* eighths, by the rows of this request so far */
-    for (int32_t row = 0; row < args->rows; row++) {
-        if (!args->offsets || args->offsets[row] == 0)
-            gathered = 0;
+    int32_t gathered = 0; /* eighths */
+    for (int32_t row = first; row < end; row++) {
         pm_plan plan;
         pm_row_opening opening = {0};
         pm_drawn drawn = {0};
@@ -91,8 +89,20 @@ static pm_status draw_rows(const pm_mark *mark, const pm_draw_args *args, void *
         pm_int_put(args->tokens, args->token_type, row, drawn.token);
         if (args->probabilities)
             args->probabilities[row] = drawn.probability;
-        pm_outcome_add(&outcome, row, status);
+        pm_outcome_add(outcome, row, status);
     }
+}
+
+/* The last request goes first, for the cache's sake: see pm_pool_run. */
+static pm_status draw_rows(const pm_mark *mark, const pm_draw_args *args, void *workspace,
+                           pm_error *error)
+{
+    pm_outcome outcome = {.statuses = args->statuses, .error = error};
+    for (int32_t end = args->rows, first = end - 1; first >= 0; first--)
+        if (first == 0 || !args->offsets || args->offsets[first] == 0) {
+            draw_request(mark, args, first, end, workspace, &outcome);
+            end = first;
+        }
     return outcome.status;
 }
 

@@ -85,7 +85,7 @@ pm_status pm_mask(const pm_mask_args *args, void *workspace, size_t workspace_si
     if (call.backend == PM_BACKEND_CUDA)
         return pm_cuda_kernels(NULL)->mask(&call, workspace, stream, error);
 
-    pm_outcome outcome = {call.statuses, error, PM_OK};
+    pm_outcome outcome = {.statuses = call.statuses, .error = error};
     for (int32_t row = 0; row < call.rows; row++) {
         bool skip = false;
         pm_outcome_add(&outcome, row, mask_row(&call, row, &skip));

@@ -23,8 +23,7 @@ struct pm_pool {
 
     pm_row_job job;
     void *context;
-    int32_t rows;
-    atomic_int next_row;
+    atomic_int rows_left;
 
     int32_t num_workers;
     worker workers[];
@@ -32,7 +31,7 @@ struct pm_pool {
 
 static void take_rows(pm_pool *pool, int32_t thread)
 {
-    for (int32_t row; (row = atomic_fetch_add(&pool->next_row, 1)) < pool->rows;)
+    for (int32_t row; (row = atomic_fetch_sub(&pool->rows_left, 1) - 1) >= 0;)
         pool->job(pool->context, thread, row);
 }
 
@@ -98,15 +97,14 @@ void pm_pool_destroy(pm_pool *pool)
 void pm_pool_run(pm_pool *pool, int32_t rows, pm_row_job job, void *context)
 {
     if (rows == 1 || pool->num_workers == 0 || pool->process != getpid()) {
-        for (int32_t row = 0; row < rows; row++)
+        for (int32_t row = rows - 1; row >= 0; row--)
             job(context, 0, row);
         return;
     }
     pthread_mutex_lock(&pool->lock);
     pool->job = job;
     pool->context = context;
-    pool->rows = rows;
-    pool->next_row = 0;
+    pool->rows_left = rows;
     pool->places = rows - 1;
     pthread_cond_broadcast(&pool->work_came);
     pthread_mutex_unlock(&pool->lock);

@@ -13,7 +13,10 @@ typedef void (*pm_row_job)(void *context, int32_t thread, int32_t row);
 pm_status pm_pool_create(int32_t threads, pm_pool **pool, pm_error *error);
 void pm_pool_destroy(pm_pool *pool);
 
-/* Returns when `job` has run for every row. */
+/*
+ * Returns when `job` has run for every row. The last row goes first: of a batch that outgrows the
+ * cache, the end is what its writer left there, and reading the start would push it out.
+ */
 void pm_pool_run(pm_pool *pool, int32_t rows, pm_row_job job, void *context);
 
 #endif

@@ -310,8 +310,8 @@ pm_status pm_sampler_fork(pm_sampler *sampler, int32_t source, int32_t target, c
     if (!sampler->seed_picks_key && is_past_opening(sampler, source))
         warn_once(sampler, &sampler->warned_of_forks,
                   "under one key, marked forks give the same answer until a context repeats. To "
-                  "let them differ, set opening_nats and fork before the first token, or use "
-                  "dual_key_gumbel with alpha between 0 and 1");
+                  "let them differ, set opening_nats and fork before the first token, or, with "
+                  "prf: philox, use dual_key_gumbel with alpha between 0 and 1");
     return PM_OK;
 }
 

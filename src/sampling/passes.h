@@ -18,39 +18,69 @@ static void convert(const void *logits, pm_logit_type type, int32_t count, float
 }
 
 /* Lane by lane, the largest of a tile's vectors. */
-VECTOR_INLINE floats fold_tile(const pm_tiles *tiles, int32_t index)
+VECTOR_INLINE floats fold_tile(tile in)
 {
     floats folded = splat(-INFINITY);
-    if (index < tiles->count) {
-        const tile in = load_tile(tiles, (size_t)index);
-        FOR_EACH_VECTOR (i)
-            folded = larger(in.values[TILE_VECTORS - 1 - i], folded);
-    }
+    FOR_EACH_VECTOR (i)
+        folded = larger(in.values[TILE_VECTORS - 1 - i], folded);
     return folded;
 }
 
+/* The maxima of LANES folded tiles. They share the shuffles that finish a maximum. */
+VECTOR_INLINE floats maxima_of(floats folded[LANES])
+{
+    PM_UNROLL
+    for (int left = LANES / 2; left > 0; left /= 2) {
+        PM_UNROLL
+        for (int i = 0; i < left; i++)
+            folded[i] = pair_maxima(folded[2 * i], folded[2 * i + 1]);
+    }
+    return folded[0];
+}
+
+/* With a constant `type`, this has no branch between its loads. */
+VECTOR_INLINE floats maxima_in_place(const void *logits, pm_logit_type type, int32_t first)
+{
+    floats folded[LANES];
+    PM_UNROLL
+    for (int i = LANES - 1; i >= 0; i--)
+        folded[i] = fold_tile(load_raw(logits, type, (size_t)first + i));
+    return maxima_of(folded);
+}
+
+VECTOR_INLINE bool any_staged(const pm_tiles *tiles, int32_t first)
+{
+    static const uint8_t none[LANES];
+    return memcmp(tiles->is_staged + first, none, LANES) != 0;
+}
+
+/* Of LANES tiles from `first`, which may run past the end of the row. */
+VECTOR_INLINE floats maxima_from(const pm_tiles *tiles, int32_t first)
+{
+    if (first + LANES <= tiles->count && !any_staged(tiles, first))
+        switch (tiles->type) {
+        case PM_FLOAT16: return maxima_in_place(tiles->logits, PM_FLOAT16, first);
+        case PM_BFLOAT16: return maxima_in_place(tiles->logits, PM_BFLOAT16, first);
+        default: return maxima_in_place(tiles->logits, PM_FLOAT32, first);
+        }
+    floats folded[LANES];
+    PM_UNROLL
+    for (int i = LANES - 1; i >= 0; i--)
+        folded[i] = first + i < tiles->count ? fold_tile(load_tile(tiles, (size_t)first + i))
+                                             : splat(-INFINITY);
+    return maxima_of(folded);
+}
+
 /*
- * LANES tiles at a time, so that the shuffles which finish a maximum are shared. It runs backward:
- * of a row that outgrows the cache, the end is what its writer left there, and the start is what
- * the next pass will want.
+ * It runs backward: of a row that outgrows the cache, the end is what its writer left there, and
+ * the start is what the next pass will want.
  */
 static void find_maxima(const pm_tiles *tiles)
 {
     const pm_tiles row = *tiles;
     const int32_t padded = (row.count + PM_TILE - 1) / PM_TILE * PM_TILE;
-    for (int32_t first = padded - LANES; first >= 0; first -= LANES) {
-        floats folded[LANES];
-        PM_UNROLL
-        for (int i = LANES - 1; i >= 0; i--)
-            folded[i] = fold_tile(&row, first + i);
-        PM_UNROLL
-        for (int left = LANES / 2; left > 0; left /= 2) {
-            PM_UNROLL
-            for (int i = 0; i < left; i++)
-                folded[i] = pair_maxima(folded[2 * i], folded[2 * i + 1]);
-        }
-        store_words(row.maxima + first, (words)folded[0]);
-    }
+    for (int32_t first = padded - LANES; first >= 0; first -= LANES)
+        store_words(row.maxima + first, (words)maxima_from(&row, first));
 }
 
 static pm_rank first_in_tile(const pm_tiles *tiles, int32_t index)

@@ -14,17 +14,16 @@ static uint64_t most_mass(double rough_weight)
     return (uint64_t)(rough_weight * PM_ROUGH_SHORTFALL * PM_UNIT_MASS);
 }
 
-/* The rough weight of the maxima of the tiles below `floor`. */
-static double maxima_below(const pm_tiled_row *row, pm_rank floor)
+pm_weights pm_weigh_maxima(const pm_tiled_row *row, pm_rank cutoff)
 {
-    const pm_rank tile = pm_rank_of(pm_rank_value(floor), pm_rank_token(floor) / PM_TILE);
-    return row->passes->rough_weights(&row->summary, PM_EVERY_TOKEN, tile).dropped;
+    const pm_rank tile = pm_rank_of(pm_rank_value(cutoff), pm_rank_token(cutoff) / PM_TILE);
+    return row->passes->rough_weights(&row->summary, PM_EVERY_TOKEN, tile);
 }
 
 pm_mass_split pm_split_roughly(const pm_tiled_row *row, pm_rank floor, pm_rank cutoff)
 {
     const pm_weights read = row->passes->rough_weights(&row->tiles, floor, cutoff);
-    const double maxima = maxima_below(row, floor);
+    const double maxima = pm_weigh_maxima(row, floor).dropped;
     const uint64_t unread = most_mass(PM_TILE * maxima);
     return (pm_mass_split){
         .kept = {least_mass(row, read.kept), most_mass(read.kept)},
@@ -36,7 +35,7 @@ pm_mass_split pm_split_roughly(const pm_tiled_row *row, pm_rank floor, pm_rank c
 pm_rank pm_lower_floor(const pm_tiled_row *row, pm_rank floor, uint64_t allowance)
 {
     for (float drop = 1.5f / row->tiles.scale;; drop *= 1.125f) {
-        if (floor == PM_EVERY_TOKEN || most_mass(PM_TILE * maxima_below(row, floor)) <= allowance)
+        if (floor == PM_EVERY_TOKEN || most_mass(PM_TILE * pm_weigh_maxima(row, floor).dropped) <= allowance)
             return floor;
         const float logit = pm_rank_value(floor);
         const float lower = logit - PM_MAX(drop, fabsf(logit) * 0x1p-20f);

@@ -8,6 +8,9 @@ typedef struct pm_mass_bounds {
     uint64_t low, high;
 } pm_mass_bounds;
 
+/* The rough weights of the maxima of the tiles that reach `cutoff`, and of the other tiles'. */
+pm_weights pm_weigh_maxima(const pm_tiled_row *row, pm_rank cutoff);
+
 /* The row's mass, parted at a cutoff. */
 typedef struct pm_mass_split {
     pm_mass_bounds kept, dropped;

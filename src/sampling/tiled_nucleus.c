@@ -65,17 +65,16 @@ static verdict judge_roughly(pm_nucleus *nucleus, pm_rank token)
         learn_total(nucleus, before.low + rest.low, before.high + rest.high);
         if (before.high < pm_nucleus_mass(before.high + rest.low, top_p))
             return INSIDE;
-        const uint64_t target_without_unread =
-            pm_nucleus_mass(before.low + rest.high - split.unread, top_p);
-        if (before.low >= pm_nucleus_mass(before.low + rest.high, top_p) ||
-            before.low >= nucleus->target.high)
+        if (before.low >= pm_nucleus_mass(before.low + rest.high, top_p))
             return OUTSIDE;
-        if (floor == PM_EVERY_TOKEN || split.unread <= rest.low / 16)
-            return UNSURE;
+        const verdict known = judge_by_target(nucleus, before);
+        if (known != UNSURE || floor == PM_EVERY_TOKEN || split.unread <= rest.low / 16)
+            return known;
 
-        /* The token is outside unless the unread tiles make up this much. */
-        const uint64_t margin = before.low - PM_MIN(before.low, target_without_unread);
-        floor = pm_lower_floor(nucleus->row, floor, PM_MIN(margin, split.unread) / 2);
+        /* The token is outside, unless the unread tiles make up this margin. */
+        const uint64_t target = pm_nucleus_mass(before.low + rest.high - split.unread, top_p);
+        const uint64_t margin = before.low - PM_MIN(before.low, target);
+        floor = pm_lower_floor(nucleus->row, floor, PM_MIN(margin - margin / 8, split.unread / 2));
     }
 }
 
@@ -98,6 +97,13 @@ static bool holds(pm_nucleus *nucleus, pm_rank token)
     return (rough == UNSURE ? judge_exactly(nucleus, token) : rough) == INSIDE;
 }
 
+/* A guess from the tiles' maxima alone, which understate the tail of a row. */
+static bool looks_outside(const pm_nucleus *nucleus, pm_rank token)
+{
+    const pm_weights maxima = pm_weigh_maxima(nucleus->row, token);
+    return 2 * maxima.dropped < (1.0 - nucleus->top_p) * (maxima.kept + maxima.dropped);
+}
+
 /* Looks for a head of the row that holds the whole nucleus. Gives the higher of it and `cutoff`. */
 static pm_rank find_floor(pm_nucleus *nucleus, pm_rank cutoff)
 {
@@ -107,7 +113,7 @@ static pm_rank find_floor(pm_nucleus *nucleus, pm_rank cutoff)
         const pm_rank head = pm_head_of_tiles(row, tiles);
         if (head <= cutoff)
             break;
-        if (judge_roughly(nucleus, head) == OUTSIDE)
+        if (looks_outside(nucleus, head) && judge_roughly(nucleus, head) == OUTSIDE)
             nucleus->floor = head;
     }
     return PM_MAX(cutoff, nucleus->floor);
