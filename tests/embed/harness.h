@@ -13,12 +13,6 @@
         MUST((__VA_ARGS__, pm_sampler_start(sampler, slot, &request, &error)));                    \
     } while (0)
 
-/* A key, and every other setting at its default. */
-static inline const pm_config *plain_config(pm_prf_version version)
-{
-    return config_of("{%s}", key_settings(version, 42));
-}
-
 static inline pm_sampler *small_sampler(pm_backend backend, const pm_config *config,
                                         int32_t vocab_size, int32_t max_batch)
 {

@@ -1,8 +1,9 @@
 /*
- * Holds one machine's vector back end to the scalar reference and the float64 judge, and prints a
- * digest of the results, which must be the same on every machine. It needs nothing but libc and
- * libm, so that it can be cross-compiled.
+ * Holds one machine's vector back end to the scalar reference, the float64 judge and version 2's
+ * known draws, and prints a digest of the results, which must be the same on every machine. It
+ * needs nothing but libc and libm, so that it can be cross-compiled.
  */
+#include "known_draws.h"
 #include "sampling/list.h"
 #include "sampling/scalar.h"
 #include "sampling/tiled_draw.h"
@@ -33,7 +34,7 @@ static const char *check_vector_backend(pm_plan plan, void *workspace, result wa
 #else
     (void)workspace;
 #endif
-    return trial_judge(&plan, want.status, want.drawn.token, want.drawn.probability);
+    return trial_judge(&plan, want.status, want.drawn);
 }
 
 #ifdef __aarch64__
@@ -60,41 +61,84 @@ static const char *check_list_pass(pm_plan plan)
 }
 #endif
 
-enum { WIDEST = 262144, PLAIN_ROWS = 1000, ROWS_A_VERSION = PLAIN_ROWS + 300 };
-
-static trial *row_at(uint64_t index)
+/* Draws the row on every back end of this program. `want` gets the scalar result. */
+static const char *check_row(pm_plan plan, void *workspace, result *want)
 {
-    const pm_prf_version version = index < ROWS_A_VERSION ? PM_PRF_V1 : PM_PRF_V2;
-    const bool is_rigged = index % ROWS_A_VERSION >= PLAIN_ROWS;
-    trial *row = trial_make(version, index, index % 20 == 0 && !is_rigged ? WIDEST : 5000);
-    if (is_rigged)
-        trial_rig(row);
-    return row;
+    plan.wants_probability = true;
+    *want = (result){0};
+    want->status = pm_scalar_draw(&plan, workspace, &want->drawn);
+    const char *fault = check_vector_backend(plan, workspace, *want);
+#ifdef __aarch64__
+    fault = fault ? fault : check_list_pass(plan);
+#endif
+    return fault;
+}
+
+/* The library absorbs a key while it reads a config, which this program cannot link. */
+static pm_key known_key(void)
+{
+    uint32_t block[PM_BLAKE2S_BLOCK_WORDS] = {0};
+    memcpy(block, known_key_bytes, sizeof known_key_bytes);
+    pm_key key = {.absorbed = PM_BLAKE2S_IV};
+    key.absorbed[0] ^= PM_BLAKE2S_PARAMETERS;
+    pm_blake2s_compress(key.absorbed, block, sizeof block, false);
+    return key;
+}
+
+static bool check_known_draws(void *workspace)
+{
+    const pm_key key = known_key();
+    for (size_t i = 0; i < known_draw_count; i++) {
+        const known_draw *known = &known_draws[i];
+        const pm_plan plan = {.logits = known->logits,
+                              .vocab_size = known->vocab_size,
+                              .sampling = pm_neutral_sampling(),
+                              .stream = pm_hashed_stream(&key, known->context, known->width)};
+        result want;
+        const char *fault = check_row(plan, workspace, &want);
+        if (fault || want.drawn.token != known->token) {
+            fprintf(stderr, "known draw %zu: %s\n", i, fault ? fault : "the token is wrong");
+            return false;
+        }
+    }
+    return true;
+}
+
+enum { WIDEST = 262144, PLAIN_ROWS = 1000, RIGGED_ROWS = 300 };
+
+static bool digest_random_rows(pm_prf_version version, void *workspace, uint64_t *digest)
+{
+    for (uint64_t seed = 0; seed < PLAIN_ROWS + RIGGED_ROWS; seed++) {
+        const bool is_rigged = seed >= PLAIN_ROWS;
+        trial *row = trial_make(version, seed, seed % 20 == 0 && !is_rigged ? WIDEST : 5000);
+        if (is_rigged)
+            trial_rig(row);
+        row->plan.max_eighths = seed % 2 ? 256 : 0;
+        result want;
+        const char *fault = check_row(row->plan, workspace, &want);
+        trial_free(row);
+        if (fault) {
+            fprintf(stderr, "version %d, seed %" PRIu64 ": %s\n", version == PM_PRF_V1 ? 1 : 2,
+                    seed, fault);
+            return false;
+        }
+        *digest ^= (uint64_t)want.drawn.token << 32 ^ pm_float_bits(want.drawn.probability);
+        *digest = (*digest + (uint64_t)want.drawn.eighths) * 0x100000001B3u;
+    }
+    return true;
 }
 
 int main(void)
 {
     void *workspace = malloc(PM_MAX(pm_scalar_workspace(WIDEST), pm_tiled_row_workspace(WIDEST)));
-    const char *fault = workspace ? NULL : "out of memory";
-    uint64_t digest = 0, seed = 0;
-    for (; seed < 2 * ROWS_A_VERSION && !fault; seed++) {
-        trial *row = row_at(seed);
-        result want = {0};
-        row->plan.wants_probability = true;
-        row->plan.max_eighths = seed % 2 ? 256 : 0;
-        want.status = pm_scalar_draw(&row->plan, workspace, &want.drawn);
-        fault = check_vector_backend(row->plan, workspace, want);
-#ifdef __aarch64__
-        fault = fault ? fault : check_list_pass(row->plan);
-#endif
-        digest ^= (uint64_t)want.drawn.token << 32 ^ pm_float_bits(want.drawn.probability);
-        digest = (digest + (uint64_t)want.drawn.eighths) * 0x100000001B3u;
-        trial_free(row);
-    }
+    if (!workspace)
+        abort();
+    uint64_t digest = 0;
+    const bool passes = check_known_draws(workspace) &&
+                        digest_random_rows(PM_PRF_V1, workspace, &digest) &&
+                        digest_random_rows(PM_PRF_V2, workspace, &digest);
     free(workspace);
-    if (fault)
-        fprintf(stderr, "seed %" PRIu64 ": %s\n", seed - 1, fault);
-    else
+    if (passes)
         printf("%016" PRIx64 "\n", digest);
-    return fault ? EXIT_FAILURE : EXIT_SUCCESS;
+    return passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -145,7 +145,7 @@ static double surplus_of_the_tail(pm_prf_version version, bool is_marked)
     for (int32_t token = 0; token < VOCAB_SIZE; token++)
         logits[token] = token == LIKELY ? 0 : -18;
 
-    const pm_config *config = config_of("{%s}", key_settings(version, 42));
+    const pm_config *config = plain_config(version);
     int32_t context[] = {1, 2, 3, 4}, token = LIKELY;
     uint64_t seed = 0;
     const pm_draw_args args = {.struct_size = sizeof args,

@@ -161,7 +161,14 @@ static const char *judge_draw(const pm_plan *plan, const entry *row, int32_t cou
     return NULL;
 }
 
-const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token, float probability)
+static bool has_right_eighths(const pm_plan *plan, pm_drawn drawn)
+{
+    const double eighths = -8 * log((double)drawn.probability);
+    return drawn.eighths >= fmin(floor(eighths - MARGIN), plan->max_eighths) &&
+           drawn.eighths <= fmin(floor(eighths + MARGIN), plan->max_eighths);
+}
+
+const char *trial_judge(const pm_plan *plan, pm_row_status status, pm_drawn drawn)
 {
     const pm_sampling_params *sampling = &plan->sampling;
     entry *row = calloc((size_t)plan->vocab_size, sizeof *row);
@@ -170,14 +177,19 @@ const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token
     const int32_t count = sort_row(plan, row);
     const char *fault;
     if (count == 0)
-        fault = status == PM_ROW_NOTHING_TO_DRAW && token == 0 ? NULL : "there is nothing to draw";
+        fault = status == PM_ROW_NOTHING_TO_DRAW && drawn.token == 0 ? NULL
+                                                                     : "there is nothing to draw";
     else if (status != PM_ROW_OK)
         fault = "the row failed";
+    else if (!has_right_eighths(plan, drawn))
+        fault = "the eighths are not those of the probability";
     else if (sampling->temperature < 1e-5f || sampling->top_k == 1 || sampling->top_p == 0 ||
              row[0].logit == INFINITY)
-        fault = token == row[0].token && probability == 1 ? NULL : "the first by rank must win";
+        fault = drawn.token == row[0].token && drawn.probability == 1
+                    ? NULL
+                    : "the first by rank must win";
     else
-        fault = judge_draw(plan, row, count, token, probability);
+        fault = judge_draw(plan, row, count, drawn.token, drawn.probability);
     free(row);
     return fault;
 }

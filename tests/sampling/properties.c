@@ -95,7 +95,8 @@ static void check_trial(pm_prf_version version, uint64_t seed, int32_t max_vocab
         trial_rig(row);
 
     const result want = draw_on(PM_BACKEND_SCALAR, config, row, skip, true);
-    const char *fault = trial_judge(&row->plan, want.status, want.token, want.probability);
+    const char *fault =
+        trial_judge(&row->plan, want.status, (pm_drawn){want.token, want.probability, 0});
     if (fault)
         cr_assert_fail("seed %llu: %s", seed + 0ull, fault);
     for (pm_backend backend = PM_BACKEND_SCALAR; (backend = next_backend(backend));) {
@@ -129,18 +130,25 @@ TEST_EACH_VERSION(properties, rows_that_cancel_their_noise_agree_everywhere)
         check_trial(version, seed + (UINT64_C(2) << 32), seed % 50 ? 5000 : 262144, true);
 }
 
-TEST_EACH_VERSION(properties, the_judge_refuses_a_wrong_token_or_probability)
+TEST_EACH_VERSION(properties, the_judge_refuses_a_wrong_token_probability_or_eighths)
 {
     const float logits[] = {0.0f, 1.0f, 2.0f, -30.0f};
     const pm_plan plan = {.logits = logits,
                           .vocab_size = 4,
                           .sampling = pm_neutral_sampling(),
-                          .stream = pm_unmarked_stream(version, 1, 0)};
+                          .stream = pm_unmarked_stream(version, 1, 0),
+                          .max_eighths = 256};
     int accepted = 0;
     for (int32_t token = 0; token < 4; token++) {
         const float probability = expf(logits[token]) / (1 + expf(1) + expf(2));
-        accepted += !trial_judge(&plan, PM_ROW_OK, token, probability);
-        cr_assert_not_null(trial_judge(&plan, PM_ROW_OK, token, probability * 1.01f + 1e-9f));
+        const int32_t eighths = PM_MIN((int32_t)(-8 * logf(probability)), plan.max_eighths);
+        const pm_drawn right = {token, probability, eighths};
+        const pm_drawn wrong[] = {{token, probability * 1.01f + 1e-9f, eighths},
+                                  {token, probability, eighths + 1},
+                                  {token, probability, eighths - 1}};
+        accepted += !trial_judge(&plan, PM_ROW_OK, right);
+        for (size_t i = 0; i < PM_COUNT(wrong); i++)
+            cr_assert_not_null(trial_judge(&plan, PM_ROW_OK, wrong[i]));
     }
     cr_assert_eq(accepted, 1);
 }
@@ -159,7 +167,7 @@ TEST_EACH_VERSION(properties, the_edge_of_the_nucleus_is_the_same_everywhere)
                      .seed = seed,
                      .block = logits,
                      .block_size = sizeof logits};
-        const pm_config *config = config_of("{%s}", key_settings(version, 1));
+        const pm_config *config = plain_config(version);
         const int32_t winner = draw_on(PM_BACKEND_SCALAR, config, &row, true, false).token;
         double before = 0, total = 0;
         for (int32_t i = 0; i < WIDTH; i++) {

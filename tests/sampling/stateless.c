@@ -53,18 +53,18 @@ Test(stateless, nan_never_gives_a_wild_id)
 }
 
 /* At this temperature the only finite logit has the sum -inf, and a lower id ties with it. */
-Test(stateless, a_masked_token_never_wins)
+TEST_EACH_VERSION(stateless, a_masked_token_never_wins)
 {
     FOR_EACH_BACKEND (backend) {
         pm_draw_args args = batch_of(backend, 16, (float[]){-INFINITY, -FLT_MAX, -INFINITY}, 3);
         for_one_request(&args);
         args.temperatures = SHARE(backend, float, 0.5f);
-        run_draw(config_of("key: 42"), args);
+        run_draw(plain_config(version), args);
         cr_assert_eq(times_drawn(&args, 1), 16);
     }
 }
 
-Test(stateless, top_p_comes_before_the_draw)
+TEST_EACH_VERSION(stateless, top_p_comes_before_the_draw)
 {
     FOR_EACH_BACKEND (backend) {
         enum { ROWS = 1000 };
@@ -73,7 +73,7 @@ Test(stateless, top_p_comes_before_the_draw)
         args.logit_type = PM_PROBABILITIES;
         args.top_ps = SHARE(backend, float, 0.75f);
         args.probabilities = SHARE_ZEROS(backend, float, ROWS);
-        run_draw(config_of("key: 42"), args);
+        run_draw(plain_config(version), args);
         cr_assert_eq(times_drawn(&args, 0) + times_drawn(&args, 1), ROWS);
         cr_assert_float_eq(times_drawn(&args, 0), 0.625 * ROWS, 3 * sqrt(ROWS * 0.625 * 0.375));
         for (int32_t row = 0; row < 20; row++)
@@ -82,7 +82,7 @@ Test(stateless, top_p_comes_before_the_draw)
     }
 }
 
-Test(stateless, ties_do_not_depend_on_the_batch)
+TEST_EACH_VERSION(stateless, ties_do_not_depend_on_the_batch)
 {
     int32_t first[64];
     FOR_EACH_BACKEND (backend)
@@ -90,7 +90,7 @@ Test(stateless, ties_do_not_depend_on_the_batch)
             pm_draw_args args = batch_of(backend, rows, (float[]){1, 1, 1, 0}, 4);
             for_one_request(&args);
             args.top_ks = SHARE(backend, int32_t, 2);
-            run_draw(config_of("key: 42"), args);
+            run_draw(plain_config(version), args);
             cr_assert_eq(times_drawn(&args, 0) + times_drawn(&args, 1), rows);
             if (backend == PM_BACKEND_SCALAR && rows == 64) {
                 cr_assert(times_drawn(&args, 0) > 0 && times_drawn(&args, 1) > 0);
@@ -111,7 +111,7 @@ Test(stateless, extreme_settings_leave_the_largest_logit)
     }
 }
 
-Test(stateless, a_failed_row_leaves_the_others_alone)
+TEST_EACH_VERSION(stateless, a_failed_row_leaves_the_others_alone)
 {
     const pm_row_status expected[] = {PM_ROW_OK,          PM_ROW_PADDING,   PM_ROW_BAD_SETTING,
                                       PM_ROW_BAD_SETTING, PM_ROW_BAD_TOKEN, PM_ROW_BAD_SETTING,
@@ -128,7 +128,7 @@ Test(stateless, a_failed_row_leaves_the_others_alone)
         ((int32_t *)args.contexts.tokens)[6 * 4] = -2;
         args.token_type = PM_INT64;
         args.tokens = SHARE(backend, int64_t, -1, -1, -1, -1, -1, -1, -1, -1);
-        run_draw(config_of("key: 42"), args);
+        run_draw(plain_config(version), args);
         cr_assert_arr_eq(args.statuses, expected, sizeof expected, "%s", pm_backend_name(backend));
         cr_assert_arr_eq(args.tokens, ((int64_t[]){2, 0, 0, 0, 0, 0, 0, 2}), 8 * sizeof(int64_t));
     }

@@ -44,7 +44,6 @@ double trial_noise(const pm_stream *stream, int32_t token);
  * NULL if the result is right, or else what is wrong. A token may differ from the float64 one only
  * where two sums are within 1e-4 or 4 ulp, or a filter's boundary is within 1e-4.
  */
-const char *trial_judge(const pm_plan *plan, pm_row_status status, int32_t token,
-                        float probability);
+const char *trial_judge(const pm_plan *plan, pm_row_status status, pm_drawn drawn);
 
 #endif

@@ -47,6 +47,9 @@ const char *key_settings(pm_prf_version version, uint64_t number);
 const char *key_label(uint64_t number);
 #define TEST_SECRET "5f1c0e8a7b3d49e2a6c4f09b8d27e153"
 
+/* A key, and every other setting at its default. */
+#define plain_config(version) config_of("{%s}", key_settings(version, 42))
+
 pm_sampler *sampler_of(const pm_config *config, pm_sampler_options options);
 void clean_up(void);
 
