@@ -270,7 +270,8 @@ static void step_row(void *context, int32_t thread, int32_t row)
 static pm_status step(pm_engine *engine, const pm_step_args *args, pm_error *error)
 {
     batch call = {as_cpu(engine), args->slots, args};
-    return run_batch(&call, args->rows, step_row, (pm_outcome){.statuses = args->statuses, .error = error});
+    return run_batch(&call, args->rows, step_row,
+                     (pm_outcome){.statuses = args->statuses, .error = error});
 }
 
 static void draft_row(void *context, int32_t thread, int32_t row)
@@ -295,8 +296,8 @@ static void draft_row(void *context, int32_t thread, int32_t row)
 static pm_status draft(pm_engine *engine, const pm_draft_args *args, pm_error *error)
 {
     batch call = {as_cpu(engine), args->requests, args};
-    const pm_status status =
-        run_batch(&call, args->rows, draft_row, (pm_outcome){.statuses = args->statuses, .error = error});
+    const pm_status status = run_batch(&call, args->rows, draft_row,
+                                       (pm_outcome){.statuses = args->statuses, .error = error});
     pm_draft_finish(args);
     return status;
 }

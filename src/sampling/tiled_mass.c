@@ -35,7 +35,8 @@ pm_mass_split pm_split_roughly(const pm_tiled_row *row, pm_rank floor, pm_rank c
 pm_rank pm_lower_floor(const pm_tiled_row *row, pm_rank floor, uint64_t allowance)
 {
     for (float drop = 1.5f / row->tiles.scale;; drop *= 1.125f) {
-        if (floor == PM_EVERY_TOKEN || most_mass(PM_TILE * pm_weigh_maxima(row, floor).dropped) <= allowance)
+        if (floor == PM_EVERY_TOKEN ||
+            most_mass(PM_TILE * pm_weigh_maxima(row, floor).dropped) <= allowance)
             return floor;
         const float logit = pm_rank_value(floor);
         const float lower = logit - PM_MAX(drop, fabsf(logit) * 0x1p-20f);

@@ -18,8 +18,11 @@ def test_each_line_has_our_time_a_peer_and_their_ratio(bin_dir):
     done = bench(bin_dir)
     assert done.returncode == 0, done.stderr
     lines = [json.loads(line) for line in done.stdout.splitlines()]
-    assert sum("floor" in line for line in lines) >= 30
-    assert sum(line["peer"] == "no opening" for line in lines) == 12
+    steps = {line["work"] for line in lines if "floor" in line}
+    version_2 = {work for work in steps if work.endswith(", v2")}
+    assert len(version_2) >= 40
+    assert version_2 == {f"{work}, v2" for work in steps - version_2}
+    assert sum(line["peer"] == "no opening" for line in lines) == 32
     for line in lines:
         assert line["ratio"] == pytest.approx(line["peer_time"] / line["ours"], rel=1e-2)
 

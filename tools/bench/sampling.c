@@ -22,12 +22,29 @@ typedef struct filter {
 static const filter filters[] = {
     {"no filter", 0, 1.0f},
     {"top-p 0.9", 0, 0.9f},
+    {"top-k 40", 40, 1.0f},
     {"top-k 40, top-p 0.95", 40, 0.95f},
+};
+
+#define SECRET_VARIABLE "PHILOMARK_BENCH_SECRET"
+
+/* A version of the keyed function. */
+typedef struct version {
+    const char *suffix; /* of the work's name */
+    const char *settings;
+} version;
+
+enum { VERSION_1, VERSION_2, VERSIONS };
+
+static const version versions[VERSIONS] = {
+    [VERSION_1] = {"", "key: 42"},
+    [VERSION_2] = {", v2", "prf: blake2s-philox-v2, secret_env: " SECRET_VARIABLE},
 };
 
 /* A way to work through a batch of rows. With neither a sampler nor llama.cpp, it is the floor. */
 typedef struct contender {
     pm_sampler *sampler;
+    const version *keyed; /* the sampler's */
     llama_peer *llama;
     int32_t calls; /* a round */
     uint64_t picks;
@@ -42,24 +59,24 @@ typedef struct race {
     float *logits;
 } race;
 
-static pm_config *make_config(int opening_nats)
+static pm_config *make_config(const version *keyed, int opening_nats)
 {
-    char yaml[96];
-    snprintf(yaml, sizeof yaml,
-             "{key: 42, deduplicate_contexts_max_history: null, opening_nats: %d}", opening_nats);
+    char yaml[192];
+    snprintf(yaml, sizeof yaml, "{%s, deduplicate_contexts_max_history: null, opening_nats: %d}",
+             keyed->settings, opening_nats);
     pm_config *config;
     BENCH_MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
     return config;
 }
 
-static pm_sampler *make_sampler(pm_sampler_options options, int opening_nats)
+static contender make_marker(const version *keyed, pm_sampler_options options, int opening_nats)
 {
-    pm_config *config = make_config(opening_nats);
-    pm_sampler *sampler;
+    pm_config *config = make_config(keyed, opening_nats);
+    contender marker = {.keyed = keyed};
     options.struct_size = sizeof options;
-    BENCH_MUST(pm_sampler_create(config, &options, &sampler, &error));
+    BENCH_MUST(pm_sampler_create(config, &options, &marker.sampler, &error));
     pm_config_destroy(config);
-    return sampler;
+    return marker;
 }
 
 static void start_slot(pm_sampler *sampler, int32_t slot, const filter *settings, float temperature,
@@ -74,17 +91,20 @@ static void start_slot(pm_sampler *sampler, int32_t slot, const filter *settings
 }
 
 /* With no opening, so that every step is marked. */
-static pm_sampler *start_sampler(pm_sampler_options options, const filter *settings)
+static contender start_marker(const version *keyed, pm_sampler_options options,
+                              const filter *settings, int32_t calls)
 {
-    pm_sampler *sampler = make_sampler(options, 0);
+    contender marker = make_marker(keyed, options, 0);
+    marker.calls = calls;
     for (int32_t slot = 0; slot < options.max_batch; slot++)
-        start_slot(sampler, slot, settings, 1.0f, (uint64_t)slot);
-    return sampler;
+        start_slot(marker.sampler, slot, settings, 1.0f, (uint64_t)slot);
+    return marker;
 }
 
 /* A benchmark of an unmarked path would be worthless. The slots' drawn tokens are scored as one. */
-static void require_detection(pm_sampler *sampler, int32_t slots, const char *work)
+static void require_detection(const contender *marker, int32_t slots, const char *work)
 {
+    pm_sampler *sampler = marker->sampler;
     size_t total = 0;
     int32_t *tokens = NULL;
     for (int32_t slot = 0; slot < slots; slot++) {
@@ -98,7 +118,7 @@ static void require_detection(pm_sampler *sampler, int32_t slots, const char *wo
                 (length - (size_t)counts.forced) * sizeof *tokens);
         total += length - (size_t)counts.forced;
     }
-    pm_config *config = make_config(0);
+    pm_config *config = make_config(marker->keyed, 0);
     pm_detector *detector;
     pm_score score = PM_SCORE_INIT;
     BENCH_MUST(pm_detector_create(config, &detector, &error));
@@ -157,42 +177,54 @@ static int32_t rounds_for(const bench *run, int32_t batch)
     return run->quick && batch == 1 ? 1 : batch == 1 ? MAX_ROUNDS : 5;
 }
 
-/* The scalar reference is a peer too if asked for, or if there is no other. */
+/* Both versions run in one race. The scalar reference joins if asked, or if there is no peer. */
 static void time_steps(bench *run, const logits_set *rows, const filter *settings, int32_t batch,
                        bool with_reference)
 {
-    char work[96];
-    snprintf(work, sizeof work, "%d x %d, %s, %s", batch, rows->width, rows->name, settings->name);
-    if (!bench_wants(run, work))
+    char works[VERSIONS][96];
+    bool is_wanted = false;
+    for (int v = 0; v < VERSIONS; v++) {
+        snprintf(works[v], sizeof works[v], "%d x %d, %s, %s%s", batch, rows->width, rows->name,
+                 settings->name, versions[v].suffix);
+        is_wanted |= bench_wants(run, works[v]);
+    }
+    if (!is_wanted)
         return;
 
-    enum { OURS, FLOOR, LLAMA, REFERENCE, CONTENDERS };
+    enum { OURS, REFERENCE = OURS + VERSIONS, FLOOR = REFERENCE + VERSIONS, LLAMA, CONTENDERS };
     const int32_t calls = ROWS_A_ROUND / batch, slow_calls = run->quick ? 1 : PM_MAX(calls / 32, 1);
-    pm_sampler_options options = {
-        .backend = run->backend, .vocab_size = rows->width, .max_batch = batch};
     contender field[CONTENDERS] = {
-        [OURS] = {.sampler = start_sampler(options, settings), .calls = calls},
         [FLOOR] = {.calls = calls},
         [LLAMA] = {.llama = llama_peer_create(rows->width, settings->top_k, settings->top_p)},
     };
     field[LLAMA].calls = field[LLAMA].llama ? slow_calls : 0;
-    if (with_reference || !field[LLAMA].llama) {
+    for (int v = 0; v < VERSIONS; v++) {
+        if (!bench_wants(run, works[v]))
+            continue;
+        pm_sampler_options options = {
+            .backend = run->backend, .vocab_size = rows->width, .max_batch = batch};
+        field[OURS + v] = start_marker(&versions[v], options, settings, calls);
         options.backend = PM_BACKEND_SCALAR;
-        field[REFERENCE] =
-            (contender){.sampler = start_sampler(options, settings), .calls = slow_calls};
+        if (with_reference || !field[LLAMA].llama)
+            field[REFERENCE + v] = start_marker(&versions[v], options, settings, slow_calls);
     }
     race course = {rows, batch, rounds_for(run, batch), bench_thread_clock, NULL};
     run_race(&course, field, CONTENDERS);
-    require_detection(field[OURS].sampler, batch, work);
 
-    for (int peer = LLAMA; peer <= REFERENCE; peer++)
-        if (field[peer].calls > 0)
-            bench_report(run, &(bench_result){
-                                  work, "microseconds a row", time_of(&course, &field[OURS]),
-                                  peer == LLAMA ? "llama.cpp" : "scalar reference",
-                                  time_of(&course, &field[peer]), time_of(&course, &field[FLOOR])});
-    pm_sampler_destroy(field[OURS].sampler);
-    pm_sampler_destroy(field[REFERENCE].sampler);
+    for (int v = 0; v < VERSIONS; v++) {
+        contender *ours = &field[OURS + v], *peers[] = {&field[LLAMA], &field[REFERENCE + v]};
+        if (!ours->sampler)
+            continue;
+        require_detection(ours, batch, works[v]);
+        for (size_t i = 0; i < PM_COUNT(peers); i++)
+            if (peers[i]->calls > 0)
+                bench_report(run, &(bench_result){
+                                      works[v], "microseconds a row", time_of(&course, ours),
+                                      peers[i]->llama ? "llama.cpp" : "scalar reference",
+                                      time_of(&course, peers[i]), time_of(&course, &field[FLOOR])});
+    }
+    for (int i = 0; i < CONTENDERS; i++)
+        pm_sampler_destroy(field[i].sampler);
     llama_peer_destroy(field[LLAMA].llama);
 }
 
@@ -204,19 +236,19 @@ static void time_filters(bench *run, logits_set rows, int32_t batch, bool with_r
 }
 
 /* Whole answers with an opening, beside answers to the same rows with none. They take turns. */
-static void time_answers(bench *run, const logits_set *rows, const filter *settings,
-                         float temperature)
+static void time_answers(bench *run, const logits_set *rows, const version *keyed,
+                         const filter *settings, float temperature)
 {
     enum { LENGTH = 300, OPENING_NATS = 5, ANSWERS_A_ROUND = 8 };
     char work[128];
-    snprintf(work, sizeof work, "opening %d, %d tokens of %d, %s, T=%g, %s", OPENING_NATS, LENGTH,
-             rows->width, rows->name, (double)temperature, settings->name);
+    snprintf(work, sizeof work, "opening %d, %d tokens of %d, %s, T=%g, %s%s", OPENING_NATS, LENGTH,
+             rows->width, rows->name, (double)temperature, settings->name, keyed->suffix);
     if (!bench_wants(run, work))
         return;
     const pm_sampler_options options = {
         .backend = run->backend, .vocab_size = rows->width, .max_batch = 1};
-    contender field[2] = {{.sampler = make_sampler(options, OPENING_NATS)},
-                          {.sampler = make_sampler(options, 0)}};
+    contender field[2] = {make_marker(keyed, options, OPENING_NATS),
+                          make_marker(keyed, options, 0)};
     const size_t width = (size_t)rows->width;
     const race course = {.rounds = rounds_for(run, 1)};
     float *logits = bench_allocate(width, sizeof *logits);
@@ -232,7 +264,7 @@ static void time_answers(bench *run, const logits_set *rows, const filter *setti
             }
         }
     if (temperature == 1.0f) /* a cold answer is nearly all opening */
-        require_detection(field[0].sampler, 1, work);
+        require_detection(&field[0], 1, work);
     bench_report(run, &(bench_result){work, "microseconds an answer", time_of(&course, &field[0]),
                                       "no opening", time_of(&course, &field[1]), 0});
     pm_sampler_destroy(field[0].sampler);
@@ -242,10 +274,11 @@ static void time_answers(bench *run, const logits_set *rows, const filter *setti
 
 static void time_openings(bench *run, logits_set rows)
 {
-    for (size_t i = 0; i < PM_COUNT(filters); i++) {
-        time_answers(run, &rows, &filters[i], 1.0f);
-        time_answers(run, &rows, &filters[i], 0.2f);
-    }
+    for (const version *keyed = versions; keyed < versions + VERSIONS; keyed++)
+        for (size_t i = 0; i < PM_COUNT(filters); i++) {
+            time_answers(run, &rows, keyed, &filters[i], 1.0f);
+            time_answers(run, &rows, keyed, &filters[i], 0.2f);
+        }
     free(rows.values);
 }
 
@@ -266,11 +299,11 @@ static void time_threads(bench *run)
                                             .vocab_size = rows.width,
                                             .max_batch = BATCH,
                                             .threads = 2 - i};
-        field[i] = (contender){.sampler = start_sampler(options, &filters[1]), .calls = 4};
+        field[i] = start_marker(&versions[VERSION_1], options, &filters[1], 4);
     }
     race course = {&rows, BATCH, MAX_ROUNDS, bench_wall_clock, NULL};
     run_race(&course, field, 2);
-    require_detection(field[0].sampler, BATCH, work);
+    require_detection(&field[0], BATCH, work);
     bench_report(run, &(bench_result){work, "microseconds a row", time_of(&course, &field[0]),
                                       "1 thread", time_of(&course, &field[1]), 0});
     pm_sampler_destroy(field[0].sampler);
@@ -279,18 +312,19 @@ static void time_threads(bench *run)
 }
 
 /* Steps this short are timed 50 at a time, and then taken back to keep the history's length. */
-static double time_short_steps(pm_sampler *sampler, const logits_set *rows, uint64_t *picks,
-                               const char *work)
+static double time_short_steps(contender *marker, const logits_set *rows, const char *work)
 {
+    pm_sampler *sampler = marker->sampler;
     enum { STEPS = 50, BURSTS = 200 };
     double elapsed = 0;
     for (int burst = 0; burst < BURSTS; burst++) {
         const double start = bench_thread_clock();
         for (int32_t step = 0, token; step < STEPS; step++)
-            BENCH_MUST(pm_sampler_next(sampler, 0, logits_pick(rows, picks), &token, &error));
+            BENCH_MUST(
+                pm_sampler_next(sampler, 0, logits_pick(rows, &marker->picks), &token, &error));
         elapsed += bench_thread_clock() - start;
         if (burst == 0)
-            require_detection(sampler, 1, work);
+            require_detection(marker, 1, work);
         BENCH_MUST(pm_sampler_rollback(sampler, 0, STEPS, &error));
     }
     return elapsed * 1e6 / (STEPS * BURSTS);
@@ -309,7 +343,7 @@ static void time_long_history(bench *run)
                                             .vocab_size = rows.width,
                                             .max_batch = 1,
                                             .max_length = 1 << 17};
-        field[i].sampler = start_sampler(options, &filters[0]);
+        field[i] = start_marker(&versions[VERSION_1], options, &filters[0], 0);
         for (int32_t made = 0; made < lengths[i]; made++) {
             field[i].picks = field[i].picks * 6364136223846793005u + 1;
             const int32_t token = (int32_t)(field[i].picks >> 54);
@@ -319,8 +353,7 @@ static void time_long_history(bench *run)
     const race course = {.rounds = rounds_for(run, 1)};
     for (int32_t round = 0; round < course.rounds; round++)
         for (int i = 0; i < 2; i++)
-            field[i].times[round] =
-                time_short_steps(field[i].sampler, &rows, &field[i].picks, work);
+            field[i].times[round] = time_short_steps(&field[i], &rows, work);
     bench_report(run, &(bench_result){work, "microseconds a row", time_of(&course, &field[0]),
                                       "history 100", time_of(&course, &field[1]), 0});
     pm_sampler_destroy(field[0].sampler);
@@ -330,6 +363,9 @@ static void time_long_history(bench *run)
 
 void bench_sampling(bench *run)
 {
+    /* The secret is fixed, so that every run does the same work. */
+    setenv(SECRET_VARIABLE, "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
+           true);
     if (run->logits_path) /* first, so that a bad file is refused at once */
         time_filters(run, logits_load(run->logits_path), 1, false);
     for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_MASKED; shape++)
@@ -337,8 +373,10 @@ void bench_sampling(bench *run)
     time_filters(run, rows_of(run, LOGITS_HEAVY, 32000), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, 262144), 1, false);
     time_filters(run, rows_of(run, LOGITS_HEAVY, QWEN_WIDTH), BATCH, false);
-    if (run->logits_path)
+    if (run->logits_path) {
+        time_filters(run, logits_load(run->logits_path), BATCH, false);
         time_openings(run, logits_load(run->logits_path));
+    }
     for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_HEAVY; shape++)
         time_openings(run, rows_of(run, shape, QWEN_WIDTH));
     time_threads(run);
