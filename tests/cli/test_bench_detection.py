@@ -19,13 +19,20 @@ def bench(bin_dir, scratch, only, python=sys.executable):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-def test_the_command_and_the_tokenizer_are_timed(bin_dir, tmp_path):
+@pytest.mark.parametrize(
+    ("only", "works"),
+    [
+        ("English", ["command, English, GPT-2", "encode English, gpt2"]),
+        ("version 2", ["score ids, version 2"]),
+    ],
+)
+def test_the_chosen_work_is_timed(bin_dir, tmp_path, only, works):
     if not all(Path("/usr/share", name).exists() for name in TEXTS):
         pytest.skip("needs Debian's dict-gcide, fortunes-de, fortunes-ru and fortunes-zh")
-    done = bench(bin_dir, tmp_path, "English")
+    done = bench(bin_dir, tmp_path, only)
     assert done.returncode == 0, done.stderr
     rows = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [row["work"] for row in rows] == ["command, English, GPT-2", "encode English, gpt2"]
+    assert [row["work"] for row in rows] == works
     assert all(row["ours"] > 0 and row["peer_time"] > 0 for row in rows)
     assert not list(tmp_path.glob("philomark-bench-*"))
 

@@ -191,37 +191,51 @@ typedef struct scoring {
     size_t n_ids;
 } scoring;
 
+static pm_detector *open_detector(const suite *s, const char *config_name)
+{
+    pm_config *config;
+    pm_detector *detector;
+    BENCH_MUST(pm_config_load(scratch_file(&s->scratch, config_name).text, &config, &error));
+    BENCH_MUST(pm_detector_create(config, &detector, &error));
+    pm_config_destroy(config);
+    return detector;
+}
+
 static scoring prepare_scoring(const suite *s)
 {
-    scoring job = {.n_ids = s->run->quick ? 3 * LONG_TEXT : NUM_IDS};
+    scoring job = {.detector = open_detector(s, "philomark.yaml"),
+                   .n_ids = s->run->quick ? 3 * LONG_TEXT : NUM_IDS};
     job.ids = bench_allocate(job.n_ids, sizeof *job.ids);
     size_t size;
     char *texts = scratch_read(&s->scratch, "English", &size);
     pm_tokenizer *tokenizer;
-    pm_config *config;
     BENCH_MUST(pm_tokenizer_load(scratch_file(&s->scratch, "gpt2.json").text, &tokenizer, &error));
     encode_all(tokenizer, texts, size, job.ids, job.n_ids);
-    BENCH_MUST(pm_config_load(scratch_file(&s->scratch, "philomark.yaml").text, &config, &error));
-    BENCH_MUST(pm_detector_create(config, &job.detector, &error));
-    pm_config_destroy(config);
     pm_tokenizer_destroy(tokenizer);
     free(texts);
     return job;
+}
+
+static peer_answer score_once(const scoring *job, size_t length, uint32_t flags)
+{
+    const double start = bench_thread_clock();
+    double total = 0;
+    for (size_t at = 0; at < job->n_ids; at += length) {
+        const pm_sequence text = {job->ids + at, length, NULL};
+        pm_score score = PM_SCORE_INIT;
+        BENCH_MUST(pm_detector_examine(job->detector, &text, 1, flags, &score, &error));
+        total += score.score;
+    }
+    return (peer_answer){bench_thread_clock() - start, total};
 }
 
 static peer_answer score_all(const suite *s, const scoring *job, size_t length, uint32_t flags)
 {
     double seconds[ROUNDS], total = 0;
     for (int i = 0; i < rounds(s); i++) {
-        const double start = bench_thread_clock();
-        total = 0;
-        for (size_t at = 0; at < job->n_ids; at += length) {
-            const pm_sequence text = {job->ids + at, length, NULL};
-            pm_score score = PM_SCORE_INIT;
-            BENCH_MUST(pm_detector_examine(job->detector, &text, 1, flags, &score, &error));
-            total += score.score;
-        }
-        seconds[i] = bench_thread_clock() - start;
+        const peer_answer answer = score_once(job, length, flags);
+        seconds[i] = answer.seconds;
+        total = answer.total;
     }
     return (peer_answer){bench_median(seconds, (size_t)rounds(s)), total};
 }
@@ -254,6 +268,34 @@ static void time_scoring(suite *s, size_t length, uint32_t flags)
     free(job.ids);
 }
 
+/* The versions take turns, so that a drift of the machine slows both alike. */
+static void time_version2(suite *s)
+{
+    const char *work = "score ids, version 2";
+    if (!begin(s, work))
+        return;
+    const scoring first = prepare_scoring(s);
+    const scoring second = {open_detector(s, "version2.yaml"), first.ids, first.n_ids};
+    double ours[ROUNDS], theirs[ROUNDS];
+    const size_t count = (size_t)rounds(s);
+    for (size_t i = 0; i < count; i++) {
+        const peer_answer one = score_once(&first, SHORT_TEXT, 0);
+        const peer_answer two = score_once(&second, SHORT_TEXT, 0);
+        /* The same unmarked tokens score 1 on average under any key. */
+        if (fabs(two.total - one.total) > 0.1 * one.total)
+            bench_fail("%s: the scores sum to %f, and version 1's to %f", work, two.total,
+                       one.total);
+        theirs[i] = one.seconds;
+        ours[i] = two.seconds;
+    }
+    const double scale = 1e9 / (double)first.n_ids;
+    report(s, work, "ns a token", bench_median(ours, count) * scale, "version 1",
+           bench_median(theirs, count) * scale);
+    pm_detector_destroy(first.detector);
+    pm_detector_destroy(second.detector);
+    free(first.ids);
+}
+
 void bench_detection(bench *run)
 {
     suite s = {.run = run};
@@ -261,6 +303,7 @@ void bench_detection(bench *run)
     time_command(&s);
     time_growth(&s);
     time_scoring(&s, SHORT_TEXT, 0);
+    time_version2(&s);
     time_scoring(&s, SHORT_TEXT, PM_DETECT_SPANS);
     time_scoring(&s, LONG_TEXT, PM_DETECT_SPANS);
     time_tokenizers(&s);

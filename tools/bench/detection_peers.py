@@ -61,6 +61,8 @@ def prepare(folder: Path, shrink: int) -> None:
 
     Tokenizer.from_pretrained("openai-community/gpt2").save(str(folder / "gpt2.json"), pretty=False)
     (folder / "philomark.yaml").write_text("key: 42\ntokenizer: gpt2.json\n")
+    (folder / "version2.yaml").write_text("prf: blake2s-philox-v2\nsecret_file: version2.secret\n")
+    (folder / "version2.secret").write_text("42" * 32)
 
     texts = {language: read_language(language) for language in SOURCES}
     for language, text in texts.items():
