@@ -96,6 +96,8 @@ PM_API pm_status pm_config_describe(const pm_config *config, char **json, pm_err
 /**
  * Writes the active profile as vLLM's `--watermark-config` JSON. Alone in this library, the
  * result HOLDS THE KEY. Release it with pm_string_destroy.
+ *
+ * @return PM_ERR_CONFIG if that profile's `prf` is not `philox`, since vLLM has no other.
  */
 PM_API pm_status pm_config_export_vllm(const pm_config *config, char **json, pm_error *error);
 

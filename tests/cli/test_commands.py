@@ -9,24 +9,40 @@ import pytest
 
 MAN_PAGE = Path(__file__).resolve().parents[2] / "docs" / "philomark.1"
 KEY = 0xC0FFEE1234ABCD99
+INITS = [
+    pytest.param([], "philox", id="default"),
+    pytest.param(["--prf", "philox"], "philox", id="version 1"),
+    pytest.param(["--prf", "blake2s-philox-v2"], "blake2s-philox-v2", id="version 2"),
+]
 
 
-def test_init_makes_a_working_config_and_a_private_secret(philomark, tmp_path, marked_ids):
-    run = philomark("init", "new/project")
+@pytest.mark.parametrize(("options", "prf"), INITS)
+def test_init_makes_a_working_config_and_a_private_secret(
+    philomark, tmp_path, marked_ids, options, prf
+):
+    run = philomark("init", "new/project", *options)
     secret = tmp_path / "new/project/philomark.secret"
     assert secret.stat().st_mode & 0o777 == 0o600
     assert secret.read_text().strip() not in run.stdout + run.stderr
     record = json.dumps({"token_ids": marked_ids})
     run = philomark("detect", "-c", "new/project/philomark.yaml", stdin=record)
     assert run.results[0]["num_scored_tokens"] == 20 and "warning" not in run.stderr
+    assert f" prf: {prf}\n" in philomark("info", "-c", "new/project/philomark.yaml").stdout
 
 
-def test_the_ring_in_the_first_config_works_once_uncommented(philomark, tmp_path):
-    philomark("init")
+def test_init_writes_nothing_for_an_unknown_prf(philomark, tmp_path):
+    assert "blake2s-philox-v2" in philomark("init", "new", "--prf", "v2", status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("options", "prf"), INITS)
+def test_the_ring_in_the_first_config_works_once_uncommented(philomark, tmp_path, options, prf):
+    philomark("init", *options)
     philomark("keygen", "second.secret")
     config = tmp_path / "philomark.yaml"
     config.write_text(re.sub(r"(?m)^# (?=profiles|  - |active)", "", config.read_text()))
-    assert "active: second" in philomark("info").stdout
+    settings = philomark("info").stdout
+    assert "active: second" in settings and settings.count(f" prf: {prf}\n") == 2
     assert (tmp_path / "second.secret").read_text() != (tmp_path / "philomark.secret").read_text()
 
 
@@ -80,6 +96,7 @@ def test_export_vllm_gives_an_equal_config(philomark, tmp_path):
         ["detect", KEY],
         ["calibrate", "-o", "out", hex(KEY)],
         ["info", KEY],
+        ["init", "--prf", KEY],
         [KEY],
     ],
     ids=str,

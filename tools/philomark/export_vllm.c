@@ -9,11 +9,12 @@ int pm_command_export_vllm(int argc, char **argv)
 {
     const char *path = NULL;
     const pm_option options[] = {PM_OPTION_CONFIG(&path), {0}};
-    const pm_usage usage = {.synopsis = "export-vllm [-c CONFIG]",
-                            .description =
-                                "Prints the active profile as vLLM's --watermark-config JSON.\n"
-                                "The output holds the key: treat it as you would the secret.",
-                            .options = options};
+    const pm_usage usage = {
+        .synopsis = "export-vllm [-c CONFIG]",
+        .description = "Prints the active profile as vLLM's --watermark-config JSON.\n"
+                       "The output holds the key: treat it as you would the secret.\n"
+                       "A profile whose prf is not philox is refused, since vLLM has no other.",
+        .options = options};
     pm_cli_parse(&usage, argc, argv);
 
     pm_config *config;

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char first_config[] =
+static const char config_start[] =
     "# Marking and detection both read this file. Paths are relative to it.\n"
     "\n"
     "# Whoever has the secret can detect the mark, and forge it. Keep it out of version\n"
@@ -20,8 +20,23 @@ static const char first_config[] =
     "# holds it, or its GGUF file. Token ids need none.\n"
     "# tokenizer: tokenizer.json\n"
     "\n"
-    "# The mark. Text is detected only under the settings that it was marked with.\n"
-    "algorithm: gumbel  # or dual_key_gumbel, which varies answers all along their length\n"
+    "# The mark. Text is detected only under the settings that it was marked with.\n";
+
+/* For each value of --prf, the lines that come next. The first is the default. */
+static const struct {
+    const char *name, *lines;
+} keyed_functions[] = {
+    {"philox",
+     "prf: philox        # the keyed function that vLLM has too; or blake2s-philox-v2\n"
+     "algorithm: gumbel  # or dual_key_gumbel, which varies answers all along their length\n"},
+    {"blake2s-philox-v2",
+     "prf: blake2s-philox-v2  # a 256-bit key; vLLM's own watermark has only philox\n"
+     "algorithm: gumbel  # this keyed function has no dual key\n"},
+};
+
+#define PRF_NAMES "philox (the default) or blake2s-philox-v2"
+
+static const char config_end[] =
     "context_width: 4   # tokens that seed each draw, 1 to 64; fewer survive edits better\n"
     "deduplicate_contexts: single_turn  # a repeated context is drawn unmarked; or none, all\n"
     "\n"
@@ -49,6 +64,15 @@ static const char first_config[] =
     "#   - {name: second, secret_file: second.secret}\n"
     "# active: second\n";
 
+/* NULL for an unknown name. */
+static const char *lines_for(const char *prf)
+{
+    for (size_t i = 0; i < PM_COUNT(keyed_functions); i++)
+        if (strcmp(prf, keyed_functions[i].name) == 0)
+            return keyed_functions[i].lines;
+    return NULL;
+}
+
 /* As `mkdir -p` does for the folders that lead to the file at `path`. */
 static pm_status make_folders(char *path, pm_error *error)
 {
@@ -63,7 +87,8 @@ static pm_status make_folders(char *path, pm_error *error)
 }
 
 /* Writes both files, or leaves neither. */
-static pm_status write_project(const char *config, const char *secret, pm_error *error)
+static pm_status write_project(const char *config, pm_slice text, const char *secret,
+                               pm_error *error)
 {
     const int descriptor = open(config, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (descriptor < 0 && errno == EEXIST)
@@ -71,7 +96,7 @@ static pm_status write_project(const char *config, const char *secret, pm_error 
     if (descriptor < 0)
         return PM_FAIL(error, PM_ERR_IO, "cannot create %s: %s", config, strerror(errno));
 
-    pm_status status = pm_cli_write(descriptor, pm_slice_of(first_config), config, error);
+    pm_status status = pm_cli_write(descriptor, text, config, error);
     if (close(descriptor) != 0 && status == PM_OK)
         status = PM_FAIL(error, PM_ERR_IO, "cannot write to %s: %s", config, strerror(errno));
     if (status == PM_OK)
@@ -83,29 +108,42 @@ static pm_status write_project(const char *config, const char *secret, pm_error 
 
 int pm_command_init(int argc, char **argv)
 {
+    const char *prf = keyed_functions[0].name;
+    const pm_option options[] = {{"prf", 0, "NAME", "the keyed function: " PRF_NAMES, .text = &prf},
+                                 {0}};
     const pm_usage usage = {
-        .synopsis = "init [DIR]",
+        .synopsis = "init [--prf NAME] [DIR]",
         .description =
             "Writes a commented philomark.yaml and a fresh philomark.secret (mode 0600)\n"
-            "into DIR, or the current folder. Never overwrites.",
+            "into DIR, or the current folder. Never overwrites.\n"
+            "\n"
+            "philox is the keyed function of vLLM's own watermark. blake2s-philox-v2 has a\n"
+            "256-bit key and marks faster, but only philomark knows it.",
+        .options = options,
         .max_operands = 1};
     const pm_operands operands = pm_cli_parse(&usage, argc, argv);
+    const char *prf_lines = lines_for(prf);
+    if (!prf_lines)
+        return pm_cli_fail("--prf takes " PRF_NAMES);
     const char *folder = operands.count > 0 ? operands.items[0] : "";
     const char *slash = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
 
-    pm_buffer config = {0}, secret = {0};
+    pm_buffer config = {0}, text = {0}, secret = {0};
     pm_buffer_printf(&config, "%s%sphilomark.yaml", folder, slash);
+    pm_buffer_printf(&text, "%s%s%s", config_start, prf_lines, config_end);
     pm_buffer_printf(&secret, "%s%sphilomark.secret", folder, slash);
     pm_error error;
-    pm_status status =
-        config.failed || secret.failed ? pm_fail_memory(&error) : make_folders(config.data, &error);
+    pm_status status = config.failed || text.failed || secret.failed
+                           ? pm_fail_memory(&error)
+                           : make_folders(config.data, &error);
     if (status == PM_OK)
-        status = write_project(config.data, secret.data, &error);
+        status = write_project(config.data, pm_buffer_slice(&text), secret.data, &error);
     if (status == PM_OK) {
         pm_cli_note("wrote %s and %s", config.data, secret.data);
         pm_cli_note("keep the secret private and backed up; to score text, set `tokenizer`");
     }
     pm_buffer_free(&config);
+    pm_buffer_free(&text);
     pm_buffer_free(&secret);
     return status == PM_OK ? PM_EXIT_OK : pm_cli_fail("%s", error.message);
 }
