@@ -11,6 +11,8 @@ from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
 
 StrPath = str | os.PathLike[str]
 
+VERSION_1 = "philox"  # The default `prf`.
+
 HOW_TO_MARK = "call philomark.transformers.mark(model, config), and then model.generate as usual"
 
 # What transformers first asks of a watermarking_config, a generation_config or a logits processor.

@@ -30,6 +30,20 @@ def config():
     return philomark.Config(key=42, opening_nats=0)
 
 
+@pytest.fixture(scope="session")
+def version_2(tmp_path_factory):
+    """The settings that choose version 2, with a secret."""
+    secret = tmp_path_factory.mktemp("version-2") / "philomark.secret"
+    secret.write_text("5e" * 32)
+    return {"prf": "blake2s-philox-v2", "secret_file": str(secret)}
+
+
+@pytest.fixture(params=["version-1", "version-2"])
+def each_version(request, version_2):
+    """The settings that choose a keyed function and its key."""
+    return version_2 if request.param == "version-2" else {"key": 42}
+
+
 @pytest.fixture
 def golden():
     """The first 20 tokens that key 42 draws from 16 equal logits."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from philomark import Config, Sampler, stateless
 
-RING = Config(profiles=[{"name": "a", "key": 1}, {"name": "b", "key": 2, "context_width": 2}])
 SETTINGS = {
     "temperature": np.float32([1, 0.7, 1.2]),
     "top_k": np.int32([-1, 5, 0]),
@@ -13,11 +12,15 @@ SETTINGS = {
 }
 
 
-def serve(place, backend="auto", around_calls=lambda calls: calls()):
-    """The tokens that both drew. `place` turns a NumPy array into one of the engine's."""
+def serve(place, keyed, backend="auto", around_calls=lambda calls: calls()):
+    """The tokens that both drew. `place` turns a NumPy array into one of the engine's.
+
+    They mark with the second profile of a ring, which has the settings in `keyed`.
+    """
+    ring = Config(profiles=[{"name": "a", "key": 1}, {"name": "b", "context_width": 2, **keyed}])
     requests, prompt, steps = 3, 2, 40
     logits = np.random.default_rng(0).normal(size=(steps, requests, 7)).astype(np.float32)
-    sampler = Sampler(RING, 7, profile="b", default_opening_nats=5)
+    sampler = Sampler(ring, 7, profile="b", default_opening_nats=5)
     for slot in range(requests):
         own = {name: values[slot].item() for name, values in SETTINGS.items()}
         sampler.start(slot, [0] * prompt, seed=slot, **own)
@@ -34,8 +37,8 @@ def serve(place, backend="auto", around_calls=lambda calls: calls()):
 
     def calls():
         for step in range(steps):
-            skip = stateless.mask(RING, history, **where)
-            drawn = stateless.draw(RING, placed[step], history, skip=skip, **given, **where)
+            skip = stateless.mask(ring, history, **where)
+            drawn = stateless.draw(ring, placed[step], history, skip=skip, **given, **where)
             assert type(skip) is type(drawn) is type(tokens)
             tokens[:, prompt + step] = drawn
             history.total_lengths[:] += 1

@@ -47,7 +47,7 @@ def test_steps_stay_on_the_device_and_never_wait(config, dtype):
 
 
 @needs_gpu
-def test_stateless_calls_never_wait():
+def test_stateless_calls_never_wait(each_version):
     def without_waiting(calls):
         torch.cuda.set_sync_debug_mode("error")
         try:
@@ -55,7 +55,9 @@ def test_stateless_calls_never_wait():
         finally:
             torch.cuda.set_sync_debug_mode("default")
 
-    drawn, expected = serve(lambda array: torch.tensor(array).cuda(), "auto", without_waiting)
+    drawn, expected = serve(
+        lambda array: torch.tensor(array).cuda(), each_version, "auto", without_waiting
+    )
     assert drawn == expected
 
 

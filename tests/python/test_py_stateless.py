@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from engine import RING, serve
+from engine import serve
 
 import philomark
 from philomark import Config, RowStatus, Sampler, stateless
@@ -15,8 +15,8 @@ def fresh(requests, length=8):
 
 
 @pytest.mark.parametrize("backend", [name for name in philomark.backends() if name != "cuda"])
-def test_an_engine_gets_the_samplers_tokens(backend):
-    drawn, expected = serve(lambda array: array, backend)
+def test_an_engine_gets_the_samplers_tokens(each_version, backend):
+    drawn, expected = serve(lambda array: array, each_version, backend)
     assert drawn == expected
 
 
@@ -83,14 +83,14 @@ def test_results_are_written_in_place(config, golden):
     assert (out.tolist(), skip.tolist()) == ([golden[0], 0], [False, False])
 
 
-def test_a_failed_row_raises_unless_statuses_are_taken():
+def test_a_failed_row_raises_unless_statuses_are_taken(config):
     logits = np.float32([[-np.inf, 0], [np.nan, np.nan]])
     expected = [RowStatus.OK, RowStatus.NOTHING_TO_DRAW]
     with pytest.raises(philomark.RowError, match="row 1") as caught:
-        stateless.draw(RING, logits, fresh(2))
+        stateless.draw(config, logits, fresh(2))
     assert (caught.value.statuses, caught.value.result.tolist()) == (expected, [1, 0])
     statuses = np.full(2, -1, np.int32)
-    assert stateless.draw(RING, logits, fresh(2), statuses=statuses).tolist() == [1, 0]
+    assert stateless.draw(config, logits, fresh(2), statuses=statuses).tolist() == [1, 0]
     assert statuses.tolist() == expected
 
 

@@ -89,8 +89,8 @@ def test_ids_and_weights_for_detection(config, golden):
         detector.detect(torch.ones(1, 2, dtype=torch.long))
 
 
-def test_the_stateless_calls_take_tensors():
-    drawn, expected = serve(torch.tensor)
+def test_the_stateless_calls_take_tensors(each_version):
+    drawn, expected = serve(torch.tensor, each_version)
     assert drawn == expected
 
 

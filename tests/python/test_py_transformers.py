@@ -64,7 +64,8 @@ def by_hand(model, config, length=30, **settings):
         {"top_k": 0, "repetition_penalty": 1.5},
     ],
 )
-def test_each_filter_is_applied_once(model, config, settings):
+def test_each_filter_is_applied_once(model, each_version, settings):
+    config = Config(**each_version, deduplicate_contexts="none", opening_nats=0)
     expected = by_hand(model, config, **settings)
     assert generate(model, config, input_ids=PROMPT, **FIXED, **settings).tolist() == expected
     given = GenerationConfig(do_sample=True, **FIXED, **settings)
@@ -92,8 +93,8 @@ def test_where_settings_come_from(model, config):
 
 
 @pytest.mark.parametrize("repeats", ["single_turn", "all"])
-def test_left_padding_changes_no_row(model, repeats):
-    config = Config(key=42, deduplicate_contexts=repeats)
+def test_left_padding_changes_no_row(model, each_version, repeats):
+    config = Config(**each_version, deduplicate_contexts=repeats)
     ids = torch.tensor([[PAD, PAD, 5, 6, 7, 8], [9, 10, 11, 12, 13, 14]])
     torch.manual_seed(1)
     batch = generate(model, config, input_ids=ids, attention_mask=(ids != PAD).long(), **FIXED)
@@ -125,9 +126,11 @@ def test_a_forgotten_config_is_explained(model):
         generate(model, PROMPT)
 
 
-def test_several_answers_warn_or_differ(model, config):
-    with pytest.warns(UserWarning, match="dual_key_gumbel"):
-        generate(model, config, PROMPT, num_return_sequences=2, max_new_tokens=2)
+def test_several_answers_warn_or_differ(model, config, version_2):
+    without_dual_key = Config(**version_2, opening_nats=0)
+    for given, advice in (config, "dual_key_gumbel$"), (without_dual_key, "`opening_nats: 5`$"):
+        with pytest.warns(UserWarning, match=advice):
+            generate(model, given, PROMPT, num_return_sequences=2, max_new_tokens=2)
     dual = Config(key=42, algorithm="dual_key_gumbel", alpha=0.5)
     mask = torch.ones_like(PROMPT)
     answers = generate(model, dual, PROMPT, attention_mask=mask, num_return_sequences=4, **FIXED)
@@ -334,13 +337,13 @@ def test_a_strong_mark_draws_no_warning_and_hides_no_weak_one(model, algorithm):
     assert len(weak_warnings(model, config, temperature=0.01)) == 1
 
 
-def test_short_answers_add_up_to_a_warning_at_300_tokens(model):
-    config = Config(key=42, opening_nats=5)
+def test_short_answers_add_up_to_a_warning_at_300_tokens(model, each_version):
+    config = Config(**each_version, opening_nats=5)
     counts = [len(weak_warnings(model, config, 1, 75, temperature=0.01)) for _ in range(5)]
     assert counts == [0, 0, 0, 1, 0]
 
 
-def test_short_answers_with_a_strong_mark_after_their_opening_draw_no_warning(model):
+def test_short_answers_with_a_strong_mark_after_their_opening_draw_no_warning(model, each_version):
     def coin_tosses_after_a_slow_start(input_ids, scores):
         step = input_ids.shape[1] - 4
         if step < 20:
@@ -348,7 +351,7 @@ def test_short_answers_with_a_strong_mark_after_their_opening_draw_no_warning(mo
         pair = 2 + (input_ids[:, -4:] * torch.tensor([1, 3, 7, 31])).sum(1, True) % (VOCAB - 3)
         return torch.full_like(scores, -torch.inf).scatter(1, pair + torch.arange(2), 0.0)
 
-    config = Config(key=42, opening_nats=5, p_value_threshold=1e-4)
+    config = Config(**each_version, opening_nats=5, p_value_threshold=1e-4)
     settings = {"logits_processor": [coin_tosses_after_a_slow_start]}
     assert weak_warnings(model, config, rows=40, length=34, **settings) == []
 

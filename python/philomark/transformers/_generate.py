@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, StoppingCriteriaList
 
-from .._config import HOW_TO_MARK, Config, require_config
+from .._config import HOW_TO_MARK, VERSION_1, Config, require_config
 from ._processor import Hook, Plan
 from ._scores import ScoreKeeper
 from ._strength import Filters, Watch
@@ -214,9 +214,10 @@ def run_marked(
     has_opening = profile.get("opening_nats", default_opening_nats) > 0
     is_varied = has_opening or profile["algorithm"] != "gumbel"
     if (settings["num_return_sequences"] or 1) > 1 and not is_varied:
+        or_dual_key = ", or use dual_key_gumbel" if profile["prf"] == VERSION_1 else ""
         warnings.warn(
             "with no opening, the sequences for one prompt are identical until a context repeats; "
-            "for variety set `opening_nats: 5`, or use dual_key_gumbel",
+            f"for variety set `opening_nats: 5`{or_dual_key}",
             stacklevel=3,
         )
 
