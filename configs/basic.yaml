@@ -5,7 +5,8 @@ secret_file: philomark.secret
 key_label: default            # another label gives another key from the same secret
 
 # Marking and detection must agree on these.
-algorithm: gumbel             # or dual_key_gumbel
+prf: philox                   # as in vLLM; or blake2s-philox-v2: see docs/versions.md
+algorithm: gumbel             # or, with philox, dual_key_gumbel
 context_width: 4              # 1 to 64; a wider context suffers more from edits
 
 # Marking. An answer starts unmarked, until its choices add up to this many nats.

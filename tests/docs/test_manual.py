@@ -101,7 +101,7 @@ def test_yaml(config):
     for number, name in enumerate(re.findall(r"[\w-]+\.secret", config)):
         Path(name).write_text(f"{number:064x}")
     Path("philomark.yaml").write_text(config if KEY_SOURCE.search(config) else config + "key: 42\n")
-    run("philomark", "export-vllm")
+    run("philomark", "info", "-c", "philomark.yaml")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
