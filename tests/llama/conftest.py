@@ -43,12 +43,20 @@ def config_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def version_2_file(config_file):
+    """The same secret, under the other keyed function."""
+    path = config_file.with_name("version-2.yaml")
+    path.write_text(config_file.read_text() + "prf: blake2s-philox-v2\n")
+    return path
+
+
+@pytest.fixture(scope="session")
 def log10_p(command, config_file):
     """Scores a text or a list of ids with `philomark detect`."""
 
-    def score(answer, *options):
+    def score(answer, *options, config=config_file):
         record = {"text" if isinstance(answer, str) else "token_ids": answer}
-        words = [command, "detect", "-c", config_file, "--format", "jsonl", *options]
+        words = [command, "detect", "-c", config, "--format", "jsonl", *options]
         output = subprocess.check_output(words, input=json.dumps(record), text=True)
         return json.loads(output)["log10_p"]
 

@@ -48,8 +48,10 @@ def complete(llama, **settings):
     ],
     ids=json.dumps,
 )
-def test_every_way_to_sample_is_marked(llama, log10_p, settings):
+def test_every_way_to_sample_is_marked(llama, version_2_file, log10_p, settings):
     assert log10_p(complete(llama, **settings)) < MARKED
+    answer = complete(mark(llama, philomark.Config.load(version_2_file)), **settings)
+    assert log10_p(answer, config=version_2_file) < MARKED < UNMARKED < log10_p(answer)
 
 
 def test_mirostat_keeps_its_settings(llama):

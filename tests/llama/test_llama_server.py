@@ -21,8 +21,8 @@ MARKED = -12  # An unmarked answer's log10 p is never this low.
 
 @pytest.fixture(scope="module")
 def start(command, config_file, llama_server):
-    def started(*arguments, **options):
-        marking = [command, "exec", "-c", config_file, "--"]
+    def started(*arguments, config=config_file, **options):
+        marking = [command, "exec", "-c", config, "--"]
         return serve(*marking, llama_server, *LIGHT, *arguments, **options)
 
     return started
@@ -86,9 +86,14 @@ def test_every_way_to_sample_is_marked(server, log10_p, settings):
     assert "philomark: warning" not in server.log
 
 
-def test_the_tokens_are_those_of_a_sampler(server, config_file):
-    answer = complete(server, **NO_FILTERS, seed=7, n_probs=258, post_sampling_probs=True)
-    config = philomark.Config.load(config_file, opening_nats=5)
+@pytest.mark.parametrize("fixture", ["config_file", "version_2_file"])
+@pytest.mark.parametrize("settings", [{}, NO_FILTERS], ids=json.dumps)
+def test_the_tokens_are_those_of_a_sampler(start, tiny_model, log10_p, request, fixture, settings):
+    path = request.getfixturevalue(fixture)
+    with start("-m", tiny_model, config=path) as server:
+        answer = complete(server, **settings, seed=7, n_probs=258, post_sampling_probs=True)
+    assert log10_p(answer["tokens"], config=path) < MARKED
+    config = philomark.Config.load(path, opening_nats=5)
     sampler = philomark.Sampler(config, 258, max_batch=1)
     sampler.start(0, seed=7)
     for step in answer["completion_probabilities"]:

@@ -114,10 +114,10 @@ def test_surprise_weights_put_the_message_in_the_chat_template(model, tokenizer,
 
 @pytest.mark.usefixtures("model")
 @pytest.mark.filterwarnings("error::philomark.transformers.WeakMarkWarning")
-def test_the_command_finds_the_examples_answers(root, command, tmp_path, monkeypatch):
+def test_the_command_finds_the_examples_answers(root, command, each_version, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = "{key: 42, opening_nats: 5, tokenizer: tokenizer.json, p_value_threshold: 1.0e-4}"
-    (tmp_path / "philomark.yaml").write_text(settings)
+    settings = {"opening_nats": 5, "tokenizer": "tokenizer.json", "p_value_threshold": 1e-4}
+    (tmp_path / "philomark.yaml").write_text(json.dumps(each_version | settings))
     monkeypatch.setattr(sys, "argv", ["generate.py", "--model", MODEL, "--out=.", "--tokens=80"])
     torch.manual_seed(0)
     runpy.run_path(str(root / "examples/generate.py"), run_name="__main__")

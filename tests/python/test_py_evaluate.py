@@ -106,6 +106,15 @@ def test_a_config_gives_its_settings_but_not_its_key(evaluate, tmp_path):
     assert [row[0] for row in rows_of(reports[0], "Variety")][-1] == "philomark, opening 5"
 
 
+def test_version_2_is_tried_under_throwaway_secrets(evaluate, version_2, tmp_path):
+    (tmp_path / "own.yaml").write_text(json.dumps(version_2 | {"opening_nats": 5}))
+    report = evaluate("-c", "own.yaml", "--peers", "--temperatures=1", "--length=30").out
+    assert "`prf: blake2s-philox-v2`" in report and "width 8" in report and "dual" not in report
+    assert rows_of(report, "Found")[0][4].startswith("100%")
+    spreads = [int(row[4][:-1]) - int(row[3][:-1]) for row in rows_of(report, "How far")]
+    assert spreads[-1] == 100  # So the keys differ.
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [

@@ -34,7 +34,8 @@ OPTIONS = {
     "gpu_memory_utilization": 0.05,
 }
 
-# The active profile leaves its opening unset. The last one has an opening of many steps.
+# The active profile leaves its opening unset. "patient" has an opening of many steps.
+Path("philomark.secret").write_text("5e" * 32)
 Path("philomark.yaml").write_text("""
 active: house
 profiles:
@@ -42,6 +43,7 @@ profiles:
      opening_nats: 0}
   - {name: house, key: 42, context_width: 1}
   - {name: patient, key: 9, opening_nats: 12}
+  - {name: version-2, prf: blake2s-philox-v2, secret_file: philomark.secret, context_width: 1}
 """)
 torch.manual_seed(0)
 model = LlamaForCausalLM(

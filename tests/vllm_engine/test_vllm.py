@@ -9,6 +9,7 @@ DRAFTS = {"method": "draft_model", "model": "tiny", "num_speculative_tokens": 3}
 
 SHORT, LONG = [5, 6, 7], list(range(3, 40))  # A step takes 24 tokens, and a request 48.
 TENANT, PATIENT = {"philomark_profile": "tenant"}, {"philomark_profile": "patient"}
+VERSION_2 = {"philomark_profile": "version-2"}
 PENALTIES = {"repetition_penalty": 1.3, "frequency_penalty": 0.4, "presence_penalty": 0.2}
 
 # More requests than slots.
@@ -21,6 +22,7 @@ MIXED = [
     ([9], {"seed": -6, "max_tokens": 12, "temperature": 1.4, "min_p": 0.1, "top_k": -1}),
     (SHORT, {"seed": 7, "max_tokens": 12, "logit_bias": {11: 4.0}, **PENALTIES}),
     (SHORT, {"seed": 8, "max_tokens": 12, "extra_args": {"ban": list(range(5, 64)), **TENANT}}),
+    (SHORT, {"seed": 9, "max_tokens": 16, "top_p": 0.9, "extra_args": VERSION_2}),
 ]
 
 # One seed and one length of prompt, so that only their tokens tell these apart.
@@ -63,6 +65,7 @@ class TestRoutes:
         # The run must have met what it is meant to test.
         for kind in ("marked", "repeated", "unmarked"):
             assert sum(getattr(answer.counts, kind) for answer in wanted) >= 5
+        assert wanted[-1].counts.marked and wanted[-1].counts.repeated  # Under version 2.
         requests, slots, kept, rejected = zip(*run.rows, strict=True)
         assert len(set(slots)) < len(set(requests))
         assert 0 in kept  # A chunk of a prompt, whose sample was thrown away.

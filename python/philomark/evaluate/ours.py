@@ -1,12 +1,13 @@
 """philomark, behind the interface that the peers have."""
 
+import tempfile
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from .._config import Config
+from .._config import VERSION_1, Config
 from .._detector import Detector
 from .._sampler import Sampler
 from .generation import Draw, Job
@@ -25,10 +26,19 @@ class Philomark:
     def varied(self, name: str, *, marks: bool = True, **changes: Any) -> "Philomark":
         return Philomark(name, self.settings | changes, self._vocab_size, marks=marks)
 
+    @property
+    def is_version_1(self) -> bool:
+        """Only that takes a raw key, or has the dual key."""
+        return bool(self.settings.get("prf", VERSION_1) == VERSION_1)
+
     def _config(self, key: int) -> Config:
         # The user has had the warnings of these settings when their own config was read.
         with warnings.catch_warnings(action="ignore"):
-            return Config(key=key, **self.settings)
+            if self.is_version_1:
+                return Config(key=key, **self.settings)
+            with tempfile.NamedTemporaryFile("w") as secret:
+                print(f"{key:064x}", file=secret, flush=True)
+                return Config(secret_file=secret.name, **self.settings)
 
     def detector(self, key: int) -> Detector:
         if key not in self._detectors:

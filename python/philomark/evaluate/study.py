@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._config import Config
+from .._config import VERSION_1, Config
 from ..transformers._generate import sampling_for
 from .figures import Detected
 from .generation import Generator, Job, Method, Sample, Watermark
@@ -67,6 +67,8 @@ class Study:
         self.thresholds = sorted({self.threshold, STRICT_THRESHOLD}, reverse=True)
 
         settings: dict[str, Any] = {name: config.profile[name] for name in _OF_THE_MARK}
+        if config.profile["prf"] != VERSION_1:  # Answers cached under version 1 name no `prf`.
+            settings["prf"] = config.profile["prf"]
         settings["opening_nats"] = config.profile.get("opening_nats", 0)
         settings["p_value_threshold"] = self.threshold
         settings["sampling"] = self.sampling
@@ -89,6 +91,8 @@ class Study:
             "dual key": {"algorithm": "dual_key_gumbel"},
             **{f"width {width}": {"context_width": width} for width in (2, 4, 8)},
         }
+        if not self.ours.is_version_1:
+            del changes["dual key"]
         return [
             self.ours.varied(f"philomark, {name}", **change)
             for name, change in changes.items()
