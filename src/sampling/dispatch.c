@@ -5,8 +5,7 @@
 #include "sampling/scalar.h"
 #include "sampling/tiled_draw.h"
 
-/* NULL unless `backend` is an instruction set that can run here. */
-static const pm_passes *passes_of(pm_backend backend)
+const pm_passes *pm_passes_of(pm_backend backend)
 {
     switch (backend) {
 #if defined(__x86_64__)
@@ -23,14 +22,14 @@ pm_backend pm_backend_auto(void)
 {
     static const pm_backend fastest_first[] = {PM_BACKEND_AVX512, PM_BACKEND_AVX2, PM_BACKEND_NEON};
     for (size_t i = 0; i < PM_COUNT(fastest_first); i++)
-        if (passes_of(fastest_first[i]))
+        if (pm_passes_of(fastest_first[i]))
             return fastest_first[i];
     return PM_BACKEND_SCALAR;
 }
 
 bool pm_cpu_runs(pm_backend backend)
 {
-    return backend == PM_BACKEND_SCALAR || passes_of(backend);
+    return backend == PM_BACKEND_SCALAR || pm_passes_of(backend);
 }
 
 size_t pm_draw_row_workspace(int32_t vocab_size)
@@ -52,7 +51,7 @@ __attribute__((noinline)) static pm_row_status draw_row(pm_backend backend, cons
 {
     if (pm_has_penalties(&plan->sampling, plan->logit_type) && !transcript_fits_vocabulary(plan))
         return PM_ROW_BAD_TOKEN;
-    const pm_passes *passes = passes_of(backend);
+    const pm_passes *passes = pm_passes_of(backend);
     return passes ? pm_tiled_draw(passes, plan, workspace, drawn)
                   : pm_scalar_draw(plan, workspace, drawn);
 }
@@ -71,7 +70,7 @@ pm_row_status pm_draw_row(pm_backend backend, const pm_plan *plan, void *workspa
 bool pm_draw_list(pm_backend backend, const pm_plan *plan, pm_choice *choices, size_t count,
                   size_t *chosen, pm_drawn *drawn)
 {
-    const pm_passes *passes = passes_of(backend);
+    const pm_passes *passes = pm_passes_of(backend);
     const uint64_t host_mode = pm_float_mode();
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(PM_DEFAULT_FLOAT_MODE);

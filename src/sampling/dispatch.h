@@ -2,8 +2,10 @@
 #ifndef PM_SAMPLING_DISPATCH_H
 #define PM_SAMPLING_DISPATCH_H
 
-#include "sampling/list.h"
-#include "sampling/plan.h"
+#include "sampling/tiles.h"
+
+/* NULL unless `backend` is an instruction set that can run here. */
+const pm_passes *pm_passes_of(pm_backend backend);
 
 /* Whether `backend` is the scalar one, or an instruction set that this processor has. */
 bool pm_cpu_runs(pm_backend backend);

@@ -186,17 +186,16 @@ VECTOR_INLINE double total_of(const floats sums[2])
     return total;
 }
 
-static pm_weights rough_weights(const pm_tiles *tiles, pm_rank floor, pm_rank cutoff)
+static pm_weights rough_head(const pm_tiles *tiles, pm_rank cutoff)
 {
     const pm_tiles row = *tiles;
     pm_weights total = {0, 0};
     for (int32_t first = 0; first < row.count; first += SPAN) {
-        const uint64_t to_read = tiles_reaching(&row, first, floor);
+        const uint64_t to_read = tiles_reaching(&row, first, cutoff);
         if (!to_read)
             continue;
-        const uint64_t to_split = tiles_reaching(&row, first, cutoff);
         floats kept[2] = {{0}}, dropped[2] = {{0}};
-        FOR_EACH_BIT (index, first, to_split) {
+        FOR_EACH_BIT (index, first, to_read) {
             const tile in = load_tile(&row, index);
             FOR_EACH_VECTOR (i) {
                 const ints is_kept = lanes_from(&in, (int32_t)index, i, cutoff);
@@ -205,13 +204,28 @@ static pm_weights rough_weights(const pm_tiles *tiles, pm_rank floor, pm_rank cu
                 dropped[i % 2] += (floats)(weight & ~is_kept);
             }
         }
-        FOR_EACH_BIT (index, first, to_read & ~to_split) {
-            const tile in = load_tile(&row, index);
-            FOR_EACH_VECTOR (i)
-                dropped[i % 2] += rough_weight(in.values[i], row.max_logit, row.scale);
-        }
         total.kept += total_of(kept);
         total.dropped += total_of(dropped);
+    }
+    return total;
+}
+
+static double rough_between(const pm_tiles *tiles, pm_rank floor, pm_rank ceiling)
+{
+    const pm_tiles row = *tiles;
+    double total = 0;
+    for (int32_t first = 0; first < row.count; first += SPAN) {
+        const uint64_t to_read =
+            tiles_reaching(&row, first, floor) & ~tiles_reaching(&row, first, ceiling);
+        if (!to_read)
+            continue;
+        floats sums[2] = {{0}};
+        FOR_EACH_BIT (index, first, to_read) {
+            const tile in = load_tile(&row, index);
+            FOR_EACH_VECTOR (i)
+                sums[i % 2] += rough_weight(in.values[i], row.max_logit, row.scale);
+        }
+        total += total_of(sums);
     }
     return total;
 }
@@ -233,7 +247,8 @@ static const pm_passes passes = {
     .weigh = weigh,
     .draw_listed = draw_listed,
     .mass = mass,
-    .rough_weights = rough_weights,
+    .rough_head = rough_head,
+    .rough_between = rough_between,
     .draw = draw,
     .list_pass = list_pass,
 };

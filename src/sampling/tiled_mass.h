@@ -11,20 +11,22 @@ typedef struct pm_mass_bounds {
 /* The rough weights of the maxima of the tiles that reach `cutoff`, and of the other tiles'. */
 pm_weights pm_weigh_maxima(const pm_tiled_row *row, pm_rank cutoff);
 
-/* The row's mass, parted at a cutoff. */
+/*
+ * The row's mass, parted at a cutoff. Only the tiles that reach `floor` have been read. Any other
+ * weighs at least what its largest logit does, and at most PM_TILE times that.
+ */
 typedef struct pm_mass_split {
     pm_mass_bounds kept, dropped;
     uint64_t unread; /* how much of `dropped.high` stands for tiles that were not read */
+    pm_rank floor;
+    pm_weights read; /* rough */
 } pm_mass_split;
 
-/*
- * Reads only the tiles that reach `floor`, which is at most `cutoff`. Any other tile weighs at
- * least what its largest logit does, and at most PM_TILE times that.
- */
-pm_mass_split pm_split_roughly(const pm_tiled_row *row, pm_rank floor, pm_rank cutoff);
+/* Reads the tiles that reach `cutoff`. */
+pm_mass_split pm_split_roughly(const pm_tiled_row *row, pm_rank cutoff);
 
-/* Lowers `floor` until the tiles below it cannot have more mass than `allowance` together. */
-pm_rank pm_lower_floor(const pm_tiled_row *row, pm_rank floor, uint64_t allowance);
+/* Reads more tiles, until the others cannot have more mass than `allowance` together. */
+void pm_narrow_split(const pm_tiled_row *row, pm_mass_split *split, uint64_t allowance);
 
 /*
  * Bounds on the mass of the whole row. About `head_tiles` tiles are weighed exactly, and tiles that

@@ -59,8 +59,7 @@ static verdict judge_by_target(const pm_nucleus *nucleus, pm_mass_bounds before)
 static verdict judge_roughly(pm_nucleus *nucleus, pm_rank token)
 {
     const float top_p = nucleus->top_p;
-    for (pm_rank floor = token + 1;;) {
-        const pm_mass_split split = pm_split_roughly(nucleus->row, floor, token + 1);
+    for (pm_mass_split split = pm_split_roughly(nucleus->row, token + 1);;) {
         const pm_mass_bounds before = split.kept, rest = split.dropped;
         learn_total(nucleus, before.low + rest.low, before.high + rest.high);
         if (before.high < pm_nucleus_mass(before.high + rest.low, top_p))
@@ -68,13 +67,13 @@ static verdict judge_roughly(pm_nucleus *nucleus, pm_rank token)
         if (before.low >= pm_nucleus_mass(before.low + rest.high, top_p))
             return OUTSIDE;
         const verdict known = judge_by_target(nucleus, before);
-        if (known != UNSURE || floor == PM_EVERY_TOKEN || split.unread <= rest.low / 16)
+        if (known != UNSURE || split.floor == PM_EVERY_TOKEN || split.unread <= rest.low / 16)
             return known;
 
         /* The token is outside, unless the unread tiles make up this margin. */
         const uint64_t target = pm_nucleus_mass(before.low + rest.high - split.unread, top_p);
         const uint64_t margin = before.low - PM_MIN(before.low, target);
-        floor = pm_lower_floor(nucleus->row, floor, PM_MIN(margin - margin / 8, split.unread / 2));
+        pm_narrow_split(nucleus->row, &split, PM_MIN(margin - margin / 8, split.unread / 2));
     }
 }
 
@@ -104,11 +103,17 @@ static bool looks_outside(const pm_nucleus *nucleus, pm_rank token)
     return 2 * maxima.dropped < (1.0 - nucleus->top_p) * (maxima.kept + maxima.dropped);
 }
 
-/* Looks for a head of the row that holds the whole nucleus. Gives the higher of it and `cutoff`. */
-static pm_rank find_floor(pm_nucleus *nucleus, pm_rank cutoff)
+#define SHORTEST_HEAD 64
+
+/*
+ * Looks for a head of the row, of up to `most_tiles` tiles, that holds the whole nucleus. Gives the
+ * higher of it and `cutoff`.
+ */
+static pm_rank find_floor(pm_nucleus *nucleus, pm_rank cutoff, int32_t most_tiles)
 {
     const pm_tiled_row *row = nucleus->row;
-    for (int32_t tiles = 64; nucleus->floor == PM_EVERY_TOKEN && tiles <= row->tiles.count / 2;
+    most_tiles = PM_MIN(most_tiles, row->tiles.count / 2);
+    for (int32_t tiles = SHORTEST_HEAD; nucleus->floor == PM_EVERY_TOKEN && tiles <= most_tiles;
          tiles *= 4) {
         const pm_rank head = pm_head_of_tiles(row, tiles);
         if (head <= cutoff)
@@ -133,10 +138,21 @@ pm_rank pm_nucleus_cutoff(pm_nucleus *nucleus, pm_rank cutoff)
 {
     const pm_tiled_row *row = nucleus->row;
     weigh_exactly(nucleus);
-    cutoff = find_floor(nucleus, cutoff);
+    cutoff = find_floor(nucleus, cutoff, INT32_MAX);
     const size_t found = list_with_masses(row, cutoff);
     const size_t kept = pm_select(row->candidates, found, nucleus->target.low);
     return kept < found ? row->candidates[kept - 1].rank : cutoff;
+}
+
+/*
+ * Under version 1 a floor saves the Philox words of the tokens below it. That repays a long search
+ * only if the noise reaches into nearly every tile.
+ */
+static bool needs_many_words(const pm_tiled_row *row)
+{
+    const float reach = PM_MAX(row->tiles.max_logit - PM_MAX_NOISE / row->tiles.scale, -FLT_MAX);
+    const int32_t nearly_all = row->tiles.count - row->tiles.count / 8;
+    return row->passes->count_at_least(&row->summary, reach, nearly_all) > nearly_all;
 }
 
 /*
@@ -147,8 +163,8 @@ pm_rank pm_nucleus_draw(pm_nucleus *nucleus, const pm_stream *stream, pm_rank cu
 {
     enum { MOST_MISSES = 16 };
     const pm_tiled_row *row = nucleus->row;
-    if (stream->version == PM_PRF_V1) /* where each token that is left out saves a Philox word */
-        cutoff = find_floor(nucleus, cutoff);
+    if (stream->version == PM_PRF_V1)
+        cutoff = find_floor(nucleus, cutoff, needs_many_words(row) ? INT32_MAX : SHORTEST_HEAD);
     for (int misses = 0; misses < MOST_MISSES; misses++) {
         const pm_rank winner = row->passes->draw(&row->tiles, stream, cutoff, row->top);
         if (holds(nucleus, winner))
@@ -189,7 +205,7 @@ int32_t pm_nucleus_eighths(pm_nucleus *nucleus, const pm_winner *winner, pm_rank
     if (eighths != PM_UNSETTLED)
         return eighths;
 
-    const size_t found = list_with_masses(row, find_floor(nucleus, cutoff));
+    const size_t found = list_with_masses(row, find_floor(nucleus, cutoff, INT32_MAX));
     eighths = pm_settle_eighths(winner, prefix_mass(row, found, nucleus->target.low),
                                 prefix_mass(row, found, nucleus->target.high));
     if (eighths != PM_UNSETTLED)

@@ -54,11 +54,10 @@ typedef struct pm_passes {
                            const pm_candidate *listed, size_t count, pm_rank top);
     /* The exact mass of the tokens from `cutoff` up. */
     uint64_t (*mass)(const pm_tiles *tiles, pm_rank cutoff);
-    /*
-     * The weights in the tiles that reach `floor`, which is at most `cutoff`. Each is at most 0.1%
-     * too small, and at most 6.3% too large.
-     */
-    pm_weights (*rough_weights)(const pm_tiles *tiles, pm_rank floor, pm_rank cutoff);
+    /* The rough weights in the tiles that reach `cutoff`. */
+    pm_weights (*rough_head)(const pm_tiles *tiles, pm_rank cutoff);
+    /* The rough weight of the tiles that reach `floor` but not `ceiling`. */
+    double (*rough_between)(const pm_tiles *tiles, pm_rank floor, pm_rank ceiling);
     /* The rank of the token that wins among those from `cutoff` up, of which `top` is the first. */
     pm_rank (*draw)(const pm_tiles *tiles, const pm_stream *stream, pm_rank cutoff, pm_rank top);
     pm_list_pass *list_pass;

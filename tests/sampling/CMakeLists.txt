@@ -1,5 +1,5 @@
-set(on_each_backend known_answers.c properties.c extremes.c lists.c stateless.c trial.c judge.c
-    ../support/backends.c)
+set(on_each_backend known_answers.c properties.c extremes.c lists.c masses.c stateless.c trial.c
+    judge.c ../support/backends.c)
 pm_add_test(sampling SOURCES ${on_each_backend} batches.c ceilings.c distribution.c rules.c)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
