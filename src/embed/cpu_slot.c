@@ -2,12 +2,6 @@
 
 #include "embed/draft.h"
 
-static void lay_out_grams(pm_grams *grams, pm_arena *arena, int32_t max_length)
-{
-    grams->capacity = 2 * (uint32_t)max_length;
-    grams->cells = pm_arena_take(arena, grams->capacity, sizeof *grams->cells);
-}
-
 void pm_cpu_slot_lay_out(pm_cpu_slot *self, pm_arena *arena, int32_t max_length)
 {
     pm_slot_arrays *arrays = &self->arrays;
@@ -15,9 +9,9 @@ void pm_cpu_slot_lay_out(pm_cpu_slot *self, pm_arena *arena, int32_t max_length)
     arrays->kinds = pm_arena_take(arena, (size_t)max_length, sizeof *arrays->kinds);
     arrays->opening = pm_arena_take(arena, PM_MAX_OPENING, sizeof *arrays->opening);
     self->displaced = pm_arena_take(arena, (size_t)max_length, sizeof *self->displaced);
-    lay_out_grams(&self->contexts, arena, max_length);
+    pm_grams_lay_out(&self->contexts, arena, max_length);
     for (int i = 0; i < PM_INDEXED_NGRAMS; i++)
-        lay_out_grams(&self->suffixes[i], arena, max_length);
+        pm_grams_lay_out(&self->suffixes[i], arena, max_length);
 }
 
 void pm_cpu_slot_init(pm_cpu_slot *self, const pm_mark *mark, uint64_t salt)
@@ -42,6 +36,7 @@ static void enter_contexts(pm_cpu_slot *self)
         return;
     const pm_transcript transcript = transcript_of(self);
     const int32_t origin = pm_step_repeat_range(self->mark, &transcript).origin;
+    pm_grams_reserve(&self->contexts, transcript.length);
     for (int32_t index = PM_MAX(self->contexts.end, origin); index < transcript.length; index++) {
         int32_t *cell = pm_grams_find_before(&self->contexts, &transcript, origin, index);
         self->displaced[index] = *cell;
@@ -52,6 +47,7 @@ static void enter_contexts(pm_cpu_slot *self)
 
 static void enter_suffixes(pm_grams *suffixes, const pm_transcript *transcript)
 {
+    pm_grams_reserve(suffixes, transcript->length);
     for (; suffixes->end < transcript->length; suffixes->end++) {
         if (pm_match_room(transcript, suffixes->end) < suffixes->width)
             continue;

@@ -1,5 +1,26 @@
 #include "embed/grams.h"
 
+#include <string.h>
+
+enum { FIRST_CAPACITY = 1024, GROWTH = 4 };
+
+void pm_grams_lay_out(pm_grams *grams, pm_arena *arena, int32_t max_length)
+{
+    grams->room = 2 * (uint32_t)max_length;
+    grams->capacity = PM_MIN(grams->room, (uint32_t)FIRST_CAPACITY);
+    grams->cells = pm_arena_take(arena, grams->room, sizeof *grams->cells);
+}
+
+void pm_grams_reserve(pm_grams *grams, int32_t length)
+{
+    const uint64_t needed = 2 * (uint64_t)length;
+    if (needed <= grams->capacity)
+        return;
+    memset(grams->cells, 0, grams->capacity * sizeof *grams->cells);
+    grams->capacity = (uint32_t)PM_MIN(GROWTH * needed, (uint64_t)grams->room);
+    grams->end = 0;
+}
+
 int32_t *pm_grams_find(const pm_grams *grams, const pm_transcript *transcript, int32_t origin,
                        const int32_t *gram)
 {

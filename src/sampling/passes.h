@@ -153,9 +153,13 @@ VECTOR_INLINE ints lanes_from(const tile *in, int32_t index, int i, pm_rank cuto
 /* A mass is summed in two parts of 32 bits, split at this bit, which last for a span. */
 #define MASS_SPLIT 20
 
+/* This far below the largest logit, a weight is under 1 / PM_UNIT_MASS and has no mass. */
+#define MASSLESS_NATS 27.5f
+
 static uint64_t mass(const pm_tiles *tiles, pm_rank cutoff)
 {
     const pm_tiles row = *tiles;
+    cutoff = PM_MAX(cutoff, pm_cutoff_within(&row, MASSLESS_NATS));
     uint64_t total = 0;
     for (int32_t first = 0; first < row.count; first += SPAN) {
         ints high = {0}, low = {0};

@@ -72,7 +72,6 @@ pm_mass_bounds pm_estimate_mass(const pm_tiled_row *row, int32_t head_tiles, dou
 
 uint64_t pm_mass_at_most(const pm_tiled_row *row)
 {
-    const float lowest = row->tiles.max_logit - 8.0f / row->tiles.scale;
-    const pm_mass_split split = pm_split_roughly(row, pm_cutoff_at(PM_MAX(lowest, -FLT_MAX)));
+    const pm_mass_split split = pm_split_roughly(row, pm_cutoff_within(&row->tiles, 8.0f));
     return split.kept.high + split.dropped.high;
 }

@@ -150,7 +150,7 @@ pm_rank pm_nucleus_cutoff(pm_nucleus *nucleus, pm_rank cutoff)
  */
 static bool needs_many_words(const pm_tiled_row *row)
 {
-    const float reach = PM_MAX(row->tiles.max_logit - PM_MAX_NOISE / row->tiles.scale, -FLT_MAX);
+    const float reach = pm_rank_value(pm_cutoff_within(&row->tiles, PM_MAX_NOISE));
     const int32_t nearly_all = row->tiles.count - row->tiles.count / 8;
     return row->passes->count_at_least(&row->summary, reach, nearly_all) > nearly_all;
 }

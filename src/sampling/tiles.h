@@ -36,6 +36,12 @@ typedef struct pm_tiles {
     float scale;
 } pm_tiles;
 
+/* The cutoff that keeps the tokens whose scaled logits are within `nats` of the largest. */
+static inline pm_rank pm_cutoff_within(const pm_tiles *tiles, float nats)
+{
+    return pm_cutoff_at(PM_MAX(tiles->max_logit - nats / tiles->scale, -FLT_MAX));
+}
+
 /* The passes over a row, which each instruction set provides. A cutoff is never below -FLT_MAX. */
 typedef struct pm_passes {
     /* Converts `count` whole tiles, of any type, to float32 logits. */
