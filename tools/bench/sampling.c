@@ -177,6 +177,16 @@ static int32_t rounds_for(const bench *run, int32_t batch)
     return run->quick && batch == 1 ? 1 : batch == 1 ? MAX_ROUNDS : 5;
 }
 
+/* Reports nothing if the peer did not run. */
+static void report_steps(bench *run, const race *course, const char *work, contender *ours,
+                         contender *peer, contender *floor)
+{
+    if (peer->calls > 0)
+        bench_report(run, &(bench_result){work, "microseconds a row", time_of(course, ours),
+                                          peer->llama ? "llama.cpp" : "scalar reference",
+                                          time_of(course, peer), time_of(course, floor)});
+}
+
 /* Both versions run in one race. The scalar reference joins if asked, or if there is no peer. */
 static void time_steps(bench *run, const logits_set *rows, const filter *settings, int32_t batch,
                        bool with_reference)
@@ -212,16 +222,12 @@ static void time_steps(bench *run, const logits_set *rows, const filter *setting
     run_race(&course, field, CONTENDERS);
 
     for (int v = 0; v < VERSIONS; v++) {
-        contender *ours = &field[OURS + v], *peers[] = {&field[LLAMA], &field[REFERENCE + v]};
-        if (!ours->sampler)
+        if (!field[OURS + v].sampler)
             continue;
-        require_detection(ours, batch, works[v]);
-        for (size_t i = 0; i < PM_COUNT(peers); i++)
-            if (peers[i]->calls > 0)
-                bench_report(run, &(bench_result){
-                                      works[v], "microseconds a row", time_of(&course, ours),
-                                      peers[i]->llama ? "llama.cpp" : "scalar reference",
-                                      time_of(&course, peers[i]), time_of(&course, &field[FLOOR])});
+        require_detection(&field[OURS + v], batch, works[v]);
+        report_steps(run, &course, works[v], &field[OURS + v], &field[LLAMA], &field[FLOOR]);
+        report_steps(run, &course, works[v], &field[OURS + v], &field[REFERENCE + v],
+                     &field[FLOOR]);
     }
     for (int i = 0; i < CONTENDERS; i++)
         pm_sampler_destroy(field[i].sampler);
