@@ -15,6 +15,12 @@
 
 #define PM_DEVICE static __device__ __forceinline__
 
+/* Keeps the compiler from holding in registers, all through a loop, what it could read again. */
+PM_DEVICE void read_afresh()
+{
+    asm volatile("" ::: "memory");
+}
+
 /* Before a loop that is seldom run, and not worth the registers that unrolling takes. */
 #ifdef __CUDA_ARCH__
 #define PM_ROLLED _Pragma("unroll 1")
@@ -35,6 +41,9 @@ PM_INLINE int32_t divide_up(int32_t count, int32_t size)
 
 /* About the multiprocessors of a large card. More blocks than this should be able to share one. */
 constexpr int32_t MANY_BLOCKS = 128;
+
+/* Enough small blocks to keep such a card busy. */
+constexpr int32_t PLENTY_OF_BLOCKS = 2048;
 
 /* The smallest block that has `wanted` threads, or else the largest. */
 static inline int threads_for(int64_t wanted, int most = MAX_THREADS)

@@ -4,11 +4,11 @@
 
 #include "kernels/eighths.cuh"
 
-/* The first token by rank. Only one tile is read. */
+/* The first token by rank. Only one strip is read. */
 PM_DEVICE int32_t block_first_token(const Row &row)
 {
     pm_rank first = 0;
-    for (int32_t i = threadIdx.x; i < TILE; i += blockDim.x) {
+    for (int32_t i = threadIdx.x; i < STRIP; i += blockDim.x) {
         const int32_t token = pm_rank_token(row.top) + i;
         if (token < row.logits.count)
             first = PM_MAX(first, pm_rank_of(logit_of(row, token), token));
@@ -18,27 +18,58 @@ PM_DEVICE int32_t block_first_token(const Row &row)
 
 /* ---- The draw ---- */
 
-/* Raises `best` by the sums of the kept tokens, in the tiles whose bound is at least `bar`. */
+/* What a group's noise is made from. pm_token_noise is the rule, but runs Philox for each token. */
+struct GroupWords {
+    bool by_tiles; /* under version 2 */
+    uint32_t tile_word;
+    pm_block words;
+};
+
+PM_DEVICE GroupWords group_words(const Row &row, int32_t index)
+{
+    read_afresh(); /* or Philox's twenty round keys are held */
+    const pm_stream *stream = row.stream;
+    const bool by_tiles = stream->version == PM_PRF_V2;
+    return {by_tiles, by_tiles ? pm_tile_word(stream, index / (PM_TILE / GROUP)) : 0,
+            pm_stream_group(stream, index)};
+}
+
+/* The members of a group, a bit each, whose sums may reach `bar`. */
+PM_DEVICE unsigned contenders(const GroupWords &own, const Group &group, float scale, float bar)
+{
+    unsigned members = 0;
+    PM_UNROLL
+    for (int i = 0; i < GROUP; i++) {
+        const float ceiling =
+            own.by_tiles ? pm_tile_ceiling(own.tile_word) : pm_noise_ceiling(own.words.lane[i]);
+        members |= (unsigned)(pm_sum(group.logit[i], scale, ceiling) >= bar) << i;
+    }
+    return members;
+}
+
+PM_DEVICE float member_noise(const GroupWords &own, int32_t token)
+{
+    const uint32_t word = pm_block_lane(own.words, token);
+    return own.by_tiles ? pm_clock_noise(pm_clock(own.tile_word, token, word)) : pm_noise(word);
+}
+
+/* Raises `best` by the sums of the kept tokens, in the strips whose bound is at least `bar`. */
 PM_DEVICE pm_rank block_best_sum(const Row &row, pm_rank cutoff, float bar, pm_rank best)
 {
-    const float scale = pm_scale(&sampling_of(row));
     block_visit_groups(
         row,
-        [&](int32_t tile) {
-            return head_at_most(row, tile) >= cutoff && bound_of(row, tile) >= bar;
+        [&](int32_t strip) {
+            return head_at_most(row, strip) >= cutoff && bound_of(row, strip) >= bar;
         },
         [&](int32_t index, const Group &group) {
-            const pm_block words = pm_stream_group(row.stream, index);
-            PM_UNROLL
-            for (int i = 0; i < GROUP; i++) {
-                const int32_t token = index * GROUP + i;
-                const float logit = group.logit[i];
-                if (pm_sum(logit, scale, pm_noise_ceiling(words.lane[i])) < bar ||
-                    pm_rank_of(logit, token) < cutoff)
+            const GroupWords own = group_words(row, index);
+            for (unsigned left = contenders(own, group, row.scale, bar); left; left &= left - 1) {
+                const int32_t token = index * GROUP + __ffs(left) - 1;
+                const float logit = member_of(group, token % GROUP);
+                if (pm_rank_of(logit, token) < cutoff)
                     continue;
-                const pm_rank sum =
-                    pm_rank_of(pm_sum(logit, scale, pm_noise(words.lane[i])), token);
-                best = PM_MAX(best, sum);
+                const float sum = pm_sum(logit, row.scale, member_noise(own, token));
+                best = PM_MAX(best, pm_rank_of(sum, token));
             }
         });
     return block_max(best);
@@ -47,9 +78,9 @@ PM_DEVICE pm_rank block_best_sum(const Row &row, pm_rank cutoff, float bar, pm_r
 PM_DEVICE float block_highest_bound(const Row &row, pm_rank cutoff)
 {
     float highest = -INFINITY;
-    for_each_tile(row, [&](int32_t tile) {
-        if (head_at_most(row, tile) >= cutoff)
-            highest = fmaxf(highest, bound_of(row, tile));
+    for_each_strip(row, [&](int32_t strip) {
+        if (head_at_most(row, strip) >= cutoff)
+            highest = fmaxf(highest, bound_of(row, strip));
     });
     return pm_from_ordered((uint32_t)block_max(pm_ordered(highest)));
 }
@@ -62,8 +93,10 @@ PM_DEVICE int32_t block_draw(const Row &row, pm_rank cutoff)
 {
     const float highest =
         wants_bounds(row.plan->draw) ? block_highest_bound(row, cutoff) : -INFINITY;
+    /* Version 2 gives a tile's best logit its best noise, which is some ln 64 above a token's. */
+    const float growth = row.stream->version == PM_PRF_V1 ? 3.0f : 9.0f;
     pm_rank best = pm_cutoff_at(-INFINITY);
-    for (float drop = 1.0f;; drop *= 3.0f) {
+    for (float drop = 1.0f;; drop *= growth) {
         const float bar =
             fmaxf(drop < PM_MAX_NOISE ? highest - drop : -INFINITY, pm_rank_value(best));
         best = block_best_sum(row, cutoff, bar, best);
@@ -112,7 +145,7 @@ PM_DEVICE Outcome block_choose(const Row &row)
 
     pm_rank cutoff = finite_logits();
     if (pm_has_top_k(&sampling_of(row), row.logits.count))
-        cutoff = block_filter(row, cutoff, {false, 0.0f, 0.0f}, sampling_of(row).top_k);
+        cutoff = block_filter(row, cutoff, BY_COUNT, sampling_of(row).top_k);
 
     Nucleus nucleus = {0, 0};
     if (sampling_of(row).top_p < 1.0f)
@@ -121,7 +154,7 @@ PM_DEVICE Outcome block_choose(const Row &row)
                       : block_measure_nucleus(row, cutoff);
     if (draw.wants_probability && nucleus.high > 0) {
         /* A probability needs the mass that is kept, and so the cutoff itself. */
-        cutoff = block_filter(row, cutoff, mass_weight(row), nucleus.high);
+        cutoff = block_filter(row, cutoff, BY_MASS, nucleus.high);
         nucleus = {0, 0};
     }
 
@@ -130,8 +163,8 @@ PM_DEVICE Outcome block_choose(const Row &row)
     const int32_t token = block_draw_in_nucleus(row);
     if (draw.wants_probability) {
         const uint64_t mass = block_mass(row, kept().cutoff);
-        const float scale = pm_scale(&sampling_of(row));
-        const float probability = pm_probability(logit_of(row, token), max_logit(row), scale, mass);
+        const float probability =
+            pm_probability(logit_of(row, token), max_logit(row), row.scale, mass);
         return {PM_ROW_OK, pm_drawn_with(&draw, token, probability)};
     }
     return {PM_ROW_OK, {token, 0.0f, 0}};

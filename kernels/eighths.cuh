@@ -9,14 +9,13 @@
 
 PM_DEVICE int32_t settle(const Row &row, float logit, uint64_t low, uint64_t high)
 {
-    const pm_winner winner = {logit, max_logit(row), pm_scale(&sampling_of(row)),
-                              row.plan->draw.max_eighths};
+    const pm_winner winner = {logit, max_logit(row), row.scale, row.plan->draw.max_eighths};
     return pm_settle_eighths(&winner, low, high);
 }
 
 PM_DEVICE uint64_t mass_ceiling(const Row &row, float logit)
 {
-    return pm_mass_ceiling(logit, max_logit(row), pm_scale(&sampling_of(row)));
+    return pm_mass_ceiling(logit, max_logit(row), row.scale);
 }
 
 PM_DEVICE int32_t block_eighths_without_nucleus(const Row &row, float logit)
@@ -51,7 +50,7 @@ PM_DEVICE int32_t block_eighths_from_bounds(const Row &row, float logit)
             settle(row, logit, nucleus.low, nucleus.high + mass_ceiling(row, last));
         if (eighths != PM_UNSETTLED)
             return eighths;
-        last = fmaxf(last - NATS_A_STRIDE / pm_scale(&sampling_of(row)), -FLT_MAX);
+        last = fmaxf(last - NATS_A_STRIDE / row.scale, -FLT_MAX);
         const uint64_t above = block_mass(row, pm_cutoff_at(last));
         if (above >= nucleus.high)
             block_set_kept({pm_cutoff_at(last), nucleus});
@@ -74,7 +73,7 @@ PM_DEVICE int32_t block_eighths_in_nucleus(const Row &row, float logit)
     for (;;) {
         /* The prefix that reaches the lower bound is the nucleus, unless it ends in between. */
         const uint64_t mass =
-            block_mass(row, block_filter(row, kept().cutoff, mass_weight(row), nucleus.low));
+            block_mass(row, block_filter(row, kept().cutoff, BY_MASS, nucleus.low));
         if (mass < nucleus.low || mass >= nucleus.high)
             return settle(row, logit, mass, mass);
         block_refine_nucleus(row);

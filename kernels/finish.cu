@@ -51,8 +51,7 @@ PM_DEVICE Verdict judge(const Batch &batch, const Plan *plans, int32_t slot)
             return {outcome.status, 0};
         if (i == batch.args.max_draft || plans[i + 1].outcome.status == PM_ROW_PADDING)
             return {PM_ROW_OK, i + 1};
-        const pm_transcript &transcript = plans[i].draw.transcript;
-        if (outcome.drawn.token != pm_transcript_at(&transcript, transcript.length + i) ||
+        if (outcome.drawn.token != plans->drafts[i] ||
             pm_stops(&batch.slots.states[slot].params, outcome.drawn.token,
                      (pm_token_kind)plans[i].kind))
             return {PM_ROW_OK, i + 1};
@@ -122,10 +121,19 @@ PM_DEVICE void block_finish(const Draws &draws, Plan *plan, bool second)
         plan->outcome.drawn.eighths = eighths;
 }
 
-/*
- * Block (x, 0) finishes draw x, and block (x, 1) its second draw. A row that depends on no
- * other draw is delivered at once.
- */
+/* A row that depends on no other draw is delivered at once. */
+PM_DEVICE void close_draw(const Batch &batch)
+{
+    if (threadIdx.x != 0)
+        return;
+    /* The stream would reveal the key to the memory's next user. */
+    Plan *plan = &batch.draws.plans[blockIdx.x];
+    (blockIdx.y == 1 ? plan->second.stream : plan->draw.stream) = pm_stream{};
+    if (batch.args.max_draft == 0 && gridDim.y == 1)
+        deliver(batch, blockIdx.x);
+}
+
+/* Block (x, 0) finishes draw x, and block (x, 1) its second draw. */
 __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constant__ Batch batch)
 {
     Plan *plan = &batch.draws.plans[blockIdx.x];
@@ -133,12 +141,7 @@ __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constan
     if (second ? plan->second.wanted : plan->outcome.status == PM_ROW_OK)
         block_finish(batch.draws, plan, second);
     __syncthreads();
-    if (threadIdx.x != 0)
-        return;
-    /* It would reveal the key to the memory's next user. */
-    (second ? plan->second.stream : plan->draw.stream) = pm_stream{};
-    if (batch.args.max_draft == 0 && gridDim.y == 1)
-        deliver(batch, blockIdx.x);
+    close_draw(batch);
 }
 
 __global__ void deliver_rows(const __grid_constant__ Batch batch)
@@ -154,7 +157,7 @@ pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm
 {
     const int32_t rows = batch->args.rows, count = rows * (batch->args.max_draft + 1);
     const int threads =
-        threads_for(batch->draws.tile_count, count > MANY_BLOCKS ? MAX_THREADS / 2 : MAX_THREADS);
+        threads_for(batch->draws.strip_count, count > MANY_BLOCKS ? MAX_THREADS / 2 : MAX_THREADS);
     const Geometry geometry = {count, threads, sizeof(FinishMemory), second_draws ? 2 : 1};
     PM_TRY(launch(finish_draws, geometry, *batch, stream, error));
     if (batch->args.max_draft == 0 && !second_draws)

@@ -11,6 +11,16 @@ struct Group {
     float logit[GROUP];
 };
 
+/* It selects, since a run-time index would move the group out of registers. */
+PM_DEVICE float member_of(const Group &group, int member)
+{
+    float logit = group.logit[0];
+    PM_UNROLL
+    for (int i = 1; i < GROUP; i++)
+        logit = i == member ? group.logit[i] : logit;
+    return logit;
+}
+
 /* A row's place in memory, as registers hold it. */
 struct Logits {
     const void *start;
@@ -31,6 +41,19 @@ PM_DEVICE Packed fetch_whole(const Logits &logits, int32_t group)
         return __ldg(static_cast<const uint4 *>(logits.start) + group);
     const uint2 halves = __ldg(static_cast<const uint2 *>(logits.start) + group);
     return {halves.x, halves.y, 0, 0};
+}
+
+PM_DEVICE bool can_fetch_pairs(const Logits &logits)
+{
+    return (uintptr_t)logits.start % sizeof(uint4) == 0;
+}
+
+/* Two whole groups of 16-bit logits in one load. `group` is even. */
+PM_DEVICE void fetch_pair(const Logits &logits, int32_t group, Packed *pair)
+{
+    const uint4 halves = __ldg(static_cast<const uint4 *>(logits.start) + (uint32_t)group / 2);
+    pair[0] = {halves.x, halves.y, 0, 0};
+    pair[1] = {halves.z, halves.w, 0, 0};
 }
 
 /* Past the end of the row come all ones, which are NaN in every type. */
@@ -84,11 +107,10 @@ PM_DEVICE Group decode(const Packed &packed, pm_logit_type type)
 /* For a token whose bit is set. */
 PM_DEVICE float penalize(const Plan *plan, int32_t token, float logit)
 {
-    const pm_transcript &transcript = plan->draw.transcript;
     uint32_t entry = *tally_entry(plan->tally, token);
     PM_ROLLED
-    for (int32_t i = 0; i < plan->drafts; i++)
-        entry += pm_transcript_at(&transcript, transcript.length + i) == token;
+    for (int32_t i = 0; i < plan->draft_count; i++)
+        entry += plan->drafts[i] == token;
     return entry ? pm_penalize(logit, &plan->draw.sampling, entry & ~IN_PROMPT) : logit;
 }
 
@@ -100,13 +122,8 @@ PM_DEVICE void apply_penalties(const Plan *plan, int32_t index, Group *group)
         return;
     uint32_t seen = (plan->tally.words[first / 32].seen >> first % 32) % (1 << GROUP);
     for (; seen; seen &= seen - 1) {
-        /* Selects, since a run-time index would move the group out of registers. */
         const int member = __ffs(seen) - 1;
-        float logit = group->logit[0];
-        PM_UNROLL
-        for (int i = 1; i < GROUP; i++)
-            logit = i == member ? group->logit[i] : logit;
-        logit = penalize(plan, first + member, logit);
+        const float logit = penalize(plan, first + member, member_of(*group, member));
         PM_UNROLL
         for (int i = 0; i < GROUP; i++)
             group->logit[i] = i == member ? logit : group->logit[i];

@@ -1,50 +1,28 @@
-/* Weighing a scanned row: exactly, from its tokens, or roughly, from its tiles alone. */
+/* Weighing a scanned row: exactly, from its tokens, or roughly, from its strips alone. */
 #ifndef PM_KERNELS_MASS_CUH
 #define PM_KERNELS_MASS_CUH
 
 #include "kernels/select.cuh"
 
-PM_DEVICE const pm_sampling_params &sampling_of(const Row &row)
-{
-    return row.plan->draw.sampling;
-}
-
-PM_DEVICE float max_logit(const Row &row)
-{
-    return pm_rank_value(row.top);
-}
-
-/* The cutoff before any filter. */
-PM_DEVICE pm_rank finite_logits()
-{
-    return pm_cutoff_at(-FLT_MAX);
-}
-
-PM_DEVICE Weight mass_weight(const Row &row)
-{
-    return {true, max_logit(row), pm_scale(&sampling_of(row))};
-}
-
 PM_DEVICE uint64_t block_mass(const Row &row, pm_rank cutoff)
 {
-    const Weight weight = mass_weight(row);
     uint64_t mass = 0;
-    block_visit_ranks(row, cutoff, [&](pm_rank rank) { mass += weigh(weight, rank); });
+    block_visit_ranks(row, cutoff,
+                      [&](pm_rank rank) { mass += mass_of(row, pm_rank_value(rank)); });
     return block_sum(mass);
 }
 
 /*
- * The mass of the whole row, from the tiles' estimates. A weight of one unit or more has an
+ * The mass of the whole row, from the strips' estimates. A weight of one unit or more has an
  * exponent above -39, so the roundings of the two sums part it by less than 1e-5. Truncation and
- * the smaller weights make at most a unit for each token and each tile.
+ * the smaller weights make at most a unit for each token and each strip.
  */
 PM_DEVICE MassBounds block_estimate_mass(const Row &row)
 {
-    const Weight weight = mass_weight(row);
     uint64_t total = 0;
-    for_each_tile(row, [&](int32_t tile) {
-        const float head = pm_weight(row.tiles[tile].max, weight.max_logit, weight.scale);
-        total += (uint64_t)(head * row.tiles[tile].mass * PM_UNIT_MASS);
+    for_each_strip(row, [&](int32_t strip) {
+        const float head = pm_weight(row.strips[strip].max, max_logit(row), row.scale);
+        total += (uint64_t)(head * row.strips[strip].mass * PM_UNIT_MASS);
     });
     total = block_sum(total);
     const uint64_t slack = (total >> 15) + 2 * (uint64_t)row.logits.count;
@@ -59,7 +37,7 @@ PM_DEVICE Nucleus block_measure_nucleus(const Row &row, pm_rank cutoff)
     return {mass, mass};
 }
 
-/* The same for the whole row, from the tiles' estimates. */
+/* The same for the whole row, from the strips' estimates. */
 PM_DEVICE Nucleus block_estimate_nucleus(const Row &row)
 {
     const MassBounds total = block_estimate_mass(row);

@@ -2,8 +2,8 @@
  * What passes between the three launches of a draw:
  *
  *   plan    one block a row         reads the request: settings, stream, tally    draw.cu, step.cu
- *   scan    several blocks a row    reads the logits once, and sums up each tile  scan.cu
- *   finish  one block a row         returns to the few tiles that matter          finish.cu
+ *   scan    several blocks a row    reads the logits once, and sums up each strip  scan.cu
+ *   finish  one block a row         returns to the few strips that matter          finish.cu
  *
  * A verification has a draw for each position of each row.
  */
@@ -14,9 +14,11 @@
 #include "kernels/tally.cuh"
 
 constexpr int GROUP = 4; /* the tokens that share a call of Philox */
-constexpr int TILE = WARP * GROUP;
 
-struct Tile {
+/* A strip is the run of tokens that a warp reads at once. It holds two of version 2's tiles. */
+constexpr int STRIP_GROUPS = WARP, STRIP = STRIP_GROUPS * GROUP, STRIP_TILES = STRIP / PM_TILE;
+
+struct Strip {
     float max;   /* the largest logit */
     float bound; /* no token's sum is larger; only where wants_bounds */
     float mass;  /* roughly the sum of the weights against `max`; only where wants_masses */
@@ -40,8 +42,9 @@ struct SecondDraw {
 /* Unless the status starts as PM_ROW_OK, only `outcome` and `second.wanted` are set. */
 struct Plan {
     Outcome outcome;
-    int32_t drafts; /* how many follow `draw.transcript` in memory, and count as output */
-    int32_t kind;   /* a pm_token_kind, if the opening is over; only in a sampler */
+    const int32_t *drafts; /* they follow `draw.transcript`, and count as output */
+    int32_t draft_count;
+    int32_t kind; /* a pm_token_kind, if the opening is over; only in a sampler */
     Tally tally;
     pm_plan draw;
     SecondDraw second;
@@ -67,11 +70,11 @@ PM_DEVICE bool wants_masses(const pm_plan &draw)
 /* The working memory of a call's draws. */
 struct Draws {
     Plan *plans;          /* [rows, positions] */
-    Tile *tiles;          /* [rows, positions, tile_count] */
+    Strip *strips;        /* [rows, positions, strip_count] */
     float *second_bounds; /* the same, for second draws */
     TallyWord *words;     /* [rows, tally_words(vocab_size)] */
     uint32_t *entries;    /* [rows, entry_count] */
-    int32_t vocab_size, tile_count, entry_count;
+    int32_t vocab_size, strip_count, entry_count;
 };
 
 /* `max_transcript` is the most tokens that a row's tally may have to take in. */
@@ -80,11 +83,11 @@ static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, i
 {
     Draws draws;
     draws.vocab_size = vocab_size;
-    draws.tile_count = divide_up(vocab_size, TILE);
+    draws.strip_count = divide_up(vocab_size, STRIP);
     draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_transcript, vocab_size), 0);
     draws.plans = take<Plan>(arena, rows * positions);
-    draws.tiles = take<Tile>(arena, rows * positions * draws.tile_count);
-    draws.second_bounds = take<float>(arena, rows * positions * draws.tile_count);
+    draws.strips = take<Strip>(arena, rows * positions * draws.strip_count);
+    draws.second_bounds = take<float>(arena, rows * positions * draws.strip_count);
     draws.words = take<TallyWord>(arena, max_transcript > 0 ? rows * tally_words(vocab_size) : 0);
     draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
     return draws;

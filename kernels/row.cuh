@@ -1,4 +1,5 @@
-/* A scanned row, as the block that finishes it sees it: tiles first, and their tokens on demand. */
+/* A scanned row, as the block that finishes it sees it: strips first, and their tokens on demand.
+ */
 #ifndef PM_KERNELS_ROW_CUH
 #define PM_KERNELS_ROW_CUH
 
@@ -20,53 +21,76 @@ struct Kept {
 struct Row {
     const Plan *plan;
     Logits logits;
-    const Tile *tiles;
+    const Strip *strips;
     const pm_stream *stream;
-    const float *second_bounds; /* in place of the tiles' own; NULL but in a second draw */
-    int32_t tile_count;
+    const float *second_bounds; /* in place of the strips' own; NULL but in a second draw */
+    int32_t strip_count;
+    float scale;
     pm_rank top; /* no token ranks higher, and its value is the largest logit */
 };
 
-/* The best of a tile's tokens ranks between these two, and no other tile's tokens do. */
-PM_DEVICE pm_rank head_at_most(const Row &row, int32_t tile)
+PM_DEVICE const pm_sampling_params &sampling_of(const Row &row)
 {
-    return pm_rank_of(row.tiles[tile].max, tile * TILE);
+    return row.plan->draw.sampling;
 }
 
-PM_DEVICE pm_rank head_at_least(const Row &row, int32_t tile)
+PM_DEVICE float max_logit(const Row &row)
 {
-    return head_at_most(row, tile) - (TILE - 1);
+    return pm_rank_value(row.top);
 }
 
-PM_DEVICE float bound_of(const Row &row, int32_t tile)
+/* The cutoff before any filter. */
+PM_DEVICE pm_rank finite_logits()
 {
-    return row.second_bounds ? row.second_bounds[tile] : row.tiles[tile].bound;
+    return pm_cutoff_at(-FLT_MAX);
 }
 
-template <class Visit> PM_DEVICE void for_each_tile(const Row &row, Visit visit)
+PM_DEVICE uint64_t mass_of(const Row &row, float logit)
 {
-    for (int32_t tile = threadIdx.x; tile < row.tile_count; tile += blockDim.x)
-        visit(tile);
+    return pm_mass(logit, max_logit(row), row.scale);
+}
+
+/* The best of a strip's tokens ranks between these two, and no other strip's tokens do. */
+PM_DEVICE pm_rank head_at_most(const Row &row, int32_t strip)
+{
+    return pm_rank_of(row.strips[strip].max, strip * STRIP);
+}
+
+PM_DEVICE pm_rank head_at_least(const Row &row, int32_t strip)
+{
+    return head_at_most(row, strip) - (STRIP - 1);
+}
+
+PM_DEVICE float bound_of(const Row &row, int32_t strip)
+{
+    return row.second_bounds ? row.second_bounds[strip] : row.strips[strip].bound;
+}
+
+template <class Visit> PM_DEVICE void for_each_strip(const Row &row, Visit visit)
+{
+    for (int32_t strip = threadIdx.x; strip < row.strip_count; strip += blockDim.x)
+        visit(strip);
 }
 
 /* Fills in `opened`, which is in shared memory: registers are too few to hold it throughout. */
 PM_DEVICE void block_open_row(const Draws &draws, size_t draw, bool second, Row *opened)
 {
     const Plan *plan = &draws.plans[draw];
-    const size_t first_tile = draw * draws.tile_count;
+    const size_t first_strip = draw * draws.strip_count;
     Row row = {plan,
                logits_of(plan->draw, plan->draw.logit_type),
-               draws.tiles + first_tile,
+               draws.strips + first_strip,
                &plan->draw.stream,
                nullptr,
-               draws.tile_count,
+               draws.strip_count,
+               pm_scale(&plan->draw.sampling),
                0};
     if (second) {
         row.stream = &plan->second.stream;
-        row.second_bounds = wants_bounds(plan->draw) ? draws.second_bounds + first_tile : nullptr;
+        row.second_bounds = draws.second_bounds + first_strip;
     }
     pm_rank top = 0;
-    for_each_tile(row, [&](int32_t tile) { top = PM_MAX(top, head_at_most(row, tile)); });
+    for_each_strip(row, [&](int32_t strip) { top = PM_MAX(top, head_at_most(row, strip)); });
     row.top = block_max(top);
     if (threadIdx.x == 0)
         *opened = row;
@@ -90,22 +114,22 @@ PM_DEVICE float logit_of(const Row &row, int32_t token)
 }
 
 /*
- * Shares out the groups of the `wanted` tiles among the threads. Tiles are dealt to the warps in
- * turn, since likely tokens cluster, and a warp fetches its next tile before it works on this one.
+ * Shares out the groups of the `wanted` strips among the threads. Strips are dealt to the warps in
+ * turn, since likely tokens cluster, and a warp fetches its next strip before it works on this one.
  */
 template <class Wanted, class Visit>
 PM_DEVICE void block_visit_groups(const Row &row, Wanted wanted, Visit visit)
 {
     const int32_t warps = blockDim.x / WARP, lane = threadIdx.x % WARP;
-    for (int32_t first = threadIdx.x / WARP; first < row.tile_count; first += blockDim.x) {
-        const int32_t tile = first + lane * warps;
-        unsigned waiting = __ballot_sync(ALL_LANES, tile < row.tile_count && wanted(tile));
+    for (int32_t first = threadIdx.x / WARP; first < row.strip_count; first += blockDim.x) {
+        const int32_t strip = first + lane * warps;
+        unsigned waiting = __ballot_sync(ALL_LANES, strip < row.strip_count && wanted(strip));
         int32_t next = -1;
         Packed next_packed = {};
         do {
             const int32_t index = next;
             const Packed packed = next_packed;
-            next = waiting ? (first + (__ffs(waiting) - 1) * warps) * WARP + lane : -1;
+            next = waiting ? (first + (__ffs(waiting) - 1) * warps) * STRIP_GROUPS + lane : -1;
             waiting &= waiting - 1;
             if (next >= 0)
                 next_packed = fetch(row.logits, next);
@@ -120,7 +144,7 @@ template <class Visit> PM_DEVICE void block_visit_ranks(const Row &row, pm_rank 
 {
     const float lowest = pm_rank_value(cutoff);
     block_visit_groups(
-        row, [&](int32_t tile) { return head_at_most(row, tile) >= cutoff; },
+        row, [&](int32_t strip) { return head_at_most(row, strip) >= cutoff; },
         [&](int32_t index, const Group &group) {
             PM_UNROLL
             for (int i = 0; i < GROUP; i++) {

@@ -1,8 +1,8 @@
 /*
- * The scan: the one pass over all the logits, which leaves a Tile for every 128 of them.
+ * The scan: the one pass over all the logits, which leaves a Strip for every 128 of them.
  *
- * Eight lanes share a tile, each with four groups in flight. No lane's path depends on its logits
- * and no noise is computed: bounds are enough to tell the finish where the winner can be.
+ * A team of eight lanes shares a strip, and has all of its loads in flight at once. No noise is
+ * computed: bounds are enough to tell the finish where the winner can be.
  */
 #include "kernels/logits.cuh"
 
@@ -10,12 +10,12 @@ namespace
 {
 
 constexpr int TEAM = 8;
-constexpr int LANE_GROUPS = TILE / GROUP / TEAM;
+constexpr int LANE_GROUPS = STRIP_GROUPS / TEAM;
 constexpr int SCAN_THREADS = 256;
 
 struct ScanJob {
     Draws draws;
-    int32_t block_tiles;
+    int32_t turns; /* the strips that each team reads: at most TEAM */
 };
 
 PM_DEVICE float team_max(float value)
@@ -34,47 +34,87 @@ PM_DEVICE float rough_exp2(float x)
 #endif
 }
 
-/* One lane's share of a tile: the groups `first`, `first + TEAM` and so on. */
-struct Share {
-    int32_t first;
+/* ---- One lane's share of a strip ---- */
+
+/* The lanes take 16 bytes each in turn, so the first half of a share lies in the first tile. */
+template <pm_logit_type TYPE> struct Share {
+    static constexpr int LOAD_GROUPS = TYPE == PM_FLOAT16 || TYPE == PM_BFLOAT16 ? 2 : 1;
+
+    int32_t strip;
     Group groups[LANE_GROUPS];
+
+    /* The place of `groups[i]` in the row. */
+    __device__ __forceinline__ int32_t index(int i) const
+    {
+        const int32_t load = i / LOAD_GROUPS * TEAM + threadIdx.x % TEAM;
+        return strip * STRIP_GROUPS + load * LOAD_GROUPS + i % LOAD_GROUPS;
+    }
 };
 
-PM_DEVICE Share read_share(const Logits &logits, int32_t tile)
+template <pm_logit_type TYPE> PM_DEVICE Share<TYPE> read_share(const Logits &logits, int32_t strip)
 {
-    Share share;
-    share.first = tile * (TILE / GROUP) + threadIdx.x % TEAM;
+    Share<TYPE> share;
+    share.strip = strip;
     Packed packed[LANE_GROUPS];
-    if ((tile + 1) * (TILE / GROUP) <= logits.whole_groups) {
+    if ((strip + 1) * STRIP_GROUPS > logits.whole_groups) {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            packed[i] = fetch_whole(logits, share.first + i * TEAM);
+            packed[i] = fetch_ragged(logits, share.index(i));
+    } else if (share.LOAD_GROUPS == 2 && can_fetch_pairs(logits)) {
+        PM_UNROLL
+        for (int i = 0; i < LANE_GROUPS; i += 2)
+            fetch_pair(logits, share.index(i), &packed[i]);
     } else {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            packed[i] = fetch_ragged(logits, share.first + i * TEAM);
+            packed[i] = fetch_whole(logits, share.index(i));
     }
     PM_UNROLL
     for (int i = 0; i < LANE_GROUPS; i++)
-        share.groups[i] = decode(packed[i], logits.type);
+        share.groups[i] = decode_as<TYPE>(packed[i]);
     return share;
 }
 
-PM_DEVICE float tile_max(const Share &share)
+/* ---- What a team finds in a strip ---- */
+
+struct Findings {
+    float maxima[STRIP_TILES];
+    float mass;
+    float bound, second_bound;
+};
+
+PM_DEVICE float strip_max(const Findings &found)
 {
-    float max = -INFINITY;
+    return fmaxf(found.maxima[0], found.maxima[1]);
+}
+
+PM_DEVICE float tile_max(const Group *groups)
+{
+    float max = groups->logit[0];
     PM_UNROLL
-    for (int i = 0; i < LANE_GROUPS * GROUP; i++)
-        max = fmaxf(max, share.groups[i / GROUP].logit[i % GROUP]);
+    for (int i = 1; i < PM_TILE / TEAM; i++)
+        max = fmaxf(max, groups[i / GROUP].logit[i % GROUP]);
     return team_max(max);
 }
 
-PM_DEVICE float tile_bound(const Share &share, const pm_stream &stream, float scale)
+PM_DEVICE float strip_mass(const Group *groups, float max, float scale)
+{
+    const float finite_max = fmaxf(max, -FLT_MAX);
+    float mass = 0.0f;
+    PM_UNROLL
+    for (int i = 0; i < STRIP / TEAM; i++)
+        mass += rough_exp2((groups[i / GROUP].logit[i % GROUP] - finite_max) * (scale * PM_LOG2_E));
+    return lanes_reduce(mass, TEAM, [](float a, float b) { return a + b; });
+}
+
+/* Version 1 needs a word for every token, and so the whole team. */
+template <pm_logit_type TYPE>
+PM_DEVICE float bound_by_tokens(const Share<TYPE> &share, const pm_stream &stream, float scale)
 {
     float bound = -INFINITY;
     PM_UNROLL
     for (int i = 0; i < LANE_GROUPS; i++) {
-        const pm_block words = pm_stream_group(&stream, share.first + i * TEAM);
+        const pm_block words = pm_stream_group(&stream, share.index(i));
         PM_UNROLL
         for (int j = 0; j < GROUP; j++) {
             const float noise = pm_noise_ceiling(words.lane[j]);
@@ -84,21 +124,25 @@ PM_DEVICE float tile_bound(const Share &share, const pm_stream &stream, float sc
     return team_max(bound);
 }
 
-PM_DEVICE float tile_mass(const Share &share, float max, float scale)
+/* Version 2 needs a word for each tile, and so one lane. */
+PM_DEVICE float bound_by_tiles(const Findings &found, int32_t strip, const pm_stream &stream,
+                               float scale)
 {
-    const float finite_max = fmaxf(max, -FLT_MAX);
-    float mass = 0.0f;
+    float bound = -INFINITY;
     PM_UNROLL
-    for (int i = 0; i < LANE_GROUPS * GROUP; i++) {
-        const float logit = share.groups[i / GROUP].logit[i % GROUP];
-        mass += rough_exp2((logit - finite_max) * (scale * PM_LOG2_E));
+    for (int i = 0; i < STRIP_TILES; i++) {
+        const float noise = pm_tile_ceiling(pm_tile_word(&stream, strip * STRIP_TILES + i));
+        bound = fmaxf(bound, pm_sum(found.maxima[i], scale, noise));
     }
-    return lanes_reduce(mass, TEAM, [](float a, float b) { return a + b; });
+    return bound;
 }
 
-/* Block (x, y) scans the y-th run of `block_tiles` tiles of draw x. */
+/*
+ * Block (x, y) scans the y-th run of strips of draw x. Lane i of a team keeps what the team finds
+ * in turn i, so that at the end the lanes complete and write a strip each.
+ */
 template <pm_logit_type TYPE>
-__global__ void __launch_bounds__(SCAN_THREADS, 4) scan_tiles(const __grid_constant__ ScanJob job)
+__global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_constant__ ScanJob job)
 {
     const Plan *plan = &job.draws.plans[blockIdx.x];
     if (plan->outcome.status != PM_ROW_OK)
@@ -106,36 +150,48 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_tiles(const __grid_const
     const pm_plan draw = plan->draw;
     const Logits logits = logits_of(draw, TYPE);
     const bool penalties = TYPE != PM_PROBABILITIES && plan->tally.words;
-    const bool bounds = wants_bounds(draw), masses = wants_masses(draw);
+    const bool masses = wants_masses(draw), second = plan->second.wanted;
+    const bool by_tokens = wants_bounds(draw) && draw.stream.version == PM_PRF_V1;
+    const bool by_tiles = wants_bounds(draw) && draw.stream.version == PM_PRF_V2;
     const float scale = pm_scale(&draw.sampling);
-    const bool second_bounds = bounds && plan->second.wanted;
-    const size_t first_tile = (size_t)blockIdx.x * job.draws.tile_count;
 
-    /* A warp's teams stay together, since they shuffle together. */
-    const int32_t start = blockIdx.y * job.block_tiles, team = threadIdx.x % WARP / TEAM;
-    const int32_t end = PM_MIN(start + job.block_tiles, job.draws.tile_count);
-    for (int32_t index = start + threadIdx.x / TEAM; index - team < end;
-         index += blockDim.x / TEAM) {
-        Share share = read_share(logits, index);
+    /* A warp's teams take as many turns as its first, since they shuffle together. */
+    const int32_t teams = blockDim.x / TEAM, lane = threadIdx.x % TEAM;
+    const int32_t first = blockIdx.y * job.turns * teams + threadIdx.x / TEAM;
+    const int32_t end = job.draws.strip_count + threadIdx.x % WARP / TEAM;
+    Findings own = {};
+    for (int32_t turn = 0; turn < job.turns && first + turn * teams < end; turn++) {
+        Share<TYPE> share = read_share<TYPE>(logits, first + turn * teams);
         if (penalties) {
             PM_UNROLL
             for (int i = 0; i < LANE_GROUPS; i++)
-                apply_penalties(plan, share.first + i * TEAM, &share.groups[i]);
+                apply_penalties(plan, share.index(i), &share.groups[i]);
         }
-        Tile tile = {tile_max(share), INFINITY, 0.0f};
+        Findings found = {{tile_max(share.groups), tile_max(share.groups + LANE_GROUPS / 2)},
+                          0.0f,
+                          INFINITY,
+                          INFINITY};
         if (masses)
-            tile.mass = tile_mass(share, tile.max, scale);
-        if (bounds)
-            tile.bound = tile_bound(share, draw.stream, scale);
-        const bool writes = threadIdx.x % TEAM == 0 && index < end;
-        if (writes)
-            job.draws.tiles[first_tile + index] = tile;
-        if (second_bounds) {
-            const float bound = tile_bound(share, plan->second.stream, scale);
-            if (writes)
-                job.draws.second_bounds[first_tile + index] = bound;
-        }
+            found.mass = strip_mass(share.groups, strip_max(found), scale);
+        if (by_tokens)
+            found.bound = bound_by_tokens(share, draw.stream, scale);
+        if (by_tokens && second)
+            found.second_bound = bound_by_tokens(share, plan->second.stream, scale);
+        if (lane == turn)
+            own = found;
     }
+
+    const int32_t strip = first + lane * teams;
+    if (lane >= job.turns || strip >= job.draws.strip_count)
+        return;
+    if (by_tiles)
+        own.bound = bound_by_tiles(own, strip, draw.stream, scale);
+    if (by_tiles && second)
+        own.second_bound = bound_by_tiles(own, strip, plan->second.stream, scale);
+    const size_t place = (size_t)blockIdx.x * job.draws.strip_count + strip;
+    job.draws.strips[place] = {strip_max(own), own.bound, own.mass};
+    if (second)
+        job.draws.second_bounds[place] = own.second_bound;
 }
 
 } // namespace
@@ -144,14 +200,13 @@ pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type, vo
                        pm_error *error)
 {
     /* A block takes more turns, to spread the cost of starting, once there are blocks to spare. */
-    constexpr int64_t PLENTY_OF_BLOCKS = 2048, MAX_TURNS = 8;
-    const int threads = threads_for(draws->tile_count * TEAM, SCAN_THREADS);
-    const int32_t row_turns = divide_up(draws->tile_count, threads / TEAM);
-    const int64_t turns = PM_MIN((int64_t)count * row_turns / PLENTY_OF_BLOCKS + 1, MAX_TURNS);
-    const ScanJob job = {*draws, (int32_t)turns * (threads / TEAM)};
+    const int threads = threads_for(draws->strip_count * TEAM, SCAN_THREADS);
+    const int32_t row_turns = divide_up(draws->strip_count, threads / TEAM);
+    const int64_t turns = (int64_t)count * row_turns / PLENTY_OF_BLOCKS + 1;
+    const ScanJob job = {*draws, (int32_t)PM_MIN(turns, TEAM)};
 
-    void (*const kernels[])(ScanJob) = {scan_tiles<PM_FLOAT32>, scan_tiles<PM_FLOAT16>,
-                                        scan_tiles<PM_BFLOAT16>, scan_tiles<PM_PROBABILITIES>};
-    const int32_t row_blocks = divide_up(draws->tile_count, job.block_tiles);
-    return launch(kernels[type], {count, threads, 0, row_blocks}, job, stream, error);
+    void (*const kernels[])(ScanJob) = {scan_strips<PM_FLOAT32>, scan_strips<PM_FLOAT16>,
+                                        scan_strips<PM_BFLOAT16>, scan_strips<PM_PROBABILITIES>};
+    return launch(kernels[type], {count, threads, 0, divide_up(row_turns, job.turns)}, job, stream,
+                  error);
 }

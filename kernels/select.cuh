@@ -8,15 +8,7 @@
 #include "kernels/row.cuh"
 
 /* What a token weighs: its mass for top-p, or 1 for top-k. */
-struct Weight {
-    bool by_mass;
-    float max_logit, scale;
-};
-
-PM_DEVICE uint64_t weigh(const Weight &weight, pm_rank rank)
-{
-    return weight.by_mass ? pm_mass(pm_rank_value(rank), weight.max_logit, weight.scale) : 1;
-}
+enum Measure { BY_MASS, BY_COUNT };
 
 /* The ranks from `low` to `high`, of which the best that weigh `target` are to be kept. */
 struct Range {
@@ -56,7 +48,7 @@ PM_DEVICE void flush(const Run &run)
 }
 
 /* Bin 0 holds the top 2^shift ranks of `range`, and so on down. */
-PM_DEVICE Range block_choose_bin(const Range &range, int shift, bool by_mass)
+PM_DEVICE Range block_choose_bin(const Range &range, int shift, Measure measure)
 {
     Histogram &histogram = shared<FinishMemory>().histogram;
     const unsigned bin = threadIdx.x;
@@ -68,7 +60,8 @@ PM_DEVICE Range block_choose_bin(const Range &range, int shift, bool by_mass)
         const pm_rank high = range.high - ((pm_rank)bin << shift);
         const pm_rank width = PM_MIN(((pm_rank)1 << shift) - 1, high - range.low);
         const uint64_t target = range.target - prefix.before;
-        const bool keep_all = histogram.counts[bin] == 1 || (!by_mass && target == weight);
+        const bool keep_all =
+            histogram.counts[bin] == 1 || (measure == BY_COUNT && target == weight);
         histogram.chosen = {high - width, high, keep_all ? 0 : target};
     }
     __syncthreads();
@@ -80,7 +73,7 @@ PM_DEVICE Range block_choose_bin(const Range &range, int shift, bool by_mass)
  * weighs less. `ranks(low, visit)` shares out the ranks from `low` up.
  */
 template <class Ranks>
-PM_DEVICE pm_rank block_select(Range range, const Weight &weight, Ranks ranks)
+PM_DEVICE pm_rank block_select(const Row &row, Range range, Measure measure, Ranks ranks)
 {
     Histogram &histogram = shared<FinishMemory>().histogram;
     while (range.target > 0) {
@@ -99,28 +92,28 @@ PM_DEVICE pm_rank block_select(Range range, const Weight &weight, Ranks ranks)
                 run = {bin, 0, 0};
             }
             run.count++;
-            run.weight += weigh(weight, rank);
+            run.weight += measure == BY_MASS ? mass_of(row, pm_rank_value(rank)) : 1;
         });
         flush(run);
         __syncthreads();
-        range = block_choose_bin(range, shift, weight.by_mass);
+        range = block_choose_bin(range, shift, measure);
     }
     return range.low;
 }
 
 /*
  * Raises `cutoff` to keep only the shortest prefix that weighs `target`, which is above 0. The
- * heads of the tiles go first: once they alone weigh enough, no other tile need be read.
+ * heads of the strips go first: once they alone weigh enough, no other strip need be read.
  */
-PM_DEVICE pm_rank block_filter(const Row &row, pm_rank cutoff, Weight weight, uint64_t target)
+PM_DEVICE pm_rank block_filter(const Row &row, pm_rank cutoff, Measure measure, uint64_t target)
 {
-    cutoff = block_select({cutoff, row.top, target}, weight, [&](pm_rank low, auto visit) {
-        for_each_tile(row, [&](int32_t tile) {
-            if (head_at_least(row, tile) >= low)
-                visit(head_at_least(row, tile));
+    cutoff = block_select(row, {cutoff, row.top, target}, measure, [&](pm_rank low, auto visit) {
+        for_each_strip(row, [&](int32_t strip) {
+            if (head_at_least(row, strip) >= low)
+                visit(head_at_least(row, strip));
         });
     });
-    return block_select({cutoff, row.top, target}, weight,
+    return block_select(row, {cutoff, row.top, target}, measure,
                         [&](pm_rank low, auto visit) { block_visit_ranks(row, low, visit); });
 }
 

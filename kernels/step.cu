@@ -10,9 +10,10 @@ struct StepJob {
     pm_mark mark;
 };
 
-/* The slot's context and then the drafts: the context of position i starts at `tokens[i]`. */
 struct Recent {
+    /* The slot's context and then the drafts: the context of position i starts at `tokens[i]`. */
     int32_t tokens[PM_MAX_CONTEXT_WIDTH + PM_MAX_DRAFT];
+    pm_token_kind kinds[PM_MAX_DRAFT + 1]; /* of each position, if the opening is over */
 };
 
 /* Also puts the drafts after the slot's tokens, where they leave no trace unless committed. */
@@ -45,6 +46,32 @@ PM_DEVICE pm_token_kind block_classify(const pm_mark &mark, const pm_request_par
     return repeated ? PM_REPEATED : PM_MARKED;
 }
 
+/* Plans the position that follows `drafts` drafts. Only here is its context hashed. */
+PM_DEVICE void plan_position(const StepJob &job, const pm_slot &state,
+                             const pm_transcript &transcript, const Tally &tally, int32_t drafts,
+                             Plan *plan)
+{
+    const pm_step_args &args = job.batch.args;
+    const Recent &recent = shared<Recent>();
+    const int32_t position = pm_next_position(&transcript) + drafts;
+    const int32_t max_eighths = pm_opening_left(&state.opening);
+    const pm_token_kind kind = recent.kinds[drafts];
+    const pm_plan draw = {pm_step_logits(&args, blockIdx.x, drafts),
+                          args.logit_type,
+                          job.batch.draws.vocab_size,
+                          state.params.sampling,
+                          pm_unmarked_stream(job.mark.version, state.seed, position),
+                          transcript,
+                          args.probabilities != nullptr,
+                          max_eighths};
+    const bool twice = kind == PM_MARKED && max_eighths > 0 && drafts > 0;
+    const int32_t *end = static_cast<const int32_t *>(transcript.tokens) + transcript.length;
+    *plan = {{PM_ROW_OK, {}}, end, drafts, kind, tally, draw, {twice, {}, {}}, {}};
+    if (twice || max_eighths == 0)
+        (twice ? plan->second.stream : plan->draw.stream) =
+            pm_step_stream(&job.mark, kind, state.seed, position, recent.tokens + drafts);
+}
+
 /* Plans a draw for each of the first `drafts + 1` positions. */
 PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t drafts, Plan *plans)
 {
@@ -60,30 +87,16 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
         block_tally(tally, transcript, drafts, batch.draws.vocab_size);
     }
 
-    const int32_t max_eighths = pm_opening_left(&state.opening);
+    Recent &recent = shared<Recent>();
     pm_transcript drafted = transcript;
     for (int32_t i = 0; i <= drafts; i++, drafted.length++) {
-        const int32_t *context = shared<Recent>().tokens + i;
-        const pm_token_kind kind = block_classify(job.mark, state.params, drafted, context);
-        if (threadIdx.x != 0)
-            continue;
-        const auto stream_of = [&](pm_token_kind drawn_as) {
-            return pm_step_stream(&job.mark, drawn_as, state.seed, pm_next_position(&drafted),
-                                  context);
-        };
-        const pm_plan draw = {pm_step_logits(&batch.args, blockIdx.x, i),
-                              batch.args.logit_type,
-                              batch.draws.vocab_size,
-                              state.params.sampling,
-                              stream_of(max_eighths > 0 ? PM_UNMARKED : kind),
-                              transcript,
-                              batch.args.probabilities != nullptr,
-                              max_eighths};
-        SecondDraw second = {};
-        if (max_eighths > 0 && i > 0 && kind == PM_MARKED)
-            second = {true, stream_of(kind), {}};
-        plans[i] = {{PM_ROW_OK, {}}, i, kind, tally, draw, second, {}};
+        const pm_token_kind kind =
+            block_classify(job.mark, state.params, drafted, recent.tokens + i);
+        if (i % blockDim.x == threadIdx.x) /* the thread that plans it */
+            recent.kinds[i] = kind;
     }
+    for (int32_t i = threadIdx.x; i <= drafts; i += blockDim.x)
+        plan_position(job, state, transcript, tally, i, &plans[i]);
 }
 
 /* Block x plans row x. Positions that the row cannot reach become padding. */

@@ -6,8 +6,9 @@
 /* Every effort meets each float16 and subnormals of both signs; full effort, each uniform too. */
 void check_arithmetic(trial *t)
 {
-    static const char *const names[FORMULAS] = {"noise",     "noise ceiling", "float16",
-                                                "logarithm", "penalty",       "probability"};
+    static const char *const names[FORMULAS] = {"noise",        "noise ceiling", "clock noise",
+                                                "tile ceiling", "float16",       "logarithm",
+                                                "penalty",      "probability"};
     const int bits = t->effort < FULL_EFFORT ? 16 : 24;
     for (formula which = 0; next_case(t, FORMULAS); which++) {
         mirror m = {.trial = t};

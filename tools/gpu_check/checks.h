@@ -17,6 +17,8 @@ void check_mask(trial *t);
 void check_draw(trial *t);
 void check_wide_rows(trial *t);
 void check_many_rows(trial *t);
+void check_alignment(trial *t);
+void check_scan_turns(trial *t);
 void check_nucleus_edge(trial *t);
 void check_repeatability(trial *t);
 void check_far_rows(trial *t);

@@ -1,23 +1,54 @@
 #include "inputs.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Version 2 takes only a secret, and a config cannot hold one itself. */
+#define SECRET_VARIABLE "PHILOMARK_GPU_CHECK_SECRET"
+
+key_settings secret_key(trial *t, pm_slice digits)
+{
+    char secret[128];
+    snprintf(secret, sizeof secret, "%.*s", (int)digits.size, digits.data);
+    expect(t, setenv(SECRET_VARIABLE, secret, 1) == 0, "cannot set " SECRET_VARIABLE);
+    return (key_settings){"prf: blake2s-philox-v2, secret_env: " SECRET_VARIABLE};
+}
+
+key_settings random_key(trial *t, pm_prf_version version)
+{
+    key_settings key;
+    if (version == PM_PRF_V1) {
+        snprintf(key.yaml, sizeof key.yaml, "key: %" PRIu64, random_bits(t));
+        return key;
+    }
+    char digits[33];
+    snprintf(digits, sizeof digits, "%032" PRIx64, random_bits(t));
+    return secret_key(t, pm_slice_of(digits));
+}
+
+pm_prf_version random_version(trial *t)
+{
+    return one_in(t, 2) ? PM_PRF_V1 : PM_PRF_V2;
+}
 
 pm_config *random_config(trial *t)
 {
     static const char *const algorithms[] = {"gumbel", "dual_key_gumbel, alpha: 0.4"};
     static const char *const modes[] = {"none", "single_turn", "single_turn", "all"};
     static const char *const windows[] = {"1", "7", "100", "null"};
-    static const int widths[] = {1, 2, 2, 4, 4, 5, PM_MAX_CONTEXT_WIDTH};
+    static const int widths[] = {1, 2, 2, 4, 4, 5, 15, 16, PM_MAX_CONTEXT_WIDTH};
     static const char *const openings[] = {"null", "0", "0.3", "2", "5", "32"};
-    const uint64_t key = random_bits(t);
+    const pm_prf_version version = random_version(t);
+    const key_settings key = random_key(t, version);
     const char *opening = RANDOM_CHOICE(t, openings);
-    const char *algorithm = RANDOM_CHOICE(t, algorithms);
+    const char *algorithm = version == PM_PRF_V1 ? RANDOM_CHOICE(t, algorithms) : "gumbel";
     const char *mode = RANDOM_CHOICE(t, modes);
     const char *window = RANDOM_CHOICE(t, windows);
     return make_config(t,
-                       "{key: %" PRIu64 ", algorithm: %s, context_width: %d, opening_nats: %s, "
+                       "{%s, algorithm: %s, context_width: %d, opening_nats: %s, "
                        "deduplicate_contexts: %s, deduplicate_contexts_max_history: %s}",
-                       key, algorithm, RANDOM_CHOICE(t, widths), opening, mode, window);
+                       key.yaml, algorithm, RANDOM_CHOICE(t, widths), opening, mode, window);
 }
 
 int32_t config_width(const pm_config *config)
@@ -29,7 +60,7 @@ int32_t config_width(const pm_config *config)
 
 int32_t random_small_vocab(trial *t)
 {
-    static const int32_t edges[] = {1, 2, 3, 4, 5, 16, 127, 128, 129, 512, 513, 4096, 4097};
+    static const int32_t edges[] = {1, 2, 3, 4, 5, 16, 64, 65, 127, 128, 129, 512, 513, 4096, 4097};
     return one_in(t, 2) ? RANDOM_CHOICE(t, edges) : random_between(t, 1, 9000);
 }
 

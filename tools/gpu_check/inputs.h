@@ -2,13 +2,25 @@
 #ifndef PM_GPU_CHECK_INPUTS_H
 #define PM_GPU_CHECK_INPUTS_H
 
+#include "base/bytes.h"
 #include "embed/rows.h"
 #include "mirror.h"
+
+/* The settings of a config that give it a random key, under one version of the keyed function. */
+typedef struct key_settings {
+    char yaml[80];
+} key_settings;
+
+key_settings random_key(trial *t, pm_prf_version version);
+pm_prf_version random_version(trial *t);
+
+/* The settings for version 2 and a secret of hex digits, which holds until the next such call. */
+key_settings secret_key(trial *t, pm_slice digits);
 
 pm_config *random_config(trial *t);
 int32_t config_width(const pm_config *config);
 
-/* A vocabulary of up to a few thousand, often beside the edge of a group or a tile. */
+/* A vocabulary of up to a few thousand, often beside the edge of a group, a tile or a strip. */
 int32_t random_small_vocab(trial *t);
 
 /* Logits of -exponent * ln(rank), in a random order. */

@@ -39,6 +39,8 @@ static const struct check {
     {"wide-rows", check_wide_rows},
     {"many-rows", check_many_rows},
     {"far-rows", check_far_rows},
+    {"alignment", check_alignment},
+    {"scan-turns", check_scan_turns},
     {"nucleus-edge", check_nucleus_edge},
     {"repeatability", check_repeatability},
     {"drafts", check_drafts},

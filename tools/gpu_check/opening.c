@@ -12,10 +12,10 @@
 static const float offsets[] = {-0.05f, -1e-4f, -1e-6f, 0.0f, 1e-6f, 1e-4f, 0.05f};
 enum { ROWS = PM_COUNT(offsets) };
 
-static pm_sampler *start_sampler(trial *t, pm_backend backend, int32_t eighths, int32_t vocab_size,
-                                 const pm_request *request)
+static pm_sampler *start_sampler(trial *t, pm_backend backend, const key_settings *key,
+                                 int32_t eighths, int32_t vocab_size, const pm_request *request)
 {
-    pm_config *config = make_config(t, "{key: %d, opening_nats: %.3f}", t->cases, eighths / 8.0);
+    pm_config *config = make_config(t, "{%s, opening_nats: %.3f}", key->yaml, eighths / 8.0);
     pm_sampler_options options = PM_SAMPLER_OPTIONS_INIT;
     options.backend = backend;
     options.vocab_size = vocab_size;
@@ -30,10 +30,10 @@ static pm_sampler *start_sampler(trial *t, pm_backend backend, int32_t eighths, 
 }
 
 /* Raises the logit of the token that `request` draws until it is on an edge. Returns that edge. */
-static int32_t move_to_edge(trial *t, float *logits, int32_t vocab_size, const pm_request *request,
-                            int32_t *token)
+static int32_t move_to_edge(trial *t, const key_settings *key, float *logits, int32_t vocab_size,
+                            const pm_request *request, int32_t *token)
 {
-    pm_sampler *sampler = start_sampler(t, PM_BACKEND_AUTO, 1, vocab_size, request);
+    pm_sampler *sampler = start_sampler(t, PM_BACKEND_AUTO, key, 1, vocab_size, request);
     float probability = 0;
     pm_step_args args = PM_STEP_ARGS_INIT;
     args.rows = 1;
@@ -74,6 +74,7 @@ void check_opening(trial *t)
     int on_the_edge = 0;
     while (next_case(t, 4 + 3 * t->effort)) {
         const int32_t vocab_size = random_between(t, 2, 1500 * t->effort);
+        const key_settings key = random_key(t, random_version(t));
         const uint64_t seed = random_bits(t);
         pm_request request = PM_REQUEST_INIT;
         request.seed = &seed;
@@ -86,7 +87,7 @@ void check_opening(trial *t)
         float *logits = mirror_add(&m, "logits", ROWS * (size_t)vocab_size, sizeof *logits);
         zipf_logits(t, logits, vocab_size, 0.5f + 1.5f * random_unit(t));
         int32_t token;
-        const int32_t edge = move_to_edge(t, logits, vocab_size, &request, &token);
+        const int32_t edge = move_to_edge(t, &key, logits, vocab_size, &request, &token);
         for (size_t row = ROWS; row-- > 0;) {
             memmove(logits + row * vocab_size, logits, (size_t)vocab_size * sizeof *logits);
             logits[row * vocab_size + token] += offsets[row];
@@ -98,10 +99,11 @@ void check_opening(trial *t)
         mirror_upload(&m);
 
         bool wanted[ROWS], got[ROWS];
-        take_steps(t, start_sampler(t, PM_BACKEND_SCALAR, edge, vocab_size, &request), &args,
+        take_steps(t, start_sampler(t, PM_BACKEND_SCALAR, &key, edge, vocab_size, &request), &args,
                    wanted);
         mirror_redirect(&m, &args, sizeof args);
-        take_steps(t, start_sampler(t, PM_BACKEND_CUDA, edge, vocab_size, &request), &args, got);
+        take_steps(t, start_sampler(t, PM_BACKEND_CUDA, &key, edge, vocab_size, &request), &args,
+                   got);
         expect(t, memcmp(wanted, got, sizeof got) == 0, "an opening ended at another token");
         mirror_compare(&m);
         mirror_free(&m);

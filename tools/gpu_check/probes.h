@@ -22,6 +22,8 @@ pm_status probe_prf(const prf_probe *probe, pm_error *error);
 typedef enum formula {
     FORMULA_NOISE,
     FORMULA_CEILING,
+    FORMULA_CLOCK_NOISE,
+    FORMULA_TILE_CEILING,
     FORMULA_FLOAT16,
     FORMULA_LOGARITHM,
     FORMULA_PENALTY,
@@ -38,6 +40,8 @@ PM_INLINE float evaluate(formula which, uint32_t word)
     switch (which) {
     case FORMULA_NOISE: return pm_noise(word);
     case FORMULA_CEILING: return pm_noise_ceiling(word);
+    case FORMULA_CLOCK_NOISE: return pm_clock_noise(pm_clock(word, 0, word * PM_PHILOX_W0));
+    case FORMULA_TILE_CEILING: return pm_tile_ceiling(word);
     case FORMULA_FLOAT16: return pm_logit_at(&half, PM_FLOAT16, 0);
     case FORMULA_LOGARITHM: return pm_probability_logit(any);
     case FORMULA_PENALTY: return pm_penalize(any, &settings, word % 7);

@@ -5,8 +5,9 @@ function(pm_add_gpu_check_sources target)
   foreach(name arithmetic calls inputs main mirror opening stateful stateless timing trial vectors)
     target_sources(${target} PRIVATE ${folder}/${name}.c)
   endforeach()
+  set(embedded prf.json sample.json mask.json v2.json)
+  list(TRANSFORM embedded PREPEND ${vectors}/)
   set_source_files_properties(${folder}/vectors.c PROPERTIES
                               COMPILE_DEFINITIONS VECTOR_FOLDER="${vectors}"
-                              OBJECT_DEPENDS
-                              "${vectors}/prf.json;${vectors}/sample.json;${vectors}/mask.json")
+                              OBJECT_DEPENDS "${embedded}")
 endfunction()

@@ -72,7 +72,7 @@ void check_drafts(trial *t)
 static void add_logits(mirror *m, pm_draw_args *args)
 {
     trial *t = m->trial;
-    const int32_t lead = one_in(t, 3) ? random_between(t, 1, 3) : 0;
+    const int32_t lead = one_in(t, 3) ? random_between(t, 1, 7) : 0;
     args->logit_type = one_in(t, 3) ? PM_FLOAT32 : random_between(t, PM_FLOAT32, PM_PROBABILITIES);
     args->row_stride = args->vocab_size + (one_in(t, 3) ? random_between(t, 1, 9) : 0);
     const int64_t count = lead + (args->rows - 1) * args->row_stride + args->vocab_size;
@@ -181,20 +181,24 @@ static pm_draw_args random_draw_args(mirror *m, int32_t rows, int32_t vocab_size
     return args;
 }
 
-/* One random case, which the GPU draws `times` times over. */
+/* Draws once by the reference and `times` times on the GPU. It frees the mirror and the config. */
+static void compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times)
+{
+    mirror_upload(m);
+    draw_on(PM_BACKEND_SCALAR, m, config, args);
+    for (int i = 0; i < times; i++) {
+        draw_on(PM_BACKEND_CUDA, m, config, args);
+        mirror_compare(m);
+    }
+    mirror_free(m);
+    pm_config_destroy(config);
+}
+
 static void try_draw(trial *t, int32_t rows, int32_t vocab_size, int times)
 {
     mirror m = {.trial = t};
     pm_config *config = random_config(t);
-    const pm_draw_args args = random_draw_args(&m, rows, vocab_size, config_width(config));
-    mirror_upload(&m);
-    draw_on(PM_BACKEND_SCALAR, &m, config, args);
-    for (int i = 0; i < times; i++) {
-        draw_on(PM_BACKEND_CUDA, &m, config, args);
-        mirror_compare(&m);
-    }
-    mirror_free(&m);
-    pm_config_destroy(config);
+    compare_draws(&m, config, random_draw_args(&m, rows, vocab_size, config_width(config)), times);
 }
 
 void check_draw(trial *t)
@@ -234,6 +238,12 @@ void check_repeatability(trial *t)
         try_draw(t, 2 + t->effort / 2, 1500 * t->effort + 1, 2 + t->effort / 4);
 }
 
+static pm_config *plain_config(trial *t)
+{
+    const key_settings key = random_key(t, random_version(t));
+    return make_config(t, "{%s, context_width: 1}", key.yaml);
+}
+
 /* A plain draw of float32 rows with contexts of width 1, for the caller to fill in. */
 static pm_draw_args plain_draw_args(mirror *m, int32_t rows, int32_t vocab_size)
 {
@@ -245,13 +255,62 @@ static pm_draw_args plain_draw_args(mirror *m, int32_t rows, int32_t vocab_size)
     return args;
 }
 
+/*
+ * 16-bit rows that start at every element of 16 bytes, and end at every element of a load. They are
+ * nearly flat, so that a token read from the wrong place is soon drawn.
+ */
+void check_alignment(trial *t)
+{
+    enum { ROWS = 8 };
+    while (next_case(t, 16 + 4 * t->effort)) {
+        mirror m = {.trial = t};
+        const int32_t vocab_size = 8 * random_between(t, 15, 80) + t->cases / 2 % 8;
+        pm_draw_args args = plain_draw_args(&m, ROWS, vocab_size);
+        args.logit_type = t->cases % 2 ? PM_FLOAT16 : PM_BFLOAT16;
+        args.row_stride = vocab_size | 1;
+        const int32_t count = (ROWS - 1) * (int32_t)args.row_stride + vocab_size;
+        float *logits = require_memory((size_t)count * sizeof *logits);
+        zipf_logits(t, logits, count, 0.5f);
+        void *encoded = mirror_add(&m, "logits", (size_t)count, 2);
+        encode_logits(logits, count, args.logit_type, encoded, 0);
+        free(logits);
+        args.logits = encoded;
+        compare_draws(&m, plain_config(t), args, 1);
+    }
+}
+
+/*
+ * Batches large enough that a team of the scan takes several turns, up to all eight. Most rows are
+ * padding, which counts towards the launch's shape and costs nothing to draw.
+ */
+void check_scan_turns(trial *t)
+{
+    enum { DRAWN_ROWS = 6, VOCAB_SIZE = 33000 };
+    static const int32_t batches[] = {250, 1600, 500, 1000};
+    while (next_case(t, 1 + t->effort / 4)) {
+        mirror m = {.trial = t};
+        const int32_t rows = batches[(size_t)(t->cases - 1) % PM_COUNT(batches)];
+        pm_draw_args args = plain_draw_args(&m, rows, VOCAB_SIZE);
+        int32_t *requests = mirror_add(&m, "requests", (size_t)rows, sizeof *requests);
+        for (int32_t row = 0; row < rows; row++)
+            requests[row] = row < DRAWN_ROWS ? row : -1;
+        args.requests = requests;
+        args.num_requests = DRAWN_ROWS;
+        float *logits = mirror_add(&m, "logits", DRAWN_ROWS * VOCAB_SIZE, sizeof *logits);
+        zipf_logits(t, logits, DRAWN_ROWS * VOCAB_SIZE, 0.5f);
+        args.logits = logits;
+        const key_settings key = random_key(t, t->cases % 3 == 1 ? PM_PRF_V1 : PM_PRF_V2);
+        compare_draws(&m, make_config(t, "{%s, context_width: 1}", key.yaml), args, 1);
+    }
+}
+
 /* top-p is set a few ulp either side of the winner, where an estimated mass cannot decide. */
 void check_nucleus_edge(trial *t)
 {
     enum { ROWS = 5 };
     while (next_case(t, 4 * t->effort)) {
         mirror m = {.trial = t};
-        pm_config *config = make_config(t, "{key: %d, context_width: 1}", t->cases);
+        pm_config *config = plain_config(t);
         const int32_t vocab_size = random_between(t, 2, 1500 * t->effort);
         pm_draw_args args = plain_draw_args(&m, ROWS, vocab_size);
         float *logits = mirror_add(&m, "logits", ROWS * (size_t)vocab_size, sizeof *logits);
@@ -266,12 +325,7 @@ void check_nucleus_edge(trial *t)
         for (int32_t row = 0; row < ROWS; row++)
             top_ps[row] = edge * (1.0f + (float)(row - 2) * FLT_EPSILON);
         args.top_ps = top_ps;
-        mirror_upload(&m);
-        draw_on(PM_BACKEND_SCALAR, &m, config, args);
-        draw_on(PM_BACKEND_CUDA, &m, config, args);
-        mirror_compare(&m);
-        mirror_free(&m);
-        pm_config_destroy(config);
+        compare_draws(&m, config, args, 1);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define EMBED(symbol, file)                                                                        \
@@ -16,6 +17,7 @@
 EMBED(prf_json, "prf.json");
 EMBED(sample_json, "sample.json");
 EMBED(mask_json, "mask.json");
+EMBED(v2_json, "v2.json");
 
 /* The next element of an array, or false. */
 static bool next(pm_json_cursor *array, pm_slice *element)
@@ -138,13 +140,20 @@ void check_prf_vectors(trial *t)
     try_list(t, prf_json, "uniform_edges", "", try_uniform);
 }
 
-/* ---- sample.json. The host's side of `tokens` gets the known answer. ---- */
+/* ---- sample.json and v2.json. The host's side of `tokens` gets the known answer. ---- */
 
-static void expect_winner(mirror *m, const char *key, pm_slice context, const float *logits,
+static key_settings raw_key(const char *digits)
+{
+    key_settings key;
+    snprintf(key.yaml, sizeof key.yaml, "key: %llu", strtoull(digits, NULL, 10));
+    return key;
+}
+
+static void expect_winner(mirror *m, key_settings key, pm_slice context, const float *logits,
                           int32_t vocab_size, pm_logit_type type, int32_t winner)
 {
-    pm_config *config = make_config(m->trial, "{key: %llu, context_width: %d}",
-                                    strtoull(key, NULL, 10), length_of(context));
+    pm_config *config =
+        make_config(m->trial, "{%s, context_width: %d}", key.yaml, length_of(context));
     void *encoded = mirror_add(m, "logits", (size_t)vocab_size, pm_logit_size(type));
     encode_logits(logits, vocab_size, type, encoded, 0);
     pm_draw_args args = PM_DRAW_ARGS_INIT;
@@ -174,8 +183,8 @@ static void try_hashed_row(mirror *m, pm_slice common, pm_slice entry)
         logits[token] = token % keep == 0 ? logit : -INFINITY;
     }
     static const pm_logit_type exact_types[] = {PM_FLOAT32, PM_FLOAT16, PM_BFLOAT16};
-    expect_winner(m, get_text(entry, "key"), pm_json_get(entry, "context"), logits, vocab_size,
-                  RANDOM_CHOICE(m->trial, exact_types), get_int(entry, "winner"));
+    expect_winner(m, raw_key(get_text(entry, "key")), pm_json_get(entry, "context"), logits,
+                  vocab_size, RANDOM_CHOICE(m->trial, exact_types), get_int(entry, "winner"));
     free(logits);
 }
 
@@ -191,13 +200,29 @@ static void try_special_row(mirror *m, pm_slice common, pm_slice entry)
         const pm_slice change = item(pm_json_get(entry, "set"), i);
         logits[get_int(change, "0")] = strtof(get_text(change, "1"), NULL);
     }
-    expect_winner(m, "42", pm_slice_of("[1, 2, 3, 4]"), logits, vocab_size, PM_FLOAT32,
+    expect_winner(m, raw_key("42"), pm_slice_of("[1, 2, 3, 4]"), logits, vocab_size, PM_FLOAT32,
                   get_int(entry, "winner_gpu_rule"));
+    free(logits);
+}
+
+static void try_version2_row(mirror *m, pm_slice rows, pm_slice entry)
+{
+    const pm_slice row = item(rows, get_int(entry, "row"));
+    const int32_t vocab_size = length_of(row);
+    float *logits = require_memory((size_t)vocab_size * sizeof *logits);
+    pm_json_cursor cursor = pm_json_enter(row);
+    for (pm_slice logit; next(&cursor, &logit);)
+        logits[cursor.count - 1] = strtof(logit.data, NULL);
+    const char *secret = get_text(pm_slice_of(v2_json), "secret");
+    const key_settings key = secret_key(m->trial, (pm_slice){secret, strcspn(secret, "\"")});
+    expect_winner(m, key, pm_json_get(entry, "context"), logits, vocab_size, PM_FLOAT32,
+                  get_int(entry, "token"));
     free(logits);
 }
 
 void check_draw_vectors(trial *t)
 {
+    try_list(t, v2_json, "draws", "rows", try_version2_row);
     try_list(t, sample_json, "cases", "", try_hashed_row);
     try_list(t, sample_json, "special", "", try_special_row);
 }
