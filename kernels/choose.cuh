@@ -129,11 +129,6 @@ PM_DEVICE int32_t block_draw_in_nucleus(const Row &row)
 
 /* ---- The whole choice ---- */
 
-PM_DEVICE bool is_left_to_chance(const Row &row)
-{
-    return fabsf(max_logit(row)) < INFINITY && !pm_is_greedy(&sampling_of(row));
-}
-
 /* Sets the eighths only where it knows the probability. Otherwise block_eighths finds them. */
 PM_DEVICE Outcome block_choose(const Row &row)
 {

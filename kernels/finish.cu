@@ -1,6 +1,7 @@
 /* The last launch of a draw: one block chooses each token, and one thread delivers each row. */
 #include "kernels/batch.cuh"
 #include "kernels/choose.cuh"
+#include "kernels/shortlist.cuh"
 
 namespace
 {
@@ -102,10 +103,18 @@ PM_DEVICE void deliver(const Batch &batch, int32_t row)
         args.statuses[row] = verdict.status;
 }
 
+struct Memory : FinishMemory {
+    Shortlist shortlist;
+};
+
 PM_DEVICE void block_finish(const Draws &draws, Plan *plan, bool second)
 {
     Row &row = shared<FinishMemory>().row;
     block_open_row(draws, blockIdx.x, second, &row);
+    pm_drawn *drawn = second ? &plan->second.drawn : &plan->outcome.drawn;
+    if (suits_shortlist(row) && block_draw_on_shortlist(row, shared<Memory>().shortlist, drawn))
+        return;
+
     const Outcome outcome = block_choose(row);
     if (threadIdx.x == 0 && second)
         plan->second.drawn = outcome.drawn;
@@ -158,7 +167,7 @@ pm_status pm_cuda_finish(const Batch *batch, bool second_draws, void *stream, pm
     const int32_t rows = batch->args.rows, count = rows * (batch->args.max_draft + 1);
     const int threads =
         threads_for(batch->draws.strip_count, count > MANY_BLOCKS ? MAX_THREADS / 2 : MAX_THREADS);
-    const Geometry geometry = {count, threads, sizeof(FinishMemory), second_draws ? 2 : 1};
+    const Geometry geometry = {count, threads, sizeof(Memory), second_draws ? 2 : 1};
     PM_TRY(launch(finish_draws, geometry, *batch, stream, error));
     if (batch->args.max_draft == 0 && !second_draws)
         return PM_OK;

@@ -39,6 +39,11 @@ PM_DEVICE float max_logit(const Row &row)
     return pm_rank_value(row.top);
 }
 
+PM_DEVICE bool is_left_to_chance(const Row &row)
+{
+    return fabsf(max_logit(row)) < INFINITY && !pm_is_greedy(&sampling_of(row));
+}
+
 /* The cutoff before any filter. */
 PM_DEVICE pm_rank finite_logits()
 {
@@ -139,22 +144,26 @@ PM_DEVICE void block_visit_groups(const Row &row, Wanted wanted, Visit visit)
     }
 }
 
-/* Shares out the ranks from `cutoff` up, which must be above those of minus infinity. */
+/* Visits a group's ranks from `cutoff` up, which must be above those of minus infinity. */
+template <class Visit>
+PM_DEVICE void for_each_rank(int32_t index, const Group &group, pm_rank cutoff, Visit visit)
+{
+    PM_UNROLL
+    for (int i = 0; i < GROUP; i++) {
+        if (group.logit[i] < pm_rank_value(cutoff))
+            continue;
+        const pm_rank rank = pm_rank_of(group.logit[i], index * GROUP + i);
+        if (rank >= cutoff)
+            visit(rank);
+    }
+}
+
+/* Shares out the row's ranks from `cutoff` up, likewise. */
 template <class Visit> PM_DEVICE void block_visit_ranks(const Row &row, pm_rank cutoff, Visit visit)
 {
-    const float lowest = pm_rank_value(cutoff);
     block_visit_groups(
         row, [&](int32_t strip) { return head_at_most(row, strip) >= cutoff; },
-        [&](int32_t index, const Group &group) {
-            PM_UNROLL
-            for (int i = 0; i < GROUP; i++) {
-                if (group.logit[i] < lowest)
-                    continue;
-                const pm_rank rank = pm_rank_of(group.logit[i], index * GROUP + i);
-                if (rank >= cutoff)
-                    visit(rank);
-            }
-        });
+        [&](int32_t index, const Group &group) { for_each_rank(index, group, cutoff, visit); });
 }
 
 #endif

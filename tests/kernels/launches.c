@@ -102,16 +102,37 @@ static double rows_read(const char *yaml, pm_request request, const float *logit
     return (double)(emulator_bytes_loaded - before) / SEEDS / width / sizeof *logits;
 }
 
+enum { WIDTH = 1 << 16 };
+
+/* A row of WIDTH logits that fall as `exponent` times the logarithm of a scattered rank. */
+static float *zipf_row(float exponent)
+{
+    float *logits = pm_test_device_alloc(WIDTH * sizeof *logits);
+    for (uint32_t rank = 0; rank < WIDTH; rank++)
+        logits[rank * 40503 % WIDTH] = -exponent * logf((float)rank + 1);
+    return logits;
+}
+
+Test(cuda_launches, a_small_top_k_reads_its_strips_once)
+{
+    enum { TOP_K = 50, STRIP = 128 };
+    float *logits = zipf_row(1.5f);
+    pm_request request = PM_REQUEST_INIT;
+    request.top_k = TOP_K;
+    request.top_p = 0.9f;
+    const double rows = rows_read("{key: 42, opening_nats: 5}", request, logits, WIDTH);
+    const double strips = (rows - 1) * WIDTH / STRIP;
+    cr_expect(strips >= TOP_K && strips < 1.5 * TOP_K, "it read %.1f strips again", strips);
+    pm_test_device_free(logits);
+}
+
 Test(cuda_launches, an_opening_does_not_read_its_row_again)
 {
-    enum { WIDTH = 1 << 16 };
     static const struct {
         int32_t top_k;
         float top_p, min_p;
     } filters[] = {{0, 1, 0}, {0, 0.9f, 0}, {40, 0.95f, 0}, {0, 1, 0.05f}, {0, 0.9f, 0.05f}};
-    float *logits = pm_test_device_alloc(WIDTH * sizeof *logits);
-    for (uint32_t rank = 0; rank < WIDTH; rank++)
-        logits[rank * 40503 % WIDTH] = -1.5f * logf((float)rank + 1);
+    float *logits = zipf_row(1.5f);
 
     for (size_t i = 0; i < PM_COUNT(filters); i++) {
         pm_request request = PM_REQUEST_INIT;

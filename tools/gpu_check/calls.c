@@ -69,3 +69,15 @@ void draft_on(pm_backend backend, const mirror *m, pm_draft_args args)
     reserve(t, backend, &w);
     finish(t, backend, &w, pm_draft(&args, w.start, w.size, NULL, &t->error));
 }
+
+void compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times)
+{
+    mirror_upload(m);
+    draw_on(PM_BACKEND_SCALAR, m, config, args);
+    for (int i = 0; i < times; i++) {
+        draw_on(PM_BACKEND_CUDA, m, config, args);
+        mirror_compare(m);
+    }
+    mirror_free(m);
+    pm_config_destroy(config);
+}

@@ -9,4 +9,7 @@ void mask_on(pm_backend backend, const mirror *m, pm_mask_args args);
 void draw_on(pm_backend backend, const mirror *m, const pm_config *config, pm_draw_args args);
 void draft_on(pm_backend backend, const mirror *m, pm_draft_args args);
 
+/* Draws once by the reference and `times` times on the GPU. It frees the mirror and the config. */
+void compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times);
+
 #endif

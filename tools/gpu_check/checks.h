@@ -22,6 +22,9 @@ void check_scan_turns(trial *t);
 void check_nucleus_edge(trial *t);
 void check_repeatability(trial *t);
 void check_far_rows(trial *t);
+
+/* filters.c */
+void check_small_top_k(trial *t);
 void check_drafts(trial *t);
 
 /* stateful.c */

@@ -51,6 +51,12 @@ pm_config *random_config(trial *t)
                        key.yaml, algorithm, RANDOM_CHOICE(t, widths), opening, mode, window);
 }
 
+pm_config *plain_config(trial *t)
+{
+    const key_settings key = random_key(t, random_version(t));
+    return make_config(t, "{%s, context_width: 1}", key.yaml);
+}
+
 int32_t config_width(const pm_config *config)
 {
     pm_profile_info info = PM_PROFILE_INFO_INIT;
@@ -233,6 +239,16 @@ void *maybe_integers(mirror *m, const char *name, int32_t count, size_t element_
             pm_int_put(array, element_size == 8 ? PM_INT64 : PM_INT32, i, value);
     }
     return array;
+}
+
+pm_draw_args plain_draw_args(mirror *m, int32_t rows, int32_t vocab_size)
+{
+    pm_draw_args args = PM_DRAW_ARGS_INIT;
+    args.rows = rows;
+    args.vocab_size = vocab_size;
+    args.contexts.tokens = mirror_add(m, "contexts", (size_t)rows, 4);
+    args.tokens = mirror_add(m, "tokens", (size_t)rows, 4);
+    return args;
 }
 
 pm_draft_args random_draft_args(mirror *m, int32_t rows, int32_t max_draft)

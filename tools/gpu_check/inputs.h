@@ -18,6 +18,7 @@ pm_prf_version random_version(trial *t);
 key_settings secret_key(trial *t, pm_slice digits);
 
 pm_config *random_config(trial *t);
+pm_config *plain_config(trial *t); /* either version, with contexts of width 1 */
 int32_t config_width(const pm_config *config);
 
 /* A vocabulary of up to a few thousand, often beside the edge of a group, a tile or a strip. */
@@ -53,5 +54,8 @@ void *maybe_integers(mirror *m, const char *name, int32_t count, size_t element_
 
 /* Drafting's arguments, without their requests and history. */
 pm_draft_args random_draft_args(mirror *m, int32_t rows, int32_t max_draft);
+
+/* A plain draw of float32 rows with contexts of width 1, for the caller to fill in. */
+pm_draw_args plain_draw_args(mirror *m, int32_t rows, int32_t vocab_size);
 
 #endif

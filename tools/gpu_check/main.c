@@ -41,6 +41,7 @@ static const struct check {
     {"far-rows", check_far_rows},
     {"alignment", check_alignment},
     {"scan-turns", check_scan_turns},
+    {"small-top-k", check_small_top_k},
     {"nucleus-edge", check_nucleus_edge},
     {"repeatability", check_repeatability},
     {"drafts", check_drafts},

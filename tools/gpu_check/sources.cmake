@@ -2,7 +2,8 @@
 function(pm_add_gpu_check_sources target)
   set(folder ${PROJECT_SOURCE_DIR}/tools/gpu_check)
   set(vectors ${PROJECT_SOURCE_DIR}/tests/vectors)
-  foreach(name arithmetic calls inputs main mirror opening stateful stateless timing trial vectors)
+  foreach(name arithmetic calls filters inputs main mirror opening stateful stateless timing trial
+          vectors)
     target_sources(${target} PRIVATE ${folder}/${name}.c)
   endforeach()
   set(embedded prf.json sample.json mask.json v2.json)

@@ -181,19 +181,6 @@ static pm_draw_args random_draw_args(mirror *m, int32_t rows, int32_t vocab_size
     return args;
 }
 
-/* Draws once by the reference and `times` times on the GPU. It frees the mirror and the config. */
-static void compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times)
-{
-    mirror_upload(m);
-    draw_on(PM_BACKEND_SCALAR, m, config, args);
-    for (int i = 0; i < times; i++) {
-        draw_on(PM_BACKEND_CUDA, m, config, args);
-        mirror_compare(m);
-    }
-    mirror_free(m);
-    pm_config_destroy(config);
-}
-
 static void try_draw(trial *t, int32_t rows, int32_t vocab_size, int times)
 {
     mirror m = {.trial = t};
@@ -236,23 +223,6 @@ void check_repeatability(trial *t)
 {
     while (next_case(t, 1 + t->effort / 10))
         try_draw(t, 2 + t->effort / 2, 1500 * t->effort + 1, 2 + t->effort / 4);
-}
-
-static pm_config *plain_config(trial *t)
-{
-    const key_settings key = random_key(t, random_version(t));
-    return make_config(t, "{%s, context_width: 1}", key.yaml);
-}
-
-/* A plain draw of float32 rows with contexts of width 1, for the caller to fill in. */
-static pm_draw_args plain_draw_args(mirror *m, int32_t rows, int32_t vocab_size)
-{
-    pm_draw_args args = PM_DRAW_ARGS_INIT;
-    args.rows = rows;
-    args.vocab_size = vocab_size;
-    args.contexts.tokens = mirror_add(m, "contexts", (size_t)rows, 4);
-    args.tokens = mirror_add(m, "tokens", (size_t)rows, 4);
-    return args;
 }
 
 /*
