@@ -8,8 +8,7 @@
 #define PM_BLAKE2S_BLOCK_WORDS 16
 #define PM_BLAKE2S_ROUNDS 10
 
-/* The first word of the parameter block: sequential hashing, with a key and a digest of 32 bytes.
- */
+/* The first word of the parameter block: no tree, and a key and a digest of 32 bytes. */
 #define PM_BLAKE2S_PARAMETERS 0x01012020u
 
 /* clang-format off */

@@ -49,11 +49,10 @@ PM_INLINE bool pm_leads_tile(uint32_t tile_word, int32_t token)
     return (tile_word ^ (uint32_t)token) % PM_TILE == 0;
 }
 
-/* -ln(1 - u) to a relative 4e-7, where u is the middle of the step that a word's top `bits` name.
- */
+/* -ln(1 - u) to a relative 4e-7. u is the middle of the step that a word's top `bits` name. */
 PM_INLINE float pm_exponential(uint32_t word, int bits)
 {
-    const float step = 1.0f / (float)((uint64_t)1 << bits);
+    const float step = pm_bits_float((uint32_t)(127 - bits) << 23); /* 2^-bits */
     const float u = ((float)(word >> (32 - bits)) + 0.5f) * step;
     const float complement = ((float)(~word >> (32 - bits)) + 0.5f) * step;
     return u < 0.25f ? -pm_log1p(-u) : -pm_log(complement);

@@ -39,24 +39,56 @@ static void openssl_digest(const uint8_t key[PM_MAX_KEY_SIZE], const int32_t *co
         digest[i / 4] |= (uint32_t)bytes[i] << 8 * (i % 4);
 }
 
+static pm_key roll_key(dice *seed, uint8_t bytes[PM_MAX_KEY_SIZE])
+{
+    for (size_t i = 0; i < PM_MAX_KEY_SIZE; i++)
+        bytes[i] = (uint8_t)roll_bits(seed);
+    pm_key key = pm_key_of_bytes(bytes, PM_MAX_KEY_SIZE);
+    pm_version2_prf()->absorb_key(&key);
+    return key;
+}
+
 Test(version2, the_hash_is_openssls_keyed_blake2s_at_every_width)
 {
     dice seed = {1};
     for (int trial = 0; trial < 20 * PM_MAX_CONTEXT_WIDTH; trial++) {
         const int32_t width = 1 + trial % PM_MAX_CONTEXT_WIDTH;
         uint8_t bytes[PM_MAX_KEY_SIZE];
-        for (size_t i = 0; i < sizeof bytes; i++)
-            bytes[i] = (uint8_t)roll_bits(&seed);
+        const pm_key key = roll_key(&seed, bytes);
         int32_t context[PM_MAX_CONTEXT_WIDTH];
         for (size_t i = 0; i < PM_COUNT(context); i++)
             context[i] = one_in(&seed, 8) ? PM_NO_TOKEN : roll(&seed, INT32_MAX);
 
         uint32_t digest[PM_BLAKE2S_WORDS];
         openssl_digest(bytes, context, width, digest);
-        pm_key key = pm_key_of_bytes(bytes, sizeof bytes);
-        pm_version2_prf()->absorb_key(&key);
         const pm_stream stream = pm_hashed_stream(&key, context, width);
         assert_is_stream_of(digest, &stream, width);
+    }
+}
+
+/* Whichever form this processor chooses. Its words show all of the digest that is used. */
+Test(version2, the_words_of_a_text_follow_from_openssls_digests_at_every_width)
+{
+    enum { COUNT = 2 * PM_WORDS_SLACK + 1, ROOM = COUNT + PM_WORDS_SLACK };
+    dice seed = {5};
+    for (int32_t width = 1; width <= PM_MAX_CONTEXT_WIDTH; width++) {
+        uint8_t bytes[PM_MAX_KEY_SIZE];
+        const pm_key key = roll_key(&seed, bytes);
+        int32_t padded[PM_MAX_CONTEXT_WIDTH + ROOM];
+        for (int32_t i = 0; i < width + ROOM; i++)
+            padded[i] = i < width ? PM_NO_TOKEN : roll(&seed, INT32_MAX);
+        uint32_t hashes[ROOM], words[2 * ROOM], d[PM_BLAKE2S_WORDS];
+        pm_version2_prf()->words(&key, padded, width, COUNT, hashes, words);
+        for (size_t i = 0; i < COUNT; i++) {
+            openssl_digest(bytes, padded + i, width, d);
+            const pm_stream stream = {{d[0], d[1], d[2]}, {d[3], d[4]}, PM_PRF_V2};
+            const int32_t token = padded[i + (size_t)width];
+            const uint32_t tile_word = pm_tile_word(&stream, token / PM_TILE);
+            cr_assert(hashes[i] == d[0] &&
+                          words[2 * i] == (tile_word ^ (uint32_t)token % PM_TILE) &&
+                          words[2 * i + 1] == pm_stream_word(&stream, token),
+                      "width %d, position %zu", width, i);
+        }
     }
 }
 
@@ -176,7 +208,7 @@ static void need_avx2(void)
 Test(version2, the_vector_words_equal_the_scalar_ones)
 {
     need_avx2();
-    enum { MOST = 40 };
+    enum { MOST = 3 * PM_WORDS_SLACK };
     dice seed = {3};
     for (int trial = 0; trial < 10 * PM_MAX_CONTEXT_WIDTH; trial++) {
         const int32_t width = 1 + trial % PM_MAX_CONTEXT_WIDTH;
