@@ -10,7 +10,14 @@ struct DrawJob {
     pm_draw_args args;
     pm_mark mark;
     Draws draws;
+    Tallies tallies;
 };
+
+void lay_out(DrawJob *job, pm_arena *arena, int64_t longest_tally)
+{
+    job->draws = take_draws(arena, job->args.rows, job->args.vocab_size);
+    job->tallies = take_tallies(arena, job->args.rows, job->args.vocab_size, longest_tally, 0);
+}
 
 /* A row in its opening is drawn unmarked. If a draft before it may end that, it is drawn twice. */
 PM_DEVICE pm_row_status plan_row(const DrawJob &job, int32_t row, Plan *plan)
@@ -38,14 +45,15 @@ __global__ void __launch_bounds__(MAX_THREADS) plan_draws(const __grid_constant_
         penalties = own.outcome.status == PM_ROW_OK && own.draw.transcript.length > 0 &&
                     pm_has_penalties(&own.draw.sampling, own.draw.logit_type);
         if (penalties)
-            own.tally = row_tally(job.draws, blockIdx.x);
+            own.tally = tally_at(job.tallies, blockIdx.x);
+        own.bits_suffice = ignores_counts(own.draw.sampling);
         *plan = own;
     }
     if (!__syncthreads_or(penalties))
         return;
     const Tally tally = plan->tally;
     const pm_transcript transcript = plan->draw.transcript;
-    if (!block_tally(tally, transcript, 0, job.draws.vocab_size) && threadIdx.x == 0) {
+    if (!block_tally(tally, transcript, job.draws.vocab_size) && threadIdx.x == 0) {
         plan->outcome.status = PM_ROW_BAD_TOKEN;
         plan->second.wanted = false;
     }
@@ -87,7 +95,8 @@ pm_status check_arrays(const pm_draw_args *args, const void *workspace, void *st
 size_t pm_cuda_draw_workspace(const pm_draw_args *args)
 {
     pm_arena arena = {nullptr, 0};
-    take_draws(&arena, args->rows, 1, args->vocab_size, args->history.stride);
+    DrawJob job = {*args, {}, {}, {}};
+    lay_out(&job, &arena, args->history.stride);
     return pm_arena_size(&arena);
 }
 
@@ -96,8 +105,10 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
 {
     PM_TRY(check_arrays(args, workspace, stream, error));
     pm_arena arena = {static_cast<char *>(workspace), 0};
+    DrawJob job = {*args, *mark, {}, {}};
+    lay_out(&job, &arena, pm_longest_tally(args));
     Batch batch = {};
-    batch.draws = take_draws(&arena, args->rows, 1, args->vocab_size, pm_longest_tally(args));
+    batch.draws = job.draws;
     batch.args.rows = args->rows;
     batch.args.token_type = args->token_type;
     batch.args.tokens = args->tokens;
@@ -106,7 +117,6 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
 
     const int64_t tally_size = args->history.stride + tally_words(args->vocab_size);
     const int threads = pm_call_has_penalties(args) ? search_threads(args->rows, tally_size) : WARP;
-    DrawJob job = {*args, *mark, batch.draws};
     const pm_status planned = launch(plan_draws, {args->rows, threads}, job, stream, error);
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);

@@ -32,6 +32,7 @@ __global__ void start_slot(const __grid_constant__ Parcel parcel)
         tokens[i] = parcel.tokens[i];
     if (threadIdx.x == 0) {
         parcel.slots.states[parcel.slot] = parcel.state;
+        parcel.slots.tally_states[parcel.slot] = {};
         pm_opening_forget(&parcel.state.opening, slot_arrays(parcel.slots, parcel.slot).opening);
     }
 }
@@ -95,6 +96,7 @@ __global__ void fork_slot(const __grid_constant__ Fork fork)
     if (self == 0) {
         slots.states[fork.target] = source;
         slots.states[fork.target].seed = fork.seed;
+        slots.tally_states[fork.target] = {};
     }
 }
 
@@ -114,6 +116,8 @@ __global__ void roll_back_slot(const __grid_constant__ Rollback rollback)
     const pm_slot_arrays arrays = slot_arrays(slots, rollback.slot);
     for (int32_t i = 0; i < rollback.count; i++)
         pm_slot_pop(state, &arrays);
+    cut_tally(slots.tallies, rollback.slot, &slots.tally_states[rollback.slot], arrays.tokens,
+              state->length);
 }
 
 __global__ void clear_fault(Fault *fault)
@@ -167,11 +171,13 @@ void lay_out(Engine *engine, pm_arena *arena, const pm_sampler_options *options)
     engine->slots.tokens = take<int32_t>(arena, slots * options->max_length);
     engine->slots.kinds = take<uint8_t>(arena, slots * options->max_length);
     engine->slots.openings = take<pm_opening_step>(arena, slots * PM_MAX_OPENING);
+    engine->slots.tally_states = take<TallyState>(arena, slots);
+    engine->slots.tallies =
+        take_tallies(arena, slots, options->num_valid_tokens, options->max_length, SPARE_ENTRIES);
     engine->slots.fault = take<Fault>(arena, 1);
     engine->takes = take<uint32_t>(arena, slots);
     engine->plan_count = slots * (options->max_draft + 1);
-    engine->draws = take_draws(arena, slots, options->max_draft + 1, options->num_valid_tokens,
-                               options->max_length);
+    engine->draws = take_draws(arena, engine->plan_count, options->num_valid_tokens);
 }
 
 size_t engine_size(const pm_sampler_options *options)

@@ -104,24 +104,29 @@ PM_DEVICE Group decode(const Packed &packed, pm_logit_type type)
     }
 }
 
+/* ---- Penalties, for a plan that has a tally ---- */
+
 /* For a token whose bit is set. */
 PM_DEVICE float penalize(const Plan *plan, int32_t token, float logit)
 {
-    uint32_t entry = *tally_entry(plan->tally, token);
+    uint32_t entry = plan->bits_suffice ? IN_PROMPT : *tally_entry(plan->tally, token);
     PM_ROLLED
     for (int32_t i = 0; i < plan->draft_count; i++)
         entry += plan->drafts[i] == token;
     return entry ? pm_penalize(logit, &plan->draw.sampling, entry & ~IN_PROMPT) : logit;
 }
 
-/* For a plan that has a tally. */
-PM_DEVICE void apply_penalties(const Plan *plan, int32_t index, Group *group)
+/* The tally's bits for the word that holds group `index`. */
+PM_DEVICE uint32_t fetch_seen(const Plan *plan, int32_t index)
 {
-    const int32_t first = index * GROUP;
-    if (first >= plan->draw.vocab_size)
-        return;
-    uint32_t seen = (plan->tally.words[first / 32].seen >> first % 32) % (1 << GROUP);
-    for (; seen; seen &= seen - 1) {
+    const uint32_t first = index * GROUP;
+    return first < (uint32_t)plan->draw.vocab_size ? plan->tally.words[first / WORD_IDS].seen : 0;
+}
+
+PM_DEVICE void apply_penalties(const Plan *plan, int32_t index, uint32_t seen, Group *group)
+{
+    const uint32_t first = index * GROUP;
+    for (seen = (seen >> first % WORD_IDS) % (1 << GROUP); seen; seen &= seen - 1) {
         const int member = __ffs(seen) - 1;
         const float logit = penalize(plan, first + member, member_of(*group, member));
         PM_UNROLL

@@ -46,10 +46,17 @@ struct Plan {
     int32_t draft_count;
     int32_t kind; /* a pm_token_kind, if the opening is over; only in a sampler */
     Tally tally;
+    bool bits_suffice; /* the penalties need none of the tally's entries */
     pm_plan draw;
     SecondDraw second;
     pm_ledger_row ledger; /* only in a stateless draw */
 };
+
+/* Whether the penalties ask only if a token has occurred, and not where or how often. */
+PM_DEVICE bool ignores_counts(const pm_sampling_params &sampling)
+{
+    return sampling.frequency_penalty == 0.0f && sampling.presence_penalty == 0.0f;
+}
 
 /* A small top-k leaves so few tokens that it is cheaper to give each its noise later. */
 PM_DEVICE bool wants_bounds(const pm_plan &draw)
@@ -69,34 +76,21 @@ PM_DEVICE bool wants_masses(const pm_plan &draw)
 
 /* The working memory of a call's draws. */
 struct Draws {
-    Plan *plans;          /* [rows, positions] */
-    Strip *strips;        /* [rows, positions, strip_count] */
+    Plan *plans;          /* [count] */
+    Strip *strips;        /* [count, strip_count] */
     float *second_bounds; /* the same, for second draws */
-    TallyWord *words;     /* [rows, tally_words(vocab_size)] */
-    uint32_t *entries;    /* [rows, entry_count] */
-    int32_t vocab_size, strip_count, entry_count;
+    int32_t vocab_size, strip_count;
 };
 
-/* `max_transcript` is the most tokens that a row's tally may have to take in. */
-static inline Draws take_draws(pm_arena *arena, size_t rows, size_t positions, int32_t vocab_size,
-                               int64_t max_transcript)
+static inline Draws take_draws(pm_arena *arena, size_t count, int32_t vocab_size)
 {
     Draws draws;
     draws.vocab_size = vocab_size;
     draws.strip_count = divide_up(vocab_size, STRIP);
-    draws.entry_count = (int32_t)PM_MAX(PM_MIN(max_transcript, vocab_size), 0);
-    draws.plans = take<Plan>(arena, rows * positions);
-    draws.strips = take<Strip>(arena, rows * positions * draws.strip_count);
-    draws.second_bounds = take<float>(arena, rows * positions * draws.strip_count);
-    draws.words = take<TallyWord>(arena, max_transcript > 0 ? rows * tally_words(vocab_size) : 0);
-    draws.entries = take<uint32_t>(arena, rows * draws.entry_count);
+    draws.plans = take<Plan>(arena, count);
+    draws.strips = take<Strip>(arena, count * draws.strip_count);
+    draws.second_bounds = take<float>(arena, count * draws.strip_count);
     return draws;
-}
-
-PM_DEVICE Tally row_tally(const Draws &draws, size_t row)
-{
-    return {draws.words + row * tally_words(draws.vocab_size),
-            draws.entries + row * draws.entry_count};
 }
 
 /* Scans the first `count` draws. */

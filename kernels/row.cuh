@@ -106,7 +106,7 @@ PM_DEVICE Group unpack(const Row &row, int32_t index, const Packed &packed)
 {
     Group group = decode(packed, row.logits.type);
     if (row.plan->tally.words)
-        apply_penalties(row.plan, index, &group);
+        apply_penalties(row.plan, index, fetch_seen(row.plan, index), &group);
     return group;
 }
 
@@ -114,7 +114,7 @@ PM_DEVICE float logit_of(const Row &row, int32_t token)
 {
     const Plan *plan = row.plan;
     const float logit = pm_logit_at(row.logits.start, row.logits.type, token);
-    const bool seen = plan->tally.words && plan->tally.words[token / 32].seen >> token % 32 & 1;
+    const bool seen = plan->tally.words && has_bit(plan->tally.words[token / WORD_IDS], token);
     return seen ? penalize(plan, token, logit) : logit;
 }
 

@@ -51,10 +51,18 @@ template <pm_logit_type TYPE> struct Share {
     }
 };
 
-template <pm_logit_type TYPE> PM_DEVICE Share<TYPE> read_share(const Logits &logits, int32_t strip)
+/* `penalized` is the plan, or NULL if it has no tally. */
+template <pm_logit_type TYPE>
+PM_DEVICE Share<TYPE> read_share(const Logits &logits, const Plan *penalized, int32_t strip)
 {
     Share<TYPE> share;
     share.strip = strip;
+    uint32_t seen[LANE_GROUPS] = {}; /* asked for with the logits, to wait for memory only once */
+    if (penalized) {
+        PM_UNROLL
+        for (int i = 0; i < LANE_GROUPS; i++)
+            seen[i] = fetch_seen(penalized, share.index(i));
+    }
     Packed packed[LANE_GROUPS];
     if ((strip + 1) * STRIP_GROUPS > logits.whole_groups) {
         PM_UNROLL
@@ -72,6 +80,11 @@ template <pm_logit_type TYPE> PM_DEVICE Share<TYPE> read_share(const Logits &log
     PM_UNROLL
     for (int i = 0; i < LANE_GROUPS; i++)
         share.groups[i] = decode_as<TYPE>(packed[i]);
+    if (penalized) {
+        PM_UNROLL
+        for (int i = 0; i < LANE_GROUPS; i++)
+            apply_penalties(penalized, share.index(i), seen[i], &share.groups[i]);
+    }
     return share;
 }
 
@@ -149,7 +162,7 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
         return;
     const pm_plan draw = plan->draw;
     const Logits logits = logits_of(draw, TYPE);
-    const bool penalties = TYPE != PM_PROBABILITIES && plan->tally.words;
+    const Plan *penalized = TYPE != PM_PROBABILITIES && plan->tally.words ? plan : nullptr;
     const bool masses = wants_masses(draw), second = plan->second.wanted;
     const bool by_tokens = wants_bounds(draw) && draw.stream.version == PM_PRF_V1;
     const bool by_tiles = wants_bounds(draw) && draw.stream.version == PM_PRF_V2;
@@ -161,12 +174,7 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
     const int32_t end = job.draws.strip_count + threadIdx.x % WARP / TEAM;
     Findings own = {};
     for (int32_t turn = 0; turn < job.turns && first + turn * teams < end; turn++) {
-        Share<TYPE> share = read_share<TYPE>(logits, first + turn * teams);
-        if (penalties) {
-            PM_UNROLL
-            for (int i = 0; i < LANE_GROUPS; i++)
-                apply_penalties(plan, share.index(i), &share.groups[i]);
-        }
+        const Share<TYPE> share = read_share<TYPE>(logits, penalized, first + turn * teams);
         Findings found = {{tile_max(share.groups), tile_max(share.groups + LANE_GROUPS / 2)},
                           0.0f,
                           INFINITY,

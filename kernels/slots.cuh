@@ -3,7 +3,7 @@
 #define PM_KERNELS_SLOTS_CUH
 
 #include "embed/slot.h"
-#include "kernels/block.cuh"
+#include "kernels/kept_tally.cuh"
 
 /* What can fail on the device: a row, with its pm_row_status, or one of these. */
 enum { FAULT_APPEND = 0x80, FAULT_ROLLBACK };
@@ -17,6 +17,8 @@ struct Slots {
     int32_t *tokens;           /* [count, max_length] */
     uint8_t *kinds;            /* [count, max_length] */
     pm_opening_step *openings; /* [count, PM_MAX_OPENING] */
+    TallyState *tally_states;  /* [count] */
+    Tallies tallies;
     Fault *fault;
     int32_t count, max_length;
 };

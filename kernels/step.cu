@@ -48,8 +48,8 @@ PM_DEVICE pm_token_kind block_classify(const pm_mark &mark, const pm_request_par
 
 /* Plans the position that follows `drafts` drafts. Only here is its context hashed. */
 PM_DEVICE void plan_position(const StepJob &job, const pm_slot &state,
-                             const pm_transcript &transcript, const Tally &tally, int32_t drafts,
-                             Plan *plan)
+                             const pm_transcript &transcript, const Tally &tally, bool bits_suffice,
+                             int32_t drafts, Plan *plan)
 {
     const pm_step_args &args = job.batch.args;
     const Recent &recent = shared<Recent>();
@@ -66,7 +66,7 @@ PM_DEVICE void plan_position(const StepJob &job, const pm_slot &state,
                           max_eighths};
     const bool twice = kind == PM_MARKED && max_eighths > 0 && drafts > 0;
     const int32_t *end = static_cast<const int32_t *>(transcript.tokens) + transcript.length;
-    *plan = {{PM_ROW_OK, {}}, end, drafts, kind, tally, draw, {twice, {}, {}}, {}};
+    *plan = {{PM_ROW_OK, {}}, end, drafts, kind, tally, bits_suffice, draw, {twice, {}, {}}, {}};
     if (twice || max_eighths == 0)
         (twice ? plan->second.stream : plan->draw.stream) =
             pm_step_stream(&job.mark, kind, state.seed, position, recent.tokens + drafts);
@@ -82,9 +82,12 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
     block_gather_recent(job, transcript, tokens, drafts);
 
     Tally tally = {};
+    bool bits_suffice = false;
     if (pm_has_penalties(&state.params.sampling, batch.args.logit_type)) {
-        tally = row_tally(batch.draws, blockIdx.x);
-        block_tally(tally, transcript, drafts, batch.draws.vocab_size);
+        tally = tally_at(batch.slots.tallies, slot);
+        const bool has_blanks = block_update_tally(
+            batch.slots.tallies, slot, &batch.slots.tally_states[slot], transcript, drafts);
+        bits_suffice = !has_blanks && ignores_counts(state.params.sampling);
     }
 
     Recent &recent = shared<Recent>();
@@ -96,7 +99,7 @@ PM_DEVICE void block_plan_positions(const StepJob &job, int32_t slot, int32_t dr
             recent.kinds[i] = kind;
     }
     for (int32_t i = threadIdx.x; i <= drafts; i += blockDim.x)
-        plan_position(job, state, transcript, tally, i, &plans[i]);
+        plan_position(job, state, transcript, tally, bits_suffice, i, &plans[i]);
 }
 
 /* Block x plans row x. Positions that the row cannot reach become padding. */

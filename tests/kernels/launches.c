@@ -80,6 +80,31 @@ Test(cuda_launches, a_step_that_failed_halfway_is_wiped_with_its_sampler)
     sampler = NULL;
 }
 
+/* A new id moves its neighbours' entries, and leaves their old counts. A rebuild would not. */
+Test(cuda_launches, a_step_extends_the_last_tally)
+{
+    enum { COUNT = 12345 };
+    static const int32_t zeros[COUNT], more[] = {1, 0};
+    static const float only_token_2[] = {-INFINITY, -INFINITY, 0, -INFINITY};
+    pm_sampler *own;
+    pm_request request = PM_REQUEST_INIT;
+    request.frequency_penalty = 0.5f;
+    options.vocab_size = PM_COUNT(only_token_2);
+    options.max_length = 2 * COUNT;
+    step.rows = 1;
+    step.logits =
+        memcpy(pm_test_device_alloc(sizeof only_token_2), only_token_2, sizeof only_token_2);
+    cr_assert_eq(pm_sampler_create(config, &options, &own, &error), PM_OK);
+    cr_assert_eq(pm_sampler_start(own, 0, &request, &error), PM_OK);
+    cr_assert_eq(pm_sampler_append(own, 0, zeros, COUNT, &error), PM_OK);
+    cr_assert_eq(pm_sampler_step(own, &step, &error), PM_OK);
+    cr_assert_eq(pm_sampler_append(own, 0, more, PM_COUNT(more), &error), PM_OK);
+    cr_assert_eq(pm_sampler_step(own, &step, &error), PM_OK);
+    cr_expect(emulator_memory_holds(COUNT) && emulator_memory_holds(COUNT + 1));
+    pm_sampler_destroy(own);
+    pm_test_device_free((void *)step.logits);
+}
+
 /* The rows' worth of logits that the first step of an answer reads, over several seeds. */
 static double rows_read(const char *yaml, pm_request request, const float *logits, int32_t width)
 {

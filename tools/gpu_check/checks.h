@@ -29,6 +29,7 @@ void check_drafts(trial *t);
 
 /* stateful.c */
 void check_sampler(trial *t);
+void check_penalties(trial *t);
 void check_graph_replay(trial *t);
 void check_two_streams(trial *t);
 

@@ -46,6 +46,7 @@ static const struct check {
     {"repeatability", check_repeatability},
     {"drafts", check_drafts},
     {"sampler", check_sampler},
+    {"penalties", check_penalties},
     {"opening", check_opening},
     {"graph-replay", check_graph_replay},
     {"two-streams", check_two_streams},

@@ -12,25 +12,34 @@ typedef struct coverage {
     bool accepted_draft, repeat;
 } coverage;
 
+/*
+ * For PENALTIES, requests use every id and no filter, rows are nearly flat, and probabilities are
+ * returned. So any token that is counted wrongly changes an output.
+ */
+typedef enum subject { EVERYTHING, PENALTIES } subject;
+
 typedef struct pair {
     trial *trial;
     pm_sampler_options options;
     pm_sampler *samplers[SIDES];
     cudaStream_t stream;
     int32_t alphabet; /* prompts, drafts and the likeliest logits keep to the ids below this */
+    subject focus;
     coverage *reached;
 } pair;
 
-static pair open_pair(trial *t, int32_t max_length, coverage *reached)
+static pair open_pair(trial *t, subject focus, int32_t max_length, coverage *reached)
 {
-    pair p = {.trial = t, .options = PM_SAMPLER_OPTIONS_INIT, .reached = reached};
-    p.options.num_valid_tokens = random_small_vocab(t) / 8 + 1;
+    pair p = {.trial = t, .options = PM_SAMPLER_OPTIONS_INIT, .focus = focus, .reached = reached};
+    p.options.num_valid_tokens =
+        focus == PENALTIES ? random_between(t, 90, 400) : random_small_vocab(t) / 8 + 1;
     p.options.vocab_size = p.options.num_valid_tokens + (one_in(t, 3) ? 3 : 0);
     p.options.max_batch = random_between(t, 2, 5);
     p.options.max_length = max_length;
     p.options.max_draft = one_in(t, 12) ? PM_MAX_DRAFT : random_between(t, 1, 5);
     const int32_t alphabet = random_between(t, 2, 4);
-    p.alphabet = PM_MIN(alphabet, p.options.num_valid_tokens);
+    p.alphabet = focus == PENALTIES ? p.options.num_valid_tokens
+                                    : PM_MIN(alphabet, p.options.num_valid_tokens);
     pm_config *config = random_config(t);
     for (int side = 0; side < SIDES; side++) {
         p.options.backend = side == GPU ? PM_BACKEND_CUDA : PM_BACKEND_SCALAR;
@@ -87,10 +96,21 @@ static void compare_results(const pair *p, const char *call, pm_status cpu, pm_s
 
 typedef enum edit { START, UPDATE, APPEND, FORK, ROLLBACK, RELEASE } edit;
 
+static pm_sampling_params random_penalties(trial *t)
+{
+    pm_sampling_params settings = pm_neutral_sampling();
+    settings.repetition_penalty = one_in(t, 4) ? 1.0f : 1.3f;
+    settings.frequency_penalty = one_in(t, 2) ? 0.0f : 0.1f;
+    settings.presence_penalty = one_in(t, 4) ? 0.3f : 0.0f;
+    return settings;
+}
+
 static pm_request random_request(const pair *p, const int32_t *tokens, size_t count)
 {
     trial *t = p->trial;
-    const pm_sampling_params settings = random_settings(t, p->options.num_valid_tokens);
+    const pm_sampling_params settings = p->focus == PENALTIES
+                                            ? random_penalties(t)
+                                            : random_settings(t, p->options.num_valid_tokens);
     pm_request request = PM_REQUEST_INIT;
     request.temperature = settings.temperature;
     request.top_k = settings.top_k;
@@ -111,7 +131,9 @@ static void edit_slot(const pair *p, edit kind, int32_t slot)
 {
     static const char *const names[] = {"start", "update", "append", "fork", "rollback", "release"};
     trial *t = p->trial;
-    const int32_t most = one_in(t, 3) ? p->options.max_length * 2 / 3 : 3;
+    const int32_t many =
+        p->focus == PENALTIES ? 3 * PM_MAX_DRAFT / 2 : p->options.max_length * 2 / 3;
+    const int32_t most = one_in(t, 3) ? many : 3;
     const size_t count = (size_t)random_between(t, 0, most);
     int32_t *tokens = require_memory(count * sizeof *tokens);
     for (size_t i = 0; i < count; i++)
@@ -186,7 +208,8 @@ static step make_step(const pair *p, mirror *m, int32_t max_draft)
     }
     args->tokens = mirror_add(m, "tokens", (size_t)draws, id_size);
     args->counts = mirror_add(m, "counts", rows, 4);
-    args->probabilities = maybe_integers(m, "probabilities", draws, sizeof(float), -1, -1);
+    if (p->focus == PENALTIES || one_in(t, 2))
+        args->probabilities = mirror_add(m, "probabilities", (size_t)draws, sizeof(float));
     args->finished = maybe_integers(m, "finished", args->rows, 1, 2, 2);
     args->statuses = mirror_add(m, "statuses", rows, 4);
     return s;
@@ -199,7 +222,10 @@ static void fill_row(const pair *p, const step *s, int32_t row, float *logits)
     const pm_step_args *args = &s->args;
     for (int32_t i = 0; i <= args->max_draft; i++) {
         const int32_t favourite = random_between(t, 0, p->alphabet - 1);
-        random_logits(t, logits, p->options.vocab_size);
+        if (p->focus == PENALTIES)
+            zipf_logits(t, logits, p->options.vocab_size, 0.3f);
+        else
+            random_logits(t, logits, p->options.vocab_size);
         if (!one_in(t, 10))
             logits[favourite] = 6.0f + 5.0f * random_unit(t);
         encode_logits(logits, p->options.vocab_size, args->logit_type, s->logits,
@@ -291,7 +317,8 @@ void check_sampler(trial *t)
     enum { CALLS = 40, SPARE_CASES = 40 };
     coverage reached = {0};
     while (next_case(t, 2 + 4 * t->effort + (is_complete(&reached) ? 0 : SPARE_CASES))) {
-        pair p = open_pair(t, t->cases % 6 == 0 ? 3000 : random_between(t, 8, 60), &reached);
+        pair p =
+            open_pair(t, EVERYTHING, t->cases % 6 == 0 ? 3000 : random_between(t, 8, 60), &reached);
         start_slots(&p);
         for (int i = 0; i < CALLS && !t->failure[0]; i++) {
             switch (random_between(t, 0, 6)) {
@@ -309,13 +336,35 @@ void check_sampler(trial *t)
            "the cases missed a row status, a run of right drafts or a repeat");
 }
 
+/* Slots live long here, and take in many ids, so that a kept tally runs out of room. */
+void check_penalties(trial *t)
+{
+    enum { CALLS = 120 };
+    static const edit edits[] = {APPEND, APPEND, APPEND, ROLLBACK, ROLLBACK, UPDATE};
+    coverage reached = {0};
+    while (next_case(t, 1 + t->effort / 2)) {
+        pair p = open_pair(t, PENALTIES, 2000, &reached);
+        start_slots(&p);
+        for (int i = 0; i < CALLS && !t->failure[0]; i++) {
+            const edit kind = RANDOM_CHOICE(t, edits);
+            if (one_in(t, 8))
+                edit_any_slot(&p);
+            else
+                edit_slot(&p, kind, random_between(t, 0, p.options.max_batch - 1));
+            const bool verifies = t->cases % 2 && one_in(t, 3);
+            try_step(&p, verifies ? random_between(t, 1, p.options.max_draft) : 0);
+        }
+        close_pair(&p);
+    }
+}
+
 /* A step, or a draft that feeds a verification, is captured once. Slots change between replays. */
 void check_graph_replay(trial *t)
 {
     enum { REPLAYS = 16 };
     coverage reached = {0};
     while (next_case(t, 1 + t->effort)) {
-        pair p = open_pair(t, 200, &reached);
+        pair p = open_pair(t, t->cases % 4 < 2 ? PENALTIES : EVERYTHING, 200, &reached);
         mirror m = {.trial = t};
         const bool speculates = t->cases % 2 == 0;
         const step s = make_step(&p, &m, speculates ? p.options.max_draft : 0);
@@ -360,7 +409,7 @@ void check_two_streams(trial *t)
         mirror mirrors[2];
         step batches[2];
         for (int i = 0; i < 2; i++) {
-            pairs[i] = open_pair(t, 4 * steps, &reached);
+            pairs[i] = open_pair(t, EVERYTHING, 4 * steps, &reached);
             mirrors[i] = (mirror){.trial = t};
             batches[i] = make_step(&pairs[i], &mirrors[i], 0);
             start_slots(&pairs[i]);
