@@ -24,4 +24,4 @@ def test_the_server_is_timed_with_and_without_the_mark(
 def test_the_last_link_is_timed_beside_dist(command):
     bench = [command.with_name("philomark-bench"), "--quick", "--json", "llama"]
     lines = map(json.loads, subprocess.check_output(bench).splitlines())
-    assert [line["peer"] for line in lines] == 5 * ["dist"]
+    assert [line["peer"] for line in lines] == 10 * ["dist"]

@@ -1,4 +1,4 @@
-add_executable(philomark_bench main.c bench.c detection.c llama_peer.c logits.c sampling.c scratch.c)
+add_executable(philomark_bench main.c bench.c detection.c llama_peer.c logits.c sampling.c versions.c scratch.c)
 set_target_properties(philomark_bench PROPERTIES OUTPUT_NAME philomark-bench)
 target_link_libraries(philomark_bench PRIVATE philomark_text_static m)
 target_compile_definitions(philomark_bench PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -5,6 +5,7 @@
 #include "base/portable.h"
 #include "bench.h"
 #include "logits.h"
+#include "versions.h"
 
 #include <philomark/llama.h>
 
@@ -32,8 +33,7 @@ static lists best_of(const logits_set *rows, size_t size)
     return best;
 }
 
-/* Microseconds a token. The copy into `offered` is timed too, as a step can be shorter than a tick.
- */
+/* Microseconds a token. The copy is timed too, as a step can be shorter than a tick. */
 static double time_answer(struct llama_sampler *link, const lists *from, llama_token_data *offered,
                           int32_t *tokens, size_t length)
 {
@@ -59,13 +59,14 @@ static void insist_on_mark(const pm_config *config, const int32_t *tokens, size_
         bench_fail("the llama_sampler's output was not detected");
 }
 
-static void time_links(bench *run, const pm_config *config, const logits_set *rows, size_t size)
+static void time_links(bench *run, version keyed, const logits_set *rows, size_t size)
 {
-    enum { LENGTH = 512 };
+    enum { LENGTH = 512, OPENING_NATS = 5 };
     char work[64];
-    snprintf(work, sizeof work, "last link, %zu candidates", size);
+    snprintf(work, sizeof work, "last link, %zu candidates%s", size, version_suffix(keyed));
     if (!bench_wants(run, work))
         return;
+    pm_config *config = version_config(keyed, OPENING_NATS);
     struct llama_sampler *ours = pm_llama_sampler_init(config, rows->width, NULL, NULL);
     struct llama_sampler *dist = llama_sampler_init_dist(1);
     if (!ours)
@@ -87,17 +88,15 @@ static void time_links(bench *run, const pm_config *config, const logits_set *ro
     free(from.data);
     llama_sampler_free(dist);
     llama_sampler_free(ours);
+    pm_config_destroy(config);
 }
 
 void bench_llama(bench *run)
 {
-    static const char yaml[] = "{key: 42, opening_nats: 5}";
     static const size_t sizes[] = {4, 40, 400, 4000, WIDTH};
-    pm_config *config;
-    BENCH_MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
     const logits_set rows = logits_make(LOGITS_HEAVY, run->quick ? 8 : 64, WIDTH);
-    for (size_t i = 0; i < PM_COUNT(sizes); i++)
-        time_links(run, config, &rows, sizes[i]);
+    for (version keyed = VERSION_1; keyed < VERSIONS; keyed++)
+        for (size_t i = 0; i < PM_COUNT(sizes); i++)
+            time_links(run, keyed, &rows, sizes[i]);
     free(rows.values);
-    pm_config_destroy(config);
 }

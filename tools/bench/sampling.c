@@ -7,6 +7,7 @@
 #include "bench.h"
 #include "llama_peer.h"
 #include "logits.h"
+#include "versions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,26 +27,11 @@ static const filter filters[] = {
     {"top-k 40, top-p 0.95", 40, 0.95f},
 };
 
-#define SECRET_VARIABLE "PHILOMARK_BENCH_SECRET"
-
-/* A version of the keyed function. */
-typedef struct version {
-    const char *suffix; /* of the work's name */
-    const char *settings;
-} version;
-
-enum { VERSION_1, VERSION_2, VERSIONS };
-
-static const version versions[VERSIONS] = {
-    [VERSION_1] = {"", "key: 42"},
-    [VERSION_2] = {", v2", "prf: blake2s-philox-v2, secret_env: " SECRET_VARIABLE},
-};
-
 /* A way to work through a batch of rows. With neither a sampler nor llama.cpp, it is the floor. */
 typedef struct contender {
     pm_sampler *sampler;
-    const version *keyed; /* the sampler's */
     llama_peer *llama;
+    version keyed; /* the sampler's */
     int32_t calls; /* a round */
     uint64_t picks;
     double times[MAX_ROUNDS];
@@ -59,19 +45,9 @@ typedef struct race {
     float *logits;
 } race;
 
-static pm_config *make_config(const version *keyed, int opening_nats)
+static contender make_marker(version keyed, pm_sampler_options options, int opening_nats)
 {
-    char yaml[192];
-    snprintf(yaml, sizeof yaml, "{%s, deduplicate_contexts_max_history: null, opening_nats: %d}",
-             keyed->settings, opening_nats);
-    pm_config *config;
-    BENCH_MUST(pm_config_parse(yaml, strlen(yaml), NULL, &config, &error));
-    return config;
-}
-
-static contender make_marker(const version *keyed, pm_sampler_options options, int opening_nats)
-{
-    pm_config *config = make_config(keyed, opening_nats);
+    pm_config *config = version_config(keyed, opening_nats);
     contender marker = {.keyed = keyed};
     options.struct_size = sizeof options;
     BENCH_MUST(pm_sampler_create(config, &options, &marker.sampler, &error));
@@ -91,8 +67,8 @@ static void start_slot(pm_sampler *sampler, int32_t slot, const filter *settings
 }
 
 /* With no opening, so that every step is marked. */
-static contender start_marker(const version *keyed, pm_sampler_options options,
-                              const filter *settings, int32_t calls)
+static contender start_marker(version keyed, pm_sampler_options options, const filter *settings,
+                              int32_t calls)
 {
     contender marker = make_marker(keyed, options, 0);
     marker.calls = calls;
@@ -118,7 +94,7 @@ static void require_detection(const contender *marker, int32_t slots, const char
                 (length - (size_t)counts.forced) * sizeof *tokens);
         total += length - (size_t)counts.forced;
     }
-    pm_config *config = make_config(marker->keyed, 0);
+    pm_config *config = version_config(marker->keyed, 0);
     pm_detector *detector;
     pm_score score = PM_SCORE_INIT;
     BENCH_MUST(pm_detector_create(config, &detector, &error));
@@ -193,9 +169,9 @@ static void time_steps(bench *run, const logits_set *rows, const filter *setting
 {
     char works[VERSIONS][96];
     bool is_wanted = false;
-    for (int v = 0; v < VERSIONS; v++) {
+    for (version v = VERSION_1; v < VERSIONS; v++) {
         snprintf(works[v], sizeof works[v], "%d x %d, %s, %s%s", batch, rows->width, rows->name,
-                 settings->name, versions[v].suffix);
+                 settings->name, version_suffix(v));
         is_wanted |= bench_wants(run, works[v]);
     }
     if (!is_wanted)
@@ -208,20 +184,20 @@ static void time_steps(bench *run, const logits_set *rows, const filter *setting
         [LLAMA] = {.llama = llama_peer_create(rows->width, settings->top_k, settings->top_p)},
     };
     field[LLAMA].calls = field[LLAMA].llama ? slow_calls : 0;
-    for (int v = 0; v < VERSIONS; v++) {
+    for (version v = VERSION_1; v < VERSIONS; v++) {
         if (!bench_wants(run, works[v]))
             continue;
         pm_sampler_options options = {
             .backend = run->backend, .vocab_size = rows->width, .max_batch = batch};
-        field[OURS + v] = start_marker(&versions[v], options, settings, calls);
+        field[OURS + v] = start_marker(v, options, settings, calls);
         options.backend = PM_BACKEND_SCALAR;
         if (with_reference || !field[LLAMA].llama)
-            field[REFERENCE + v] = start_marker(&versions[v], options, settings, slow_calls);
+            field[REFERENCE + v] = start_marker(v, options, settings, slow_calls);
     }
     race course = {rows, batch, rounds_for(run, batch), bench_thread_clock, NULL};
     run_race(&course, field, CONTENDERS);
 
-    for (int v = 0; v < VERSIONS; v++) {
+    for (version v = VERSION_1; v < VERSIONS; v++) {
         if (!field[OURS + v].sampler)
             continue;
         require_detection(&field[OURS + v], batch, works[v]);
@@ -242,13 +218,13 @@ static void time_filters(bench *run, logits_set rows, int32_t batch, bool with_r
 }
 
 /* Whole answers with an opening, beside answers to the same rows with none. They take turns. */
-static void time_answers(bench *run, const logits_set *rows, const version *keyed,
-                         const filter *settings, float temperature)
+static void time_answers(bench *run, const logits_set *rows, version keyed, const filter *settings,
+                         float temperature)
 {
     enum { LENGTH = 300, OPENING_NATS = 5, ANSWERS_A_ROUND = 8 };
     char work[128];
     snprintf(work, sizeof work, "opening %d, %d tokens of %d, %s, T=%g, %s%s", OPENING_NATS, LENGTH,
-             rows->width, rows->name, (double)temperature, settings->name, keyed->suffix);
+             rows->width, rows->name, (double)temperature, settings->name, version_suffix(keyed));
     if (!bench_wants(run, work))
         return;
     const pm_sampler_options options = {
@@ -280,7 +256,7 @@ static void time_answers(bench *run, const logits_set *rows, const version *keye
 
 static void time_openings(bench *run, logits_set rows)
 {
-    for (const version *keyed = versions; keyed < versions + VERSIONS; keyed++)
+    for (version keyed = VERSION_1; keyed < VERSIONS; keyed++)
         for (size_t i = 0; i < PM_COUNT(filters); i++) {
             time_answers(run, &rows, keyed, &filters[i], 1.0f);
             time_answers(run, &rows, keyed, &filters[i], 0.2f);
@@ -305,7 +281,7 @@ static void time_threads(bench *run)
                                             .vocab_size = rows.width,
                                             .max_batch = BATCH,
                                             .threads = 2 - i};
-        field[i] = start_marker(&versions[VERSION_1], options, &filters[1], 4);
+        field[i] = start_marker(VERSION_1, options, &filters[1], 4);
     }
     race course = {&rows, BATCH, MAX_ROUNDS, bench_wall_clock, NULL};
     run_race(&course, field, 2);
@@ -349,7 +325,7 @@ static void time_long_history(bench *run)
                                             .vocab_size = rows.width,
                                             .max_batch = 1,
                                             .max_length = 1 << 17};
-        field[i] = start_marker(&versions[VERSION_1], options, &filters[0], 0);
+        field[i] = start_marker(VERSION_1, options, &filters[0], 0);
         for (int32_t made = 0; made < lengths[i]; made++) {
             field[i].picks = field[i].picks * 6364136223846793005u + 1;
             const int32_t token = (int32_t)(field[i].picks >> 54);
@@ -369,9 +345,6 @@ static void time_long_history(bench *run)
 
 void bench_sampling(bench *run)
 {
-    /* The secret is fixed, so that every run does the same work. */
-    setenv(SECRET_VARIABLE, "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
-           true);
     if (run->logits_path) /* first, so that a bad file is refused at once */
         time_filters(run, logits_load(run->logits_path), 1, false);
     for (logits_shape shape = LOGITS_PEAKED; shape <= LOGITS_MASKED; shape++)
