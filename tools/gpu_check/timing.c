@@ -17,6 +17,7 @@ enum {
 
 typedef struct workload {
     const char *name;
+    pm_prf_version version;
     pm_logit_type type;
     float zipf_exponent;
     int32_t top_k;
@@ -25,14 +26,22 @@ typedef struct workload {
 } workload;
 
 static const workload workloads[] = {
-    {"no filter", PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, false},
-    {"no filter, mask and draw", PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, true},
-    {"no filter, bfloat16", PM_BFLOAT16, 2.0f, 0, 1.0f, 1.0f, false},
-    {"top-k 50, top-p 0.9", PM_FLOAT32, 2.0f, 50, 0.9f, 1.0f, false},
-    {"top-k 50, top-p 0.9, penalty", PM_FLOAT32, 2.0f, 50, 0.9f, 1.1f, false},
-    {"top-p 0.9", PM_FLOAT32, 2.0f, 0, 0.9f, 1.0f, false},
-    {"top-p 0.9, flat rows", PM_FLOAT32, 1.3f, 0, 0.9f, 1.0f, false},
-    {"top-p 0.9, probabilities", PM_PROBABILITIES, 2.0f, 0, 0.9f, 1.0f, false},
+    {"no filter", PM_PRF_V1, PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, false},
+    {"no filter, mask and draw", PM_PRF_V1, PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, true},
+    {"no filter, bfloat16", PM_PRF_V1, PM_BFLOAT16, 2.0f, 0, 1.0f, 1.0f, false},
+    {"top-k 50, top-p 0.9", PM_PRF_V1, PM_FLOAT32, 2.0f, 50, 0.9f, 1.0f, false},
+    {"top-k 50, top-p 0.9, penalty", PM_PRF_V1, PM_FLOAT32, 2.0f, 50, 0.9f, 1.1f, false},
+    {"top-k 50, top-p 0.9, bfloat16", PM_PRF_V1, PM_BFLOAT16, 2.0f, 50, 0.9f, 1.0f, false},
+    {"top-p 0.9", PM_PRF_V1, PM_FLOAT32, 2.0f, 0, 0.9f, 1.0f, false},
+    {"top-p 0.9, flat rows", PM_PRF_V1, PM_FLOAT32, 1.3f, 0, 0.9f, 1.0f, false},
+    {"top-p 0.9, probabilities", PM_PRF_V1, PM_PROBABILITIES, 2.0f, 0, 0.9f, 1.0f, false},
+    {"v2, no filter", PM_PRF_V2, PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, false},
+    {"v2, no filter, mask and draw", PM_PRF_V2, PM_FLOAT32, 2.0f, 0, 1.0f, 1.0f, true},
+    {"v2, no filter, bfloat16", PM_PRF_V2, PM_BFLOAT16, 2.0f, 0, 1.0f, 1.0f, false},
+    {"v2, no filter, penalty", PM_PRF_V2, PM_FLOAT32, 2.0f, 0, 1.0f, 1.1f, false},
+    {"v2, top-k 50, top-p 0.9", PM_PRF_V2, PM_FLOAT32, 2.0f, 50, 0.9f, 1.0f, false},
+    {"v2, top-p 0.9", PM_PRF_V2, PM_FLOAT32, 2.0f, 0, 0.9f, 1.0f, false},
+    {"v2, top-p 0.9, flat rows", PM_PRF_V2, PM_FLOAT32, 1.3f, 0, 0.9f, 1.0f, false},
 };
 
 /* One workload at one batch size. */
@@ -290,8 +299,9 @@ static timing time_batch(const bench *b)
     timing result = {.workload = work->name, .rows = b->rows, .vocab_size = b->vocab_size};
     result.ours = work->stateless ? time_stateless(b) : time_steps(b);
     result.floor = time_calls(b, call_floor, NULL, CALLS);
-    if (work->type == PM_FLOAT32 && work->top_k == 0 && work->top_p < 1.0f &&
-        b->rows <= MAX_SORTED_ROWS)
+    /* The sort has no key, so one version's rows show it. */
+    if (work->version == PM_PRF_V1 && work->type == PM_FLOAT32 && work->top_k == 0 &&
+        work->top_p < 1.0f && b->rows <= MAX_SORTED_ROWS)
         result.sort = time_sort(b);
     return result;
 }
@@ -303,7 +313,6 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
     const size_t batch_count = full ? PM_COUNT(batches) : t->effort >= 20 ? 2 : 1;
     bench b = {.trial = t, .vocab_size = full ? 151936 : 512};
     b.pool_rows = CALLS + (full ? batches[PM_COUNT(batches) - 1] : DISTINCT_ROWS);
-    b.config = make_config(t, "{key: 42}");
     b.stream = make_stream(t);
     const size_t row_room = (size_t)b.vocab_size * sizeof(float);
     b.distinct = require_memory(DISTINCT_ROWS * row_room);
@@ -311,6 +320,8 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
     require_cuda(t, cudaMalloc((void **)&b.tokens, (size_t)b.pool_rows * sizeof *b.tokens));
 
     for (b.work = workloads; b.work < workloads + PM_COUNT(workloads); b.work++) {
+        const key_settings key = random_key(t, b.work->version);
+        b.config = make_config(t, "{%s}", key.yaml);
         fill_pool(&b);
         for (size_t i = 0; i < batch_count && next_case(t, INT32_MAX); i++) {
             b.rows = batches[i];
@@ -318,10 +329,10 @@ void time_workloads(trial *t, void (*record)(void *user, const timing *result), 
             if (!t->failure[0])
                 record(user, &result);
         }
+        pm_config_destroy(b.config);
     }
     require_cuda(t, cudaFree(b.tokens));
     require_cuda(t, cudaFree(b.pool));
     require_cuda(t, cudaStreamDestroy(b.stream));
     free(b.distinct);
-    pm_config_destroy(b.config);
 }
