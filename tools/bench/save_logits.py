@@ -1,12 +1,12 @@
-"""Saves rows of a real model's logits, for `philomark-bench --logits FILE`."""
+"""Saves rows of a real model's logits, for `philomark-bench --logits` and tools/gpu_peers.py."""
 
 import argparse
 import struct
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 PROMPTS = ["The history of the city begins", "She opened the door and", "To make bread, first"]
 QUESTIONS = [
@@ -15,6 +15,7 @@ QUESTIONS = [
     "How do I make bread?",
 ]
 ROWS_A_PROMPT = 48
+HEADER = struct.Struct("=ii")  # The count and the width of the float32 rows that follow.
 
 
 def inputs_for(tokenizer: Any) -> list[Any]:
@@ -37,7 +38,21 @@ def widen(rows: torch.Tensor, vocab_size: int) -> torch.Tensor:
     return torch.cat([rows, lower_half.gather(1, picks)], dim=1)
 
 
+def write_rows(rows: torch.Tensor, file: Path) -> None:
+    file.write_bytes(HEADER.pack(*rows.shape) + rows.numpy().tobytes())
+
+
+def read_rows(file: Path) -> torch.Tensor:
+    content = file.read_bytes()
+    count, width = HEADER.unpack_from(content) if len(content) >= HEADER.size else (0, 0)
+    if min(count, width) < 1 or len(content) != HEADER.size + 4 * count * width:
+        raise ValueError(f"{file} was not written by save_logits.py")
+    return torch.tensor(np.frombuffer(content, np.float32, offset=HEADER.size)).view(count, width)
+
+
 def main() -> None:
+    from transformers import AutoModelForCausalLM, AutoTokenizer  # A reader needs only torch.
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -61,8 +76,7 @@ def main() -> None:
             return_dict_in_generate=True,
             pad_token_id=tokenizer.eos_token_id,
         ).logits
-    rows = widen(torch.cat(steps).float(), vocab_size).numpy()
-    arguments.file.write_bytes(struct.pack("=ii", *rows.shape) + rows.tobytes())
+    write_rows(widen(torch.cat(steps).float(), vocab_size), arguments.file)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Other projects' samplers, run from the files of their wheels without installing them."""
