@@ -3,8 +3,6 @@
 #include "base/cpu.h"
 #include "prf/version2.h"
 
-#include <openssl/crypto.h>
-
 static void absorb_key(pm_key *key)
 {
     uint32_t block[PM_BLAKE2S_BLOCK_WORDS] = {0};
@@ -13,7 +11,7 @@ static void absorb_key(pm_key *key)
     *key = (pm_key){.absorbed = PM_BLAKE2S_IV};
     key->absorbed[0] ^= PM_BLAKE2S_PARAMETERS;
     pm_blake2s_compress(key->absorbed, block, sizeof block, false);
-    OPENSSL_cleanse(block, sizeof block);
+    explicit_bzero(block, sizeof block);
 }
 
 void pm_version2_words_scalar(const pm_key *key, const int32_t *padded, int32_t width, size_t count,

@@ -108,6 +108,16 @@ def test_ids_give_the_known_result(serve):
     }
 
 
+def test_version_2_gives_the_known_results(serve, folder):
+    known = json.loads((ROOT / "tests/vectors/v2.json").read_text())
+    (folder / "secret").write_text(known["secret"])
+    (folder / "philomark.yaml").write_text("prf: blake2s-philox-v2\nsecret_file: secret\n")
+    cases = [case for case in known["detect"] if case["width"] == 4]
+    status, results = serve().ask([{"token_ids": known["docs"][case["doc"]]} for case in cases])
+    assert status == 200 and cases
+    assert [r["score"] for r in results] == pytest.approx([case["score"] for case in cases])
+
+
 @pytest.mark.parametrize("options", [[], ["--spans"]])
 def test_text_gives_what_the_command_gives(serve, philomark, options):
     record = {"text": 'Plain words,\r\na "quote", a NUL \0 and 日本語 \U0001f600. ' * 3}

@@ -1,1 +1,1 @@
-pm_add_test(config SOURCES config.c keys.c)
+pm_add_test(config SOURCES config.c keys.c version2.c)

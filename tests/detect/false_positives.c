@@ -1,4 +1,4 @@
-/* Unmarked texts under fresh keys: 10,000 times PHILOMARK_TRIALS. --verbose prints the rates. */
+/* Unmarked texts under fresh keys. --verbose prints the rates. */
 #include "texts.h"
 
 #include <criterion/logging.h>
@@ -81,10 +81,11 @@ static double slack(double expected)
     return 3.1 * sqrt(expected) + 1;
 }
 
-static void check(mode how)
+/* Scores 10,000 texts for each trial. PHILOMARK_TRIALS replaces `trials`. */
+static void check_trials(mode how, size_t trials)
 {
-    const char *factor = getenv("PHILOMARK_TRIALS");
-    const size_t count = 10000 * (factor ? strtoul(factor, NULL, 10) : 1);
+    const char *asked = getenv("PHILOMARK_TRIALS");
+    const size_t count = 10000 * (asked ? strtoul(asked, NULL, 10) : trials);
     cr_assert_gt(count, 0, "PHILOMARK_TRIALS must be a whole number from 1");
     double *p = simulate(&how, count);
     const double levels[] = {0.1, 0.01, 0.001};
@@ -105,6 +106,11 @@ static void check(mode how)
         cr_expect_not(is_uniform(p, count), "the test must notice a planted bias");
     }
     free(p);
+}
+
+static void check(mode how)
+{
+    check_trials(how, 1);
 }
 
 Test(false_positives, plain)
@@ -139,7 +145,7 @@ Test(false_positives, with_all_together)
 
 Test(false_positives, under_version_2)
 {
-    check((mode){"version 2", VERSION2, 1, false, 0, true});
+    check_trials((mode){"version 2", VERSION2, 1, false, 0, true}, 10);
 }
 
 Test(false_positives, under_both_versions_with_spans_and_weights)

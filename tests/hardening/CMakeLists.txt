@@ -10,4 +10,7 @@ foreach(function malloc calloc realloc aligned_alloc strdup strndup free pthread
   target_link_options(test_allocations PRIVATE LINKER:--wrap=${function})
 endforeach()
 
+pm_add_test(wiping SOURCES wiping.c)
+target_link_options(test_wiping PRIVATE LINKER:--wrap=free)
+
 pm_add_tsan_test(sharing SOURCES sharing.c LIBRARIES philomark_text_static)

@@ -38,7 +38,8 @@ static void enter_folder(void)
                "sampling: {top_p: 0.99, repetition_penalty: 1.1}\n"
                "profiles:\n"
                "  - {name: a, secret_file: a.secret, key_label: one, algorithm: dual_key_gumbel}\n"
-               "  - {name: b, key_file: b.key, context_width: 7}\n");
+               "  - {name: b, key_file: b.key, context_width: 7}\n"
+               "  - {name: c, secret_file: a.secret, prf: blake2s-philox-v2}\n");
 }
 
 static void leave_folder(void)

@@ -1,1 +1,5 @@
 pm_add_test(prf SOURCES philox.c version2.c)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  pm_add_arm_test(prf_under_qemu SOURCES digest.c LIBRARY_SOURCES prf/version2_words.c)
+endif()

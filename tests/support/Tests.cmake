@@ -75,3 +75,32 @@ function(pm_skip_test name reason)
            COMMAND sh -c [[echo "$0" && test -z "$PHILOMARK_NO_SKIPS" && exit 77]] "${reason}")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
+
+# A plain program of SOURCES must print the same here as on an emulated aarch64. There it cannot
+# link the library, so it gets LIBRARY_SOURCES, which are paths below src/.
+function(pm_add_arm_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARY_SOURCES")
+  find_program(ARM_COMPILER aarch64-linux-gnu-gcc)
+  find_program(ARM_EMULATOR qemu-aarch64)
+  if(PHILOMARK_SANITIZE)
+    return()
+  elseif(NOT ARM_COMPILER OR NOT ARM_EMULATOR)
+    pm_skip_test(${name} "needs gcc-aarch64-linux-gnu and qemu-user")
+    return()
+  endif()
+  add_executable(test_${name} ${test_SOURCES})
+  target_include_directories(test_${name} PRIVATE . ..)
+  target_link_libraries(test_${name} PRIVATE philomark_static)
+
+  list(TRANSFORM test_LIBRARY_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  set(sources ${test_SOURCES} ${test_LIBRARY_SOURCES})
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/*/*.h ../support/*.h *.h)
+  set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test_${name}_arm)
+  add_custom_command(OUTPUT ${program} DEPENDS ${sources} ${headers}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ${ARM_COMPILER} -std=c11 -D_DEFAULT_SOURCE -O2 -static ${host_flags} -I. -I..
+            -I../../src -I../../include ${sources} -lm -o ${program})
+  add_custom_target(${name}_for_arm ALL DEPENDS ${program})
+  add_test(NAME ${name} COMMAND sh -c [[here=$("$0") && arm=$("$@") && test "$here" = "$arm"]]
+           $<TARGET_FILE:test_${name}> ${ARM_EMULATOR} ${program})
+endfunction()

@@ -1,0 +1,93 @@
+/* No block that the library frees holds a key. The linker routes each free through this file. */
+#include "config/config.h"
+#include "support/fixtures.h"
+
+#include <philomark/philomark.h>
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+#define SECRET "f0e1d2c3b4a5968778695a4b3c2d1e0f"
+
+/* Eight bytes from each part of a key, in each of its forms. */
+static uint64_t traces[16];
+static size_t n_traces, n_sightings;
+
+void __real_free(void *block);
+void __wrap_free(void *block);
+
+void __wrap_free(void *block)
+{
+    const size_t size = malloc_usable_size(block);
+    for (size_t at = 0; at + sizeof *traces <= size; at++)
+        for (size_t i = 0; i < n_traces; i++)
+            n_sightings += memcmp((char *)block + at, &traces[i], sizeof *traces) == 0;
+    __real_free(block);
+}
+
+static void watch_for_keys(const pm_profile *profile)
+{
+    memcpy(&traces[n_traces++], SECRET, sizeof *traces);
+    for (size_t i = 0; i < profile->mark.prf->key_size / 8; i++) {
+        char digits[24];
+        snprintf(digits, sizeof digits, "%" PRIu64, profile->key.limbs[i]);
+        memcpy(&traces[n_traces++], digits, sizeof *traces);
+        traces[n_traces++] = profile->key.limbs[i];
+        traces[n_traces++] = profile->mark.keys[0].limbs[i];
+    }
+}
+
+static void mark_and_detect(const pm_config *config)
+{
+    enum { VOCAB_SIZE = 200, LENGTH = 50 };
+    static const float logits[VOCAB_SIZE];
+    pm_sampler_options options = PM_SAMPLER_OPTIONS_INIT;
+    options.vocab_size = VOCAB_SIZE;
+    pm_sampler *sampler;
+    int32_t tokens[LENGTH];
+    MUST(pm_sampler_create(config, &options, &sampler, &error));
+    MUST(pm_sampler_start(sampler, 0, NULL, &error));
+    for (size_t i = 0; i < LENGTH; i++)
+        MUST(pm_sampler_next(sampler, 0, logits, &tokens[i], &error));
+    pm_sampler_destroy(sampler);
+
+    pm_detector *detector;
+    pm_score score = PM_SCORE_INIT;
+    MUST(pm_detector_create(config, &detector, &error));
+    MUST(pm_detector_score(detector, tokens, LENGTH, &score, &error));
+    cr_assert(score.is_watermarked);
+    pm_detector_destroy(detector);
+}
+
+static void check_wiping(const char *prf)
+{
+    write_text("secret", SECRET);
+    pm_config *first = config_from("{secret_file: secret, prf: %s}", prf);
+    watch_for_keys(first->profiles);
+    pm_config_destroy(first);
+
+    pm_config *config = config_from("{secret_file: secret, prf: %s}", prf), *alone;
+    char fingerprint[PM_FINGERPRINT_SIZE];
+    MUST(pm_config_fingerprint(config, fingerprint, &error));
+    MUST(pm_config_mark_alone(config, &alone, &error));
+    mark_and_detect(config);
+    pm_config_destroy(alone);
+    pm_config_destroy(config);
+    cr_assert_eq(n_sightings, 0);
+
+    __wrap_free(strdup(SECRET));
+    cr_assert_eq(n_sightings, 1, "the test must notice a block that is not wiped");
+}
+
+TestSuite(wiping, .init = scratch_enter, .fini = scratch_leave);
+
+Test(wiping, under_version_1)
+{
+    check_wiping("philox");
+}
+
+Test(wiping, under_version_2)
+{
+    check_wiping("blake2s-philox-v2");
+}
