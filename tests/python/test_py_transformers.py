@@ -214,8 +214,9 @@ def test_drafts_change_no_token_of_an_opening(model, drafter, seed):
     assert generate(model, config, PROMPT, **drafts, **settings).tolist() == expected.tolist()
 
 
-def test_prompt_lookup_changes_no_token_and_saves_calls(model):
-    config = Config(key=42, algorithm="dual_key_gumbel")
+def test_prompt_lookup_changes_no_token_and_saves_calls(model, each_version):
+    algorithm = "dual_key_gumbel" if "key" in each_version else "gumbel"
+    config = Config(**each_version, algorithm=algorithm)
     settings = {"min_new_tokens": 120, "max_new_tokens": 120, "num_valid_tokens": 5}
     torch.manual_seed(1)
     expected = generate(model, config, PROMPT, **settings)
