@@ -5,6 +5,13 @@
 
 #define LONGEST 600
 
+/* A sanitizer would take too long over 100,000 texts. */
+#ifdef __SANITIZE_ADDRESS__
+#define VERSION2_TRIALS 1
+#else
+#define VERSION2_TRIALS 10
+#endif
+
 typedef struct mode {
     const char *name;
     const char *settings;
@@ -145,7 +152,7 @@ Test(false_positives, with_all_together)
 
 Test(false_positives, under_version_2)
 {
-    check_trials((mode){"version 2", VERSION2, 1, false, 0, true}, 10);
+    check_trials((mode){"version 2", VERSION2, 1, false, 0, true}, VERSION2_TRIALS);
 }
 
 Test(false_positives, under_both_versions_with_spans_and_weights)
