@@ -1,6 +1,6 @@
 # philomark_kernels: the CUDA back end, or a stand-in that reports its absence.
 
-set(cuda_sources draft.cu draw.cu engine.cu finish.cu mask.cu scan.cu step.cu)
+set(cuda_sources draft.cu draw.cu engine.cu finish.cu mask.cu scan.cu step.cu weigh.cu)
 add_library(philomark_kernels OBJECT)
 
 # The emulator builds the same sources.
@@ -14,6 +14,6 @@ endif()
 
 target_sources(philomark_kernels PRIVATE runtime.c ${cuda_sources})
 pm_use_cuda(philomark_kernels)
-# A spill or a stack frame in the two kernels that read logits is a loss of speed: say so.
-set_source_files_properties(scan.cu finish.cu PROPERTIES COMPILE_OPTIONS
+# A spill or a stack frame in the kernels that read logits is a loss of speed: say so.
+set_source_files_properties(scan.cu weigh.cu finish.cu PROPERTIES COMPILE_OPTIONS
                             "-Xptxas=--warn-on-spills,--warn-on-local-memory-usage")

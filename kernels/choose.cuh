@@ -3,6 +3,7 @@
 #define PM_KERNELS_CHOOSE_CUH
 
 #include "kernels/eighths.cuh"
+#include "kernels/weighing.cuh"
 
 /* The first token by rank. Only one strip is read. */
 PM_DEVICE int32_t block_first_token(const Row &row)
@@ -129,25 +130,20 @@ PM_DEVICE int32_t block_draw_in_nucleus(const Row &row)
 
 /* ---- The whole choice ---- */
 
-/* Sets the eighths only where it knows the probability. Otherwise block_eighths finds them. */
-PM_DEVICE Outcome block_choose(const Row &row)
+/* Applies the filters to a row that is left to chance, and draws. It leaves kept() set. */
+PM_DEVICE int32_t block_choose(const Row &row)
 {
     const pm_plan &draw = row.plan->draw;
-    if (max_logit(row) == -INFINITY)
-        return {PM_ROW_NOTHING_TO_DRAW, {}};
-    if (!is_left_to_chance(row))
-        return {PM_ROW_OK, pm_drawn_with(&draw, block_first_token(row), 1.0f)};
-
     pm_rank cutoff = finite_logits();
     if (pm_has_top_k(&sampling_of(row), row.logits.count))
         cutoff = block_filter(row, cutoff, BY_COUNT, sampling_of(row).top_k);
 
+    const bool weighs_here = draw.wants_probability && !row.weighing;
     Nucleus nucleus = {0, 0};
     if (sampling_of(row).top_p < 1.0f)
-        nucleus = wants_masses(draw) && !draw.wants_probability
-                      ? block_estimate_nucleus(row)
-                      : block_measure_nucleus(row, cutoff);
-    if (draw.wants_probability && nucleus.high > 0) {
+        nucleus = wants_masses(draw) && !weighs_here ? block_estimate_nucleus(row)
+                                                     : block_measure_nucleus(row, cutoff);
+    if (weighs_here && nucleus.high > 0) {
         /* A probability needs the mass that is kept, and so the cutoff itself. */
         cutoff = block_filter(row, cutoff, BY_MASS, nucleus.high);
         nucleus = {0, 0};
@@ -155,14 +151,14 @@ PM_DEVICE Outcome block_choose(const Row &row)
 
     const pm_rank min_p_cutoff = pm_min_p_cutoff(&sampling_of(row), max_logit(row));
     block_set_kept({PM_MAX(cutoff, min_p_cutoff), nucleus});
-    const int32_t token = block_draw_in_nucleus(row);
-    if (draw.wants_probability) {
-        const uint64_t mass = block_mass(row, kept().cutoff);
-        const float probability =
-            pm_probability(logit_of(row, token), max_logit(row), row.scale, mass);
-        return {PM_ROW_OK, pm_drawn_with(&draw, token, probability)};
-    }
-    return {PM_ROW_OK, {token, 0.0f, 0}};
+    return block_draw_in_nucleus(row);
+}
+
+/* Of a token from block_choose, for a plan that wants it. */
+PM_DEVICE float block_probability(const Row &row, int32_t token)
+{
+    const uint64_t mass = row.weighing ? block_weighed_mass(row) : block_mass(row, kept().cutoff);
+    return pm_probability(logit_of(row, token), max_logit(row), row.scale, mass);
 }
 
 #endif

@@ -121,5 +121,7 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
     PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
+    if (args->probabilities)
+        PM_TRY(pm_cuda_weigh(&batch.draws, args->rows, args->top_ps != nullptr, stream, error));
     return pm_cuda_finish(&batch, args->openings && args->offsets, stream, error);
 }

@@ -107,27 +107,51 @@ struct Memory : FinishMemory {
     Shortlist shortlist;
 };
 
-PM_DEVICE void block_finish(const Draws &draws, Plan *plan, bool second)
+/* Block (x, 0) finishes draw x, and block (x, 1) its second draw. */
+PM_DEVICE bool is_second()
 {
-    Row &row = shared<FinishMemory>().row;
-    block_open_row(draws, blockIdx.x, second, &row);
-    pm_drawn *drawn = second ? &plan->second.drawn : &plan->outcome.drawn;
-    if (suits_shortlist(row) && block_draw_on_shortlist(row, shared<Memory>().shortlist, drawn))
-        return;
+    return blockIdx.y == 1;
+}
 
-    const Outcome outcome = block_choose(row);
-    if (threadIdx.x == 0 && second)
-        plan->second.drawn = outcome.drawn;
-    else if (threadIdx.x == 0)
-        plan->outcome = outcome;
-    __syncthreads();
+PM_DEVICE pm_drawn &result_of(const Row &row)
+{
+    return is_second() ? row.plan->second.drawn : row.plan->outcome.drawn;
+}
 
-    const pm_plan &draw = plan->draw;
-    if (second || draw.max_eighths == 0 || draw.wants_probability || !is_left_to_chance(row))
-        return;
-    const int32_t eighths = block_eighths(row, logit_of(row, plan->outcome.drawn.token));
+/* The way for any filter. A second draw is never part of an opening, so it needs no eighths. */
+PM_DEVICE void block_draw_in_general(const Row &row)
+{
+    const int32_t token = block_choose(row);
+    const pm_plan &draw = row.plan->draw;
     if (threadIdx.x == 0)
-        plan->outcome.drawn.eighths = eighths;
+        result_of(row).token = token;
+    if (draw.wants_probability) {
+        const float probability = block_probability(row, token);
+        if (threadIdx.x == 0)
+            result_of(row) = pm_drawn_with(&draw, token, probability);
+    } else if (draw.max_eighths > 0 && !is_second()) {
+        const int32_t eighths = block_eighths(row, logit_of(row, token));
+        if (threadIdx.x == 0)
+            result_of(row).eighths = eighths;
+    }
+}
+
+PM_DEVICE void block_finish(const Draws &draws)
+{
+    Memory &memory = shared<Memory>();
+    const Row &row = memory.row;
+    block_open_row(draws, blockIdx.x, is_second(), &memory.row);
+    if (max_logit(row) == -INFINITY) {
+        if (threadIdx.x == 0 && !is_second())
+            row.plan->outcome.status = PM_ROW_NOTHING_TO_DRAW;
+    } else if (!is_left_to_chance(row)) {
+        const int32_t token = block_first_token(row);
+        if (threadIdx.x == 0)
+            result_of(row) = pm_drawn_with(&row.plan->draw, token, 1.0f);
+    } else if (!suits_shortlist(row) ||
+               !block_draw_on_shortlist(row, memory.shortlist, &result_of(row))) {
+        block_draw_in_general(row);
+    }
 }
 
 /* A row that depends on no other draw is delivered at once. */
@@ -137,18 +161,16 @@ PM_DEVICE void close_draw(const Batch &batch)
         return;
     /* The stream would reveal the key to the memory's next user. */
     Plan *plan = &batch.draws.plans[blockIdx.x];
-    (blockIdx.y == 1 ? plan->second.stream : plan->draw.stream) = pm_stream{};
+    (is_second() ? plan->second.stream : plan->draw.stream) = pm_stream{};
     if (batch.args.max_draft == 0 && gridDim.y == 1)
         deliver(batch, blockIdx.x);
 }
 
-/* Block (x, 0) finishes draw x, and block (x, 1) its second draw. */
 __global__ void __launch_bounds__(MAX_THREADS) finish_draws(const __grid_constant__ Batch batch)
 {
-    Plan *plan = &batch.draws.plans[blockIdx.x];
-    const bool second = blockIdx.y == 1;
-    if (second ? plan->second.wanted : plan->outcome.status == PM_ROW_OK)
-        block_finish(batch.draws, plan, second);
+    const Plan &plan = batch.draws.plans[blockIdx.x];
+    if (is_second() ? plan.second.wanted : plan.outcome.status == PM_ROW_OK)
+        block_finish(batch.draws);
     __syncthreads();
     close_draw(batch);
 }

@@ -1,9 +1,10 @@
 /*
- * What passes between the three launches of a draw:
+ * What passes between the launches of a draw:
  *
- *   plan    one block a row         reads the request: settings, stream, tally    draw.cu, step.cu
- *   scan    several blocks a row    reads the logits once, and sums up each strip  scan.cu
- *   finish  one block a row         returns to the few strips that matter          finish.cu
+ *   plan    one block a row       reads the request: settings, stream, tally      draw.cu, step.cu
+ *   scan    several blocks a row  reads the logits once, and sums up each strip   scan.cu
+ *   weigh   several blocks a row  only for probabilities: sums the kept mass      weigh.cu
+ *   finish  one block a row       returns to the few strips that matter           finish.cu
  *
  * A verification has a draw for each position of each row.
  */
@@ -22,6 +23,21 @@ struct Strip {
     float max;   /* the largest logit */
     float bound; /* no token's sum is larger; only where wants_bounds */
     float mass;  /* roughly the sum of the weights against `max`; only where wants_masses */
+};
+
+/* A row of no more strips than this is weighed by the block that finishes it. */
+constexpr int32_t FEW_STRIPS = 32;
+
+/* The rounds that find top-p's edge, and their bins. weighing.cuh says how. */
+constexpr int DEPTH_BITS = 28, ROUNDS = 3, LATER_BIN_BITS = 9, LATER_BINS = 1 << LATER_BIN_BITS;
+constexpr int FIRST_BINS = 1 << (DEPTH_BITS - (ROUNDS - 1) * LATER_BIN_BITS);
+
+typedef unsigned long long Mass; /* as atomicAdd takes it */
+
+/* The scan clears it, and the blocks that weigh a row add to it. */
+struct Weighing {
+    Mass within_min_p;                                 /* the whole row's, if min-p is off */
+    Mass bins[FIRST_BINS + (ROUNDS - 1) * LATER_BINS]; /* only with top-p */
 };
 
 struct Outcome {
@@ -79,6 +95,7 @@ struct Draws {
     Plan *plans;          /* [count] */
     Strip *strips;        /* [count, strip_count] */
     float *second_bounds; /* the same, for second draws */
+    Weighing *weighings;  /* [count]; NULL with few strips */
     int32_t vocab_size, strip_count;
 };
 
@@ -90,11 +107,26 @@ static inline Draws take_draws(pm_arena *arena, size_t count, int32_t vocab_size
     draws.plans = take<Plan>(arena, count);
     draws.strips = take<Strip>(arena, count * draws.strip_count);
     draws.second_bounds = take<float>(arena, count * draws.strip_count);
+    draws.weighings = draws.strip_count > FEW_STRIPS ? take<Weighing>(arena, count) : nullptr;
     return draws;
+}
+
+/* NULL unless several blocks weigh the draw. What a top-k keeps, the finish has at hand. */
+PM_DEVICE Weighing *weighing_of(const Draws &draws, size_t index)
+{
+    const pm_plan &draw = draws.plans[index].draw;
+    const bool weighed = draws.weighings && draw.wants_probability &&
+                         !pm_is_greedy(&draw.sampling) &&
+                         !pm_has_top_k(&draw.sampling, draw.vocab_size);
+    return weighed ? &draws.weighings[index] : nullptr;
 }
 
 /* Scans the first `count` draws. */
 extern "C" pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type,
                                   void *stream, pm_error *error);
+
+/* Weighs them, once they are scanned, for a call that returns probabilities. */
+extern "C" pm_status pm_cuda_weigh(const Draws *draws, int32_t count, bool may_have_top_p,
+                                   void *stream, pm_error *error);
 
 #endif

@@ -19,11 +19,12 @@ struct Kept {
 };
 
 struct Row {
-    const Plan *plan;
+    Plan *plan;
     Logits logits;
     const Strip *strips;
     const pm_stream *stream;
     const float *second_bounds; /* in place of the strips' own; NULL but in a second draw */
+    Weighing *weighing;         /* or NULL */
     int32_t strip_count;
     float scale;
     pm_rank top; /* no token ranks higher, and its value is the largest logit */
@@ -80,13 +81,14 @@ template <class Visit> PM_DEVICE void for_each_strip(const Row &row, Visit visit
 /* Fills in `opened`, which is in shared memory: registers are too few to hold it throughout. */
 PM_DEVICE void block_open_row(const Draws &draws, size_t draw, bool second, Row *opened)
 {
-    const Plan *plan = &draws.plans[draw];
+    Plan *plan = &draws.plans[draw];
     const size_t first_strip = draw * draws.strip_count;
     Row row = {plan,
                logits_of(plan->draw, plan->draw.logit_type),
                draws.strips + first_strip,
                &plan->draw.stream,
                nullptr,
+               weighing_of(draws, draw),
                draws.strip_count,
                pm_scale(&plan->draw.sampling),
                0};

@@ -150,6 +150,15 @@ PM_DEVICE float bound_by_tiles(const Findings &found, int32_t strip, const pm_st
     return bound;
 }
 
+PM_DEVICE void clear_weighing(Weighing *weighing, const pm_sampling_params &sampling)
+{
+    if (threadIdx.x == 0)
+        weighing->within_min_p = 0;
+    if (sampling.top_p < 1.0f)
+        for (size_t bin = threadIdx.x; bin < PM_COUNT(weighing->bins); bin += blockDim.x)
+            weighing->bins[bin] = 0;
+}
+
 /*
  * Block (x, y) scans the y-th run of strips of draw x. Lane i of a team keeps what the team finds
  * in turn i, so that at the end the lanes complete and write a strip each.
@@ -167,6 +176,8 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
     const bool by_tokens = wants_bounds(draw) && draw.stream.version == PM_PRF_V1;
     const bool by_tiles = wants_bounds(draw) && draw.stream.version == PM_PRF_V2;
     const float scale = pm_scale(&draw.sampling);
+    if (Weighing *weighing = blockIdx.y == 0 ? weighing_of(job.draws, blockIdx.x) : nullptr)
+        clear_weighing(weighing, draw.sampling);
 
     /* A warp's teams take as many turns as its first, since they shuffle together. */
     const int32_t teams = blockDim.x / TEAM, lane = threadIdx.x % TEAM;

@@ -28,6 +28,18 @@ struct FinishMemory {
     Histogram histogram;
 };
 
+PM_DEVICE void empty_bin(uint32_t bin)
+{
+    Histogram &histogram = shared<FinishMemory>().histogram;
+    histogram.counts[bin] = histogram.low_halves[bin] = histogram.high_halves[bin] = 0;
+}
+
+PM_DEVICE uint64_t bin_weight(uint32_t bin)
+{
+    const Histogram &histogram = shared<FinishMemory>().histogram;
+    return (uint64_t)histogram.high_halves[bin] << 32 | histogram.low_halves[bin];
+}
+
 /* A thread's latest run of tokens in one bin. Equal logits would otherwise queue for that bin. */
 struct Run {
     uint32_t bin, count;
@@ -47,12 +59,23 @@ PM_DEVICE void flush(const Run &run)
     atomicAdd(&histogram.counts[run.bin], run.count);
 }
 
+/* The last run must be flushed. */
+PM_DEVICE void add_to_bin(Run *run, uint32_t bin, uint64_t weight)
+{
+    if (bin != run->bin) {
+        flush(*run);
+        *run = {bin, 0, 0};
+    }
+    run->count++;
+    run->weight += weight;
+}
+
 /* Bin 0 holds the top 2^shift ranks of `range`, and so on down. */
 PM_DEVICE Range block_choose_bin(const Range &range, int shift, Measure measure)
 {
     Histogram &histogram = shared<FinishMemory>().histogram;
     const unsigned bin = threadIdx.x;
-    const uint64_t weight = (uint64_t)histogram.high_halves[bin] << 32 | histogram.low_halves[bin];
+    const uint64_t weight = bin_weight(bin);
     const Prefix prefix = block_prefix(weight);
     if (prefix.total < range.target)
         return {range.low, range.high, 0};
@@ -75,24 +98,16 @@ PM_DEVICE Range block_choose_bin(const Range &range, int shift, Measure measure)
 template <class Ranks>
 PM_DEVICE pm_rank block_select(const Row &row, Range range, Measure measure, Ranks ranks)
 {
-    Histogram &histogram = shared<FinishMemory>().histogram;
     while (range.target > 0) {
         const int shift = PM_MAX(64 - __clzll(range.high - range.low) - (__ffs(blockDim.x) - 1), 0);
-        histogram.counts[threadIdx.x] = 0;
-        histogram.low_halves[threadIdx.x] = histogram.high_halves[threadIdx.x] = 0;
+        empty_bin(threadIdx.x);
         __syncthreads();
 
         Run run = {0, 0, 0};
         ranks(range.low, [&](pm_rank rank) {
-            if (rank > range.high)
-                return;
-            const uint32_t bin = (uint32_t)((range.high - rank) >> shift);
-            if (bin != run.bin) {
-                flush(run);
-                run = {bin, 0, 0};
-            }
-            run.count++;
-            run.weight += measure == BY_MASS ? mass_of(row, pm_rank_value(rank)) : 1;
+            if (rank <= range.high)
+                add_to_bin(&run, (uint32_t)((range.high - rank) >> shift),
+                           measure == BY_MASS ? mass_of(row, pm_rank_value(rank)) : 1);
         });
         flush(run);
         __syncthreads();

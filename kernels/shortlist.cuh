@@ -35,12 +35,12 @@ struct Shortlist {
     pm_rank sorted[MAX_SHORT_K];
 };
 
-/* The last step gives each of the k tokens a thread. */
+/* For a row that is left to chance. The last step gives each of the k tokens a thread. */
 PM_DEVICE bool suits_shortlist(const Row &row)
 {
     const pm_sampling_params &sampling = sampling_of(row);
     return pm_has_top_k(&sampling, row.logits.count) &&
-           sampling.top_k <= PM_MIN(MAX_SHORT_K, (int32_t)blockDim.x) && is_left_to_chance(row);
+           sampling.top_k <= PM_MIN(MAX_SHORT_K, (int32_t)blockDim.x);
 }
 
 /* Empties the list. Its bar is the k-th best pile's head, or else lets every finite logit in. */

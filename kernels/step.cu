@@ -155,8 +155,10 @@ pm_status pm_cuda_step(const Batch *batch, const pm_mark *mark, void *stream, pm
         launch(plan_steps, {args.rows, threads, sizeof(Recent)}, job, stream, error);
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
-    PM_TRY(pm_cuda_scan(&batch->draws, args.rows * (args.max_draft + 1), args.logit_type, stream,
-                        error));
+    const int32_t count = args.rows * (args.max_draft + 1);
+    PM_TRY(pm_cuda_scan(&batch->draws, count, args.logit_type, stream, error));
+    if (args.probabilities)
+        PM_TRY(pm_cuda_weigh(&batch->draws, count, true, stream, error));
     const bool second_draws = args.max_draft > 0 && mark->opening_eighths > 0;
     return pm_cuda_finish(batch, second_draws, stream, error);
 }

@@ -161,6 +161,11 @@ static void run_block(void)
     }
 }
 
+static uint64_t bytes_loaded(void)
+{
+    return __atomic_load_n(&emulator_bytes_loaded, __ATOMIC_RELAXED);
+}
+
 static void seed_once(void)
 {
     static bool seeded;
@@ -195,7 +200,10 @@ void device_run(const emulator_launch *launch)
         blockIdx.x = (unsigned)(block % gridDim.x);
         blockIdx.y = (unsigned)(block / gridDim.x);
         current = &multiprocessors[i % MULTIPROCESSORS];
+        const uint64_t before = bytes_loaded();
         run_block();
+        if (bytes_loaded() - before > emulator_most_bytes_in_a_block)
+            emulator_most_bytes_in_a_block = bytes_loaded() - before;
     }
 
     for (multiprocessor *each = multiprocessors; each < multiprocessors + MULTIPROCESSORS; each++) {

@@ -45,7 +45,7 @@ static cudaGraph_t open_capture;
 static cudaError_t last_error;
 static uint64_t launch_count, launch_limit = UINT64_MAX;
 void (*emulator_before_free)(void);
-uint64_t emulator_bytes_loaded;
+uint64_t emulator_bytes_loaded, emulator_most_bytes_in_a_block;
 
 void emulator_set_driver(bool installed)
 {

@@ -15,8 +15,8 @@ else()
   set(effort 20)
 endif()
 foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows alignment scan-turns
-        small-top-k nucleus-edge repeatability drafts sampler penalties opening graph-replay
-        two-streams prf-vectors arithmetic timing)
+        small-top-k probabilities nucleus-edge repeatability drafts sampler penalties opening
+        graph-replay two-streams prf-vectors arithmetic timing)
   add_test(NAME emulated_${check}
            COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
   # The timings repeat thousands of steps, which would take minutes under TSan.

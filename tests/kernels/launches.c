@@ -105,10 +105,11 @@ Test(cuda_launches, a_step_extends_the_last_tally)
     pm_test_device_free((void *)step.logits);
 }
 
+enum { SEEDS = 6 };
+
 /* The rows' worth of logits that the first step of an answer reads, over several seeds. */
 static double rows_read(const char *yaml, pm_request request, const float *logits, int32_t width)
 {
-    enum { SEEDS = 6 };
     pm_config *own;
     pm_sampler *wide;
     options.vocab_size = width;
@@ -170,5 +171,43 @@ Test(cuda_launches, an_opening_does_not_read_its_row_again)
         cr_expect(without >= 1 && with - without < 0.25, "filter %zu: %.2f rows against %.2f", i,
                   with, without);
     }
+    pm_test_device_free(logits);
+}
+
+/* The most of a row that one block reads, in the steps that rows_read takes. */
+static double most_in_a_block(pm_request request, const float *logits, float *probabilities)
+{
+    step.probabilities = probabilities;
+    emulator_most_bytes_in_a_block = 0;
+    rows_read("{key: 42, opening_nats: 0}", request, logits, WIDTH);
+    return (double)emulator_most_bytes_in_a_block / WIDTH / sizeof *logits;
+}
+
+Test(cuda_launches, probabilities_send_no_block_over_the_row)
+{
+    static const struct {
+        float top_p, min_p;
+    } filters[] = {{1, 0}, {0.9f, 0}, {1, 1e-9f}, {0.99f, 1e-9f}};
+    float *logits = zipf_row(1.3f), *probabilities = pm_test_device_alloc(sizeof(float));
+    for (size_t i = 0; i < PM_COUNT(filters); i++) {
+        pm_request request = PM_REQUEST_INIT;
+        request.top_p = filters[i].top_p;
+        request.min_p = filters[i].min_p;
+        const double without = most_in_a_block(request, logits, NULL);
+        const double with = most_in_a_block(request, logits, probabilities);
+        cr_expect(without > 0 && with <= fmax(without, 0.125), "filter %zu: %.2f against %.2f", i,
+                  with, without);
+    }
+    pm_test_device_free(probabilities);
+    pm_test_device_free(logits);
+}
+
+Test(cuda_launches, probabilities_of_wide_rows_add_three)
+{
+    float *logits = zipf_row(1.3f);
+    step.probabilities = pm_test_device_alloc(sizeof(float));
+    rows_read("{key: 42}", (pm_request)PM_REQUEST_INIT, logits, WIDTH);
+    cr_expect_eq(launches_since_last_asked(), 1 + SEEDS * (1 + 3 + 3)); /* create, start and step */
+    pm_test_device_free(step.probabilities);
     pm_test_device_free(logits);
 }

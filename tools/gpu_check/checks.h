@@ -25,6 +25,7 @@ void check_far_rows(trial *t);
 
 /* filters.c */
 void check_small_top_k(trial *t);
+void check_probabilities(trial *t);
 void check_drafts(trial *t);
 
 /* stateful.c */

@@ -72,3 +72,42 @@ void check_small_top_k(trial *t)
     while (next_case(t, 1 + 2 * t->effort))
         try_rows(t, widths[(size_t)(t->cases - 1) % PM_COUNT(widths)], make_crowded_row);
 }
+
+/*
+ * A row without top-k, whose nucleus may end among ties, or among logits a few ulp apart. It may
+ * also end just where a token does, or so near the top that every weight rounds to 1.
+ */
+static void make_weighed_row(trial *t, float *logits, int32_t vocab_size,
+                             pm_sampling_params *sampling)
+{
+    const pm_sampling_params settings = random_settings(t, vocab_size);
+    sampling->temperature = one_in(t, 8) ? FLT_MAX : settings.temperature;
+    sampling->min_p = settings.min_p;
+    sampling->top_p = one_in(t, 2) ? settings.top_p : random_unit(t);
+    const float spread = ldexpf(1.0f, -random_between(t, 8, 30));
+    switch (random_between(t, 0, 4)) {
+    case 0:
+        for (int32_t i = 0; i < vocab_size; i++)
+            logits[i] = -spread * random_unit(t);
+        break;
+    case 1:
+        for (int32_t i = 0; i < vocab_size; i++)
+            logits[i] = -5.0f - spread * random_unit(t);
+        logits[random_between(t, 0, vocab_size - 1)] = 0.0f;
+        break;
+    case 2:
+        zipf_logits(t, logits, vocab_size, 2.0f * random_unit(t));
+        sampling->temperature = 1.0f;
+        sampling->top_p = share_before(logits, vocab_size, random_between(t, 0, vocab_size - 1));
+        break;
+    default: random_logits(t, logits, vocab_size); break;
+    }
+}
+
+/* From 4,097 tokens, several blocks weigh a row. */
+void check_probabilities(trial *t)
+{
+    static const int32_t widths[] = {4097, 8192, 4096, 12345, 5000, 70001};
+    while (next_case(t, 1 + 2 * t->effort))
+        try_rows(t, widths[(size_t)(t->cases - 1) % PM_COUNT(widths)], make_weighed_row);
+}

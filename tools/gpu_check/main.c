@@ -42,6 +42,7 @@ static const struct check {
     {"alignment", check_alignment},
     {"scan-turns", check_scan_turns},
     {"small-top-k", check_small_top_k},
+    {"probabilities", check_probabilities},
     {"nucleus-edge", check_nucleus_edge},
     {"repeatability", check_repeatability},
     {"drafts", check_drafts},

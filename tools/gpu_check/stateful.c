@@ -14,9 +14,10 @@ typedef struct coverage {
 
 /*
  * For PENALTIES, requests use every id and no filter, rows are nearly flat, and probabilities are
- * returned. So any token that is counted wrongly changes an output.
+ * returned. So any token that is counted wrongly changes an output. WIDE_ROWS are too wide for one
+ * block to weigh.
  */
-typedef enum subject { EVERYTHING, PENALTIES } subject;
+typedef enum subject { EVERYTHING, PENALTIES, WIDE_ROWS } subject;
 
 typedef struct pair {
     trial *trial;
@@ -33,10 +34,12 @@ static pair open_pair(trial *t, subject focus, int32_t max_length, coverage *rea
     pair p = {.trial = t, .options = PM_SAMPLER_OPTIONS_INIT, .focus = focus, .reached = reached};
     p.options.num_valid_tokens =
         focus == PENALTIES ? random_between(t, 90, 400) : random_small_vocab(t) / 8 + 1;
+    p.options.num_valid_tokens += focus == WIDE_ROWS ? 4096 : 0;
     p.options.vocab_size = p.options.num_valid_tokens + (one_in(t, 3) ? 3 : 0);
     p.options.max_batch = random_between(t, 2, 5);
     p.options.max_length = max_length;
-    p.options.max_draft = one_in(t, 12) ? PM_MAX_DRAFT : random_between(t, 1, 5);
+    p.options.max_draft =
+        one_in(t, 12) && focus != WIDE_ROWS ? PM_MAX_DRAFT : random_between(t, 1, 5);
     const int32_t alphabet = random_between(t, 2, 4);
     p.alphabet = focus == PENALTIES ? p.options.num_valid_tokens
                                     : PM_MIN(alphabet, p.options.num_valid_tokens);
@@ -208,7 +211,7 @@ static step make_step(const pair *p, mirror *m, int32_t max_draft)
     }
     args->tokens = mirror_add(m, "tokens", (size_t)draws, id_size);
     args->counts = mirror_add(m, "counts", rows, 4);
-    if (p->focus == PENALTIES || one_in(t, 2))
+    if (p->focus != EVERYTHING || one_in(t, 2))
         args->probabilities = mirror_add(m, "probabilities", (size_t)draws, sizeof(float));
     args->finished = maybe_integers(m, "finished", args->rows, 1, 2, 2);
     args->statuses = mirror_add(m, "statuses", rows, 4);
@@ -362,9 +365,10 @@ void check_penalties(trial *t)
 void check_graph_replay(trial *t)
 {
     enum { REPLAYS = 16 };
+    static const subject subjects[] = {EVERYTHING, PENALTIES, WIDE_ROWS, EVERYTHING, EVERYTHING};
     coverage reached = {0};
     while (next_case(t, 1 + t->effort)) {
-        pair p = open_pair(t, t->cases % 4 < 2 ? PENALTIES : EVERYTHING, 200, &reached);
+        pair p = open_pair(t, subjects[(size_t)t->cases % PM_COUNT(subjects)], 200, &reached);
         mirror m = {.trial = t};
         const bool speculates = t->cases % 2 == 0;
         const step s = make_step(&p, &m, speculates ? p.options.max_draft : 0);

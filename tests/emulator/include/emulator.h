@@ -35,6 +35,9 @@ extern void (*emulator_before_free)(void);
 /* The bytes that kernels have read through __ldg, as they read all logits. */
 extern uint64_t emulator_bytes_loaded;
 
+/* The most of those that one block has read. A test may set it back to 0. */
+extern uint64_t emulator_most_bytes_in_a_block;
+
 /* Managed memory, which both host and kernels may touch, for tests/support/backends.h. */
 void *pm_test_device_alloc(size_t size);
 void pm_test_device_free(void *pointer);
