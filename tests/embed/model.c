@@ -286,7 +286,7 @@ TEST_EACH_VERSION(model, any_stream_of_calls_gives_the_tokens_of_plain_steps)
     static const double openings[] = {0, 1.3, 5, 5, 12};
     FOR_EACH_BACKEND (backend) {
         int32_t totals[4] = {0}, accepted_drafts = 0, ended_in_drafts = 0, redone_tokens = 0;
-        for (int seed = 0; seed < (backend == PM_BACKEND_CUDA ? 15 : 90); seed++) {
+        for (int seed = 0; seed < (backend == PM_BACKEND_CUDA ? 20 : 90); seed++) {
             world w = {.d = {(uint64_t)seed}, .backend = backend, .mode = seed % 3};
             w.context_width = 1 + roll(&w.d, 5);
             w.max_history = ROLL_ONE_OF(&w.d, windows);

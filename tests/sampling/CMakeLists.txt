@@ -16,31 +16,11 @@ else()
   pm_skip_test(sampling_emulated_avx512 "needs SIMDe (libsimde-dev)")
 endif()
 
-find_program(ARM_COMPILER aarch64-linux-gnu-gcc)
-find_program(ARM_EMULATOR qemu-aarch64)
-if(ARM_COMPILER AND ARM_EMULATOR AND NOT PHILOMARK_SANITIZE)
-  include(known_draws.cmake)
-  write_known_draws(${CMAKE_CURRENT_BINARY_DIR}/known_draws.c)
-  set(sources digest.c trial.c judge.c ${CMAKE_CURRENT_BINARY_DIR}/known_draws.c)
-  add_executable(sampling_digest ${sources})
-  target_include_directories(sampling_digest PRIVATE . ..)
-  target_link_libraries(sampling_digest PRIVATE philomark_static)
-
-  set(sampling ${PROJECT_SOURCE_DIR}/src/sampling)
-  foreach(file list.c scalar.c select.c tiled_draw.c tiled_head.c tiled_mass.c tiled_nucleus.c
-          tiles.c neon.c)
-    list(APPEND sources ${sampling}/${file})
-  endforeach()
-  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/*/*.h *.h)
-  set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sampling_digest_arm)
-  add_custom_command(OUTPUT ${program} DEPENDS ${sources} ${headers}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    COMMAND ${ARM_COMPILER} -std=c11 -O2 -static ${host_flags} -I. -I.. -I../../src
-            -I../../include ${sources} -lm -o ${program})
-  add_custom_target(sampling_digest_for_arm ALL DEPENDS ${program})
-  add_test(NAME sampling_neon_under_qemu
-           COMMAND sh -c [[here=$("$0") && arm=$("$@") && test "$here" = "$arm"]]
-                   $<TARGET_FILE:sampling_digest> ${ARM_EMULATOR} ${program})
-elseif(NOT PHILOMARK_SANITIZE)
-  pm_skip_test(sampling_neon_under_qemu "needs gcc-aarch64-linux-gnu and qemu-user")
-endif()
+include(known_draws.cmake)
+write_known_draws(${CMAKE_CURRENT_BINARY_DIR}/known_draws.c)
+set(sampling list.c neon.c scalar.c select.c tiled_draw.c tiled_head.c tiled_mass.c tiled_nucleus.c
+    tiles.c)
+list(TRANSFORM sampling PREPEND sampling/)
+pm_add_arm_test(sampling_neon_under_qemu
+                SOURCES digest.c trial.c judge.c ${CMAKE_CURRENT_BINARY_DIR}/known_draws.c
+                LIBRARY_SOURCES ${sampling} prf/version2_words.c)

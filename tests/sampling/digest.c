@@ -74,20 +74,10 @@ static const char *check_row(pm_plan plan, void *workspace, result *want)
     return fault;
 }
 
-/* The library absorbs a key while it reads a config, which this program cannot link. */
-static pm_key known_key(void)
-{
-    uint32_t block[PM_BLAKE2S_BLOCK_WORDS] = {0};
-    memcpy(block, known_key_bytes, sizeof known_key_bytes);
-    pm_key key = {.absorbed = PM_BLAKE2S_IV};
-    key.absorbed[0] ^= PM_BLAKE2S_PARAMETERS;
-    pm_blake2s_compress(key.absorbed, block, sizeof block, false);
-    return key;
-}
-
 static bool check_known_draws(void *workspace)
 {
-    const pm_key key = known_key();
+    pm_key key = known_key;
+    pm_version2_prf()->absorb_key(&key);
     for (size_t i = 0; i < known_draw_count; i++) {
         const known_draw *known = &known_draws[i];
         const pm_plan plan = {.logits = known->logits,

@@ -12,7 +12,7 @@ function(write_known_draws path)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${vectors})
   file(READ ${vectors} json)
   string(JSON key GET "${json}" key)
-  string(REGEX REPLACE "(..)" "0x\\1," key ${key})
+  string(REGEX REPLACE "(................)" "0x\\1u," limbs ${key})
 
   string(JSON count LENGTH "${json}" draws)
   math(EXPR last "${count} - 1")
@@ -27,7 +27,7 @@ function(write_known_draws path)
   file(CONFIGURE OUTPUT ${path} CONTENT [[
 #include "known_draws.h"
 
-const uint8_t known_key_bytes[] = {${key}};
+const pm_key known_key = {.limbs = {${limbs}}};
 const known_draw known_draws[] = {
 ${draws}};
 const size_t known_draw_count = ${count};

@@ -2,8 +2,7 @@
 #ifndef PM_TESTS_KNOWN_DRAWS_H
 #define PM_TESTS_KNOWN_DRAWS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "prf/key.h"
 
 typedef struct known_draw {
     const float *logits;
@@ -13,7 +12,7 @@ typedef struct known_draw {
     int32_t token;
 } known_draw;
 
-extern const uint8_t known_key_bytes[32];
+extern const pm_key known_key;
 extern const known_draw known_draws[];
 extern const size_t known_draw_count;
 
