@@ -35,11 +35,12 @@ PM_DEVICE Logits logits_of(const pm_plan &draw, pm_logit_type type)
     return {draw.logits, type, draw.vocab_size, aligned ? draw.vocab_size / GROUP : 0};
 }
 
-PM_DEVICE Packed fetch_whole(const Logits &logits, int32_t group)
+/* The whole group that lies `group` groups after `start`. */
+PM_DEVICE Packed fetch_whole(const void *start, pm_logit_type type, int32_t group)
 {
-    if (pm_logit_size(logits.type) == 4)
-        return __ldg(static_cast<const uint4 *>(logits.start) + group);
-    const uint2 halves = __ldg(static_cast<const uint2 *>(logits.start) + group);
+    if (pm_logit_size(type) == 4)
+        return __ldg(static_cast<const uint4 *>(start) + group);
+    const uint2 halves = __ldg(static_cast<const uint2 *>(start) + group);
     return {halves.x, halves.y, 0, 0};
 }
 
@@ -49,9 +50,9 @@ PM_DEVICE bool can_fetch_pairs(const Logits &logits)
 }
 
 /* Two whole groups of 16-bit logits in one load. `group` is even. */
-PM_DEVICE void fetch_pair(const Logits &logits, int32_t group, Packed *pair)
+PM_DEVICE void fetch_pair(const void *start, int32_t group, Packed *pair)
 {
-    const uint4 halves = __ldg(static_cast<const uint4 *>(logits.start) + (uint32_t)group / 2);
+    const uint4 halves = __ldg(static_cast<const uint4 *>(start) + group / 2);
     pair[0] = {halves.x, halves.y, 0, 0};
     pair[1] = {halves.z, halves.w, 0, 0};
 }
@@ -77,7 +78,8 @@ PM_DEVICE Packed fetch_ragged(const Logits &logits, int32_t group)
 
 PM_DEVICE Packed fetch(const Logits &logits, int32_t group)
 {
-    return group < logits.whole_groups ? fetch_whole(logits, group) : fetch_ragged(logits, group);
+    return group < logits.whole_groups ? fetch_whole(logits.start, logits.type, group)
+                                       : fetch_ragged(logits, group);
 }
 
 template <pm_logit_type TYPE> PM_DEVICE Group decode_as(const Packed &packed)

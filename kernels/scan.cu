@@ -40,14 +40,13 @@ PM_DEVICE float rough_exp2(float x)
 template <pm_logit_type TYPE> struct Share {
     static constexpr int LOAD_GROUPS = TYPE == PM_FLOAT16 || TYPE == PM_BFLOAT16 ? 2 : 1;
 
-    int32_t strip;
+    int32_t first; /* the place of `groups[0]` in the row */
     Group groups[LANE_GROUPS];
 
-    /* The place of `groups[i]` in the row. */
-    __device__ __forceinline__ int32_t index(int i) const
+    /* How far after that `groups[i]` lies. */
+    static constexpr __device__ int offset(int i)
     {
-        const int32_t load = i / LOAD_GROUPS * TEAM + threadIdx.x % TEAM;
-        return strip * STRIP_GROUPS + load * LOAD_GROUPS + i % LOAD_GROUPS;
+        return i / LOAD_GROUPS * LOAD_GROUPS * TEAM + i % LOAD_GROUPS;
     }
 };
 
@@ -56,26 +55,28 @@ template <pm_logit_type TYPE>
 PM_DEVICE Share<TYPE> read_share(const Logits &logits, const Plan *penalized, int32_t strip)
 {
     Share<TYPE> share;
-    share.strip = strip;
+    share.first = strip * STRIP_GROUPS + threadIdx.x % TEAM * share.LOAD_GROUPS;
     uint32_t seen[LANE_GROUPS] = {}; /* asked for with the logits, to wait for memory only once */
     if (penalized) {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            seen[i] = fetch_seen(penalized, share.index(i));
+            seen[i] = fetch_seen(penalized, share.first + share.offset(i));
     }
+    /* Constant offsets from one address need no arithmetic. */
+    const void *start = pm_logits_from(logits.start, TYPE, (uint32_t)share.first * GROUP);
     Packed packed[LANE_GROUPS];
     if ((strip + 1) * STRIP_GROUPS > logits.whole_groups) {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            packed[i] = fetch_ragged(logits, share.index(i));
+            packed[i] = fetch_ragged(logits, share.first + share.offset(i));
     } else if (share.LOAD_GROUPS == 2 && can_fetch_pairs(logits)) {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i += 2)
-            fetch_pair(logits, share.index(i), &packed[i]);
+            fetch_pair(start, share.offset(i), &packed[i]);
     } else {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            packed[i] = fetch_whole(logits, share.index(i));
+            packed[i] = fetch_whole(start, TYPE, share.offset(i));
     }
     PM_UNROLL
     for (int i = 0; i < LANE_GROUPS; i++)
@@ -83,7 +84,7 @@ PM_DEVICE Share<TYPE> read_share(const Logits &logits, const Plan *penalized, in
     if (penalized) {
         PM_UNROLL
         for (int i = 0; i < LANE_GROUPS; i++)
-            apply_penalties(penalized, share.index(i), seen[i], &share.groups[i]);
+            apply_penalties(penalized, share.first + share.offset(i), seen[i], &share.groups[i]);
     }
     return share;
 }
@@ -127,7 +128,7 @@ PM_DEVICE float bound_by_tokens(const Share<TYPE> &share, const pm_stream &strea
     float bound = -INFINITY;
     PM_UNROLL
     for (int i = 0; i < LANE_GROUPS; i++) {
-        const pm_block words = pm_stream_group(&stream, share.index(i));
+        const pm_block words = pm_stream_group(&stream, share.first + share.offset(i));
         PM_UNROLL
         for (int j = 0; j < GROUP; j++) {
             const float noise = pm_noise_ceiling(words.lane[j]);
@@ -141,10 +142,13 @@ PM_DEVICE float bound_by_tokens(const Share<TYPE> &share, const pm_stream &strea
 PM_DEVICE float bound_by_tiles(const Findings &found, int32_t strip, const pm_stream &stream,
                                float scale)
 {
+    /* As pm_tile_word, but a strip's tiles share one call of Philox. */
+    const uint32_t tile = strip * STRIP_TILES;
+    const pm_block words = pm_stream_group(&stream, PM_FIRST_TILE_GROUP + tile / GROUP);
     float bound = -INFINITY;
     PM_UNROLL
     for (int i = 0; i < STRIP_TILES; i++) {
-        const float noise = pm_tile_ceiling(pm_tile_word(&stream, strip * STRIP_TILES + i));
+        const float noise = pm_tile_ceiling(pm_block_lane(words, tile + i));
         bound = fmaxf(bound, pm_sum(found.maxima[i], scale, noise));
     }
     return bound;
