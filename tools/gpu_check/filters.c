@@ -85,7 +85,7 @@ static void make_weighed_row(trial *t, float *logits, int32_t vocab_size,
     sampling->min_p = settings.min_p;
     sampling->top_p = one_in(t, 2) ? settings.top_p : random_unit(t);
     const float spread = ldexpf(1.0f, -random_between(t, 8, 30));
-    switch (random_between(t, 0, 4)) {
+    switch (random_between(t, 0, 5)) {
     case 0:
         for (int32_t i = 0; i < vocab_size; i++)
             logits[i] = -spread * random_unit(t);
@@ -99,6 +99,12 @@ static void make_weighed_row(trial *t, float *logits, int32_t vocab_size,
         zipf_logits(t, logits, vocab_size, 2.0f * random_unit(t));
         sampling->temperature = 1.0f;
         sampling->top_p = share_before(logits, vocab_size, random_between(t, 0, vocab_size - 1));
+        break;
+    case 3: /* A third of the tokens weigh 1 and the others 1/2, so the first are just half. */
+        for (int32_t i = 0; i < vocab_size; i++)
+            logits[i] = i < vocab_size % 3 ? -INFINITY : i % 3 ? -PM_LN_2 : 0.0f;
+        sampling->temperature = 1.0f;
+        sampling->top_p = 0.5f;
         break;
     default: random_logits(t, logits, vocab_size); break;
     }

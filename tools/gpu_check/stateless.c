@@ -255,7 +255,7 @@ void check_alignment(trial *t)
  */
 void check_scan_turns(trial *t)
 {
-    enum { DRAWN_ROWS = 6, VOCAB_SIZE = 33000 };
+    enum { DRAWN_ROWS = 8, TURN = 4096, VOCAB_SIZE = 33000 };
     static const int32_t batches[] = {250, 1600, 500, 1000};
     while (next_case(t, 1 + t->effort / 4)) {
         mirror m = {.trial = t};
@@ -268,6 +268,9 @@ void check_scan_turns(trial *t)
         args.num_requests = DRAWN_ROWS;
         float *logits = mirror_add(&m, "logits", DRAWN_ROWS * VOCAB_SIZE, sizeof *logits);
         zipf_logits(t, logits, DRAWN_ROWS * VOCAB_SIZE, 0.5f);
+        for (int32_t row = 0; row < DRAWN_ROWS; row++) /* a likely token in each turn */
+            logits[row * (VOCAB_SIZE + TURN) + random_between(t, 0, TURN - 1)] = 7.0f;
+        args.probabilities = mirror_add(&m, "probabilities", (size_t)rows, sizeof(float));
         args.logits = logits;
         const key_settings key = random_key(t, t->cases % 3 == 1 ? PM_PRF_V1 : PM_PRF_V2);
         compare_draws(&m, make_config(t, "{%s, context_width: 1}", key.yaml), args, 1);
