@@ -64,7 +64,9 @@ PM_DEVICE pm_rank block_best_sum(const Row &row, pm_rank cutoff, float bar, pm_r
         },
         [&](int32_t index, const Group &group) {
             const GroupWords own = group_words(row, index);
-            for (unsigned left = contenders(own, group, row.scale, bar); left; left &= left - 1) {
+            /* A tile's best sum may be far below its bound, and is then the next round's bar. */
+            const float least = own.by_tiles ? pm_rank_value(best) : bar;
+            for (unsigned left = contenders(own, group, row.scale, least); left; left &= left - 1) {
                 const int32_t token = index * GROUP + __ffs(left) - 1;
                 const float logit = member_of(group, token % GROUP);
                 if (pm_rank_of(logit, token) < cutoff)
@@ -92,14 +94,11 @@ PM_DEVICE float block_highest_bound(const Row &row, pm_rank cutoff)
  */
 PM_DEVICE int32_t block_draw(const Row &row, pm_rank cutoff)
 {
-    const float highest =
-        wants_bounds(row.plan->draw) ? block_highest_bound(row, cutoff) : -INFINITY;
-    /* Version 2 gives a tile's best logit its best noise, which is some ln 64 above a token's. */
-    const float growth = row.stream->version == PM_PRF_V1 ? 3.0f : 9.0f;
+    float bar = wants_bounds(row.plan->draw) ? block_highest_bound(row, cutoff) : -INFINITY;
     pm_rank best = pm_cutoff_at(-INFINITY);
-    for (float drop = 1.0f;; drop *= growth) {
-        const float bar =
-            fmaxf(drop < PM_MAX_NOISE ? highest - drop : -INFINITY, pm_rank_value(best));
+    /* Version 2's bound gives a tile's best logit its best noise, some ln 64 above its own. */
+    for (float drop = row.stream->version == PM_PRF_V1 ? 1.0f : 4.0f;; drop *= 2.0f) {
+        bar = fmaxf(drop < PM_MAX_NOISE ? bar - drop : -INFINITY, pm_rank_value(best));
         best = block_best_sum(row, cutoff, bar, best);
         if (pm_rank_value(best) >= bar)
             return pm_rank_token(best);

@@ -3,6 +3,7 @@
 #include "prf/philox.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 TestSuite(cuda_launches, .init = set_up, .fini = tear_down);
 
@@ -150,6 +151,20 @@ Test(cuda_launches, a_small_top_k_reads_its_strips_once)
     const double strips = (rows - 1) * WIDTH / STRIP;
     cr_expect(strips >= TOP_K && strips < 1.5 * TOP_K, "it read %.1f strips again", strips);
     pm_test_device_free(logits);
+}
+
+Test(cuda_launches, version_2_returns_to_few_strips)
+{
+    static const float exponents[] = {2.0f, 1.3f, 0.5f, 0.0f};
+    cr_assert_eq(setenv("SECRET", "000102030405060708090a0b0c0d0e0f", 1), 0);
+    for (size_t i = 0; i < PM_COUNT(exponents); i++) {
+        float *logits = zipf_row(exponents[i]);
+        const double rows =
+            rows_read("{prf: blake2s-philox-v2, secret_env: SECRET, opening_nats: 0}",
+                      (pm_request)PM_REQUEST_INIT, logits, WIDTH);
+        cr_expect(rows > 1 && rows < 1.25, "at %.1f it read %.2f rows", exponents[i], rows);
+        pm_test_device_free(logits);
+    }
 }
 
 Test(cuda_launches, an_opening_does_not_read_its_row_again)
