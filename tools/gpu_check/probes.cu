@@ -18,6 +18,15 @@ __global__ void run_prf(const prf_probe probe)
     }
 }
 
+__global__ void run_version2(const __grid_constant__ version2_probe probe)
+{
+    const pm_stream stream = pm_hashed_stream(&probe.key, probe.context, probe.width);
+    for (int32_t i = threadIdx.x; i < probe.count; i += blockDim.x) {
+        probe.tile_words[i] = pm_tile_word(&stream, probe.tokens[i] / PM_TILE);
+        probe.words[i] = pm_stream_word(&stream, probe.tokens[i]);
+    }
+}
+
 __global__ void run_formula(const formula_probe probe)
 {
     for (uint32_t i = blockIdx.x * THREADS + threadIdx.x; i < probe.count; i += gridDim.x * THREADS)
@@ -29,6 +38,11 @@ __global__ void run_formula(const formula_probe probe)
 pm_status probe_prf(const prf_probe *probe, pm_error *error)
 {
     return launch(run_prf, {1, WARP}, *probe, nullptr, error);
+}
+
+pm_status probe_version2(const version2_probe *probe, pm_error *error)
+{
+    return launch(run_version2, {1, WARP}, *probe, nullptr, error);
 }
 
 pm_status probe_formula(const formula_probe *probe, pm_error *error)

@@ -19,6 +19,16 @@ typedef struct prf_probe {
 
 pm_status probe_prf(const prf_probe *probe, pm_error *error);
 
+/* Gives each token its tile's word and its own, under version 2. */
+typedef struct version2_probe {
+    const int32_t *context, *tokens;
+    uint32_t *tile_words, *words;
+    int32_t width, count;
+    pm_key key;
+} version2_probe;
+
+pm_status probe_version2(const version2_probe *probe, pm_error *error);
+
 typedef enum formula {
     FORMULA_NOISE,
     FORMULA_CEILING,

@@ -5,6 +5,7 @@
 #include "probes.h"
 
 #include "base/json.h"
+#include "config/config.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,7 +97,13 @@ static void try_list(trial *t, const char *file, const char *list, const char *s
     expect(t, cursor.count > 0 && !cursor.fault, "cannot read the list %s", list);
 }
 
-/* ---- prf.json. The host's side of each output gets the known answer. ---- */
+static key_settings version2_key(trial *t)
+{
+    const char *secret = get_text(pm_slice_of(v2_json), "secret");
+    return secret_key(t, (pm_slice){secret, strcspn(secret, "\"")});
+}
+
+/* ---- prf.json and v2.json. The host's side of each output gets the known answer. ---- */
 
 static void run_prf(const mirror *m, prf_probe probe)
 {
@@ -134,8 +141,32 @@ static void try_uniform(mirror *m, pm_slice common, pm_slice entry)
     *probe.uniforms = (uint32_t)as_int(item(entry, 1));
 }
 
+static void try_version2_words(mirror *m, pm_slice common, pm_slice entry)
+{
+    version2_probe probe = {.width = length_of(pm_json_get(entry, "context")),
+                            .count = length_of(common)};
+    probe.context = add_ints(m, "context", pm_json_get(entry, "context"));
+    probe.tokens = add_ints(m, "tokens", common);
+    uint32_t *tile_words = probe.tile_words =
+        mirror_add(m, "tile words", (size_t)probe.count, sizeof *tile_words);
+    uint32_t *words = probe.words = mirror_add(m, "words", (size_t)probe.count, sizeof *words);
+    mirror_upload(m);
+    mirror_redirect(m, &probe, sizeof probe);
+
+    const key_settings key = version2_key(m->trial);
+    pm_config *config = make_config(m->trial, "{%s}", key.yaml);
+    probe.key = pm_config_mark(config)->keys[0];
+    pm_config_destroy(config);
+    require(m->trial, probe_version2(&probe, &m->trial->error));
+    for (int32_t i = 0; i < probe.count; i++) {
+        tile_words[i] = (uint32_t)as_int(item(pm_json_get(entry, "tile_words"), i));
+        words[i] = (uint32_t)as_int(item(pm_json_get(entry, "token_words"), i));
+    }
+}
+
 void check_prf_vectors(trial *t)
 {
+    try_list(t, v2_json, "clocks", "tokens", try_version2_words);
     try_list(t, prf_json, "cases", "tokens", try_words);
     try_list(t, prf_json, "uniform_edges", "", try_uniform);
 }
@@ -213,10 +244,8 @@ static void try_version2_row(mirror *m, pm_slice rows, pm_slice entry)
     pm_json_cursor cursor = pm_json_enter(row);
     for (pm_slice logit; next(&cursor, &logit);)
         logits[cursor.count - 1] = strtof(logit.data, NULL);
-    const char *secret = get_text(pm_slice_of(v2_json), "secret");
-    const key_settings key = secret_key(m->trial, (pm_slice){secret, strcspn(secret, "\"")});
-    expect_winner(m, key, pm_json_get(entry, "context"), logits, vocab_size, PM_FLOAT32,
-                  get_int(entry, "token"));
+    expect_winner(m, version2_key(m->trial), pm_json_get(entry, "context"), logits, vocab_size,
+                  PM_FLOAT32, get_int(entry, "token"));
     free(logits);
 }
 
