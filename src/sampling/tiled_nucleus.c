@@ -185,10 +185,15 @@ static uint64_t prefix_mass(const pm_tiled_row *row, size_t found, uint64_t targ
     return mass;
 }
 
+static bool is_first_token_alone(const pm_nucleus *nucleus)
+{
+    return nucleus->target.high <= (uint64_t)PM_UNIT_MASS;
+}
+
 static int32_t eighths_by_target(const pm_nucleus *nucleus, const pm_winner *winner, pm_rank cutoff)
 {
     const pm_mass_bounds target = nucleus->target;
-    if (target.high <= (uint64_t)PM_UNIT_MASS) /* the first token fills the nucleus */
+    if (is_first_token_alone(nucleus))
         return 0;
     /* The nucleus exceeds its target by less than its last token, and so than the winner. */
     const uint64_t excess = pm_mass_ceiling(winner->logit, winner->max_logit, winner->scale);
@@ -200,6 +205,11 @@ static int32_t eighths_by_target(const pm_nucleus *nucleus, const pm_winner *win
 int32_t pm_nucleus_eighths(pm_nucleus *nucleus, const pm_winner *winner, pm_rank cutoff)
 {
     const pm_tiled_row *row = nucleus->row;
+    if (winner->logit == winner->max_logit && !knows_target(nucleus))
+        learn_total(nucleus, 0, pm_mass_at_most(row));
+    if (is_first_token_alone(nucleus))
+        return 0;
+
     weigh_closely(nucleus);
     int32_t eighths = eighths_by_target(nucleus, winner, cutoff);
     if (eighths != PM_UNSETTLED)
