@@ -19,8 +19,8 @@ foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows a
         graph-replay two-streams prf-vectors arithmetic timing)
   add_test(NAME emulated_${check}
            COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
-  # The timings repeat thousands of steps, which would take minutes under TSan.
-  if(NOT check STREQUAL timing)
+  # These start thousands of steps or blocks, which is slow under TSan and shows it nothing new.
+  if(NOT check MATCHES "^(timing|scan-turns)$")
     set_tests_properties(emulated_${check} PROPERTIES LABELS tsan)
   endif()
 endforeach()
