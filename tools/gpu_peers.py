@@ -55,12 +55,14 @@ def load_trials(names: Sequence[str], peers: Path, device: torch.device) -> dict
     return {name: trials[name] for name in SAMPLERS if name in names}
 
 
-def inputs_for(case: Case, saved: torch.Tensor) -> tuple[Batch, list[torch.Tensor]]:
+def inputs_for(
+    case: Case, saved: torch.Tensor, spoken: torch.Tensor
+) -> tuple[Batch, list[torch.Tensor]]:
     """The requests, and the logits of each step.
 
-    The pasts are drawn from the model's rows, so that a penalty falls on likely tokens.
+    The pasts are of tokens `spoken` by the model, so that a penalty falls on likely ones. It draws
+    only on the CPU, since a peer's failed capture can leave the GPU's generator unusable.
     """
-    spoken = saved.softmax(1).multinomial(PAST, replacement=True).flatten().int()
     past = spoken[torch.randint(len(spoken), (case.rows, PAST))]
     # Each step has rows of its own in memory, so only a small batch stays in the cache.
     shape = (STEPS if saved.is_cuda else 2, case.rows)
@@ -69,10 +71,9 @@ def inputs_for(case: Case, saved: torch.Tensor) -> tuple[Batch, list[torch.Tenso
 
 
 def time_case(
-    trials: dict[str, Trial], case: Case, saved: torch.Tensor
+    trials: dict[str, Trial], batch: Batch, logits: Sequence[torch.Tensor]
 ) -> tuple[dict[str, float], dict[str, str]]:
     """The microseconds of each sampler that can do the work, and why any of them failed."""
-    batch, logits = inputs_for(case, saved)
     times, failures = {}, {}
     for name, trial in trials.items():
         if name == "flashinfer" and not flashinfer.can_run(batch):
@@ -96,9 +97,10 @@ def compare(trials: dict[str, Trial], saved: torch.Tensor, options: argparse.Nam
         print("Microseconds a step;", "; ".join(f"{k}: {v}" for k, v in setting.items()))
         print_row(Case._fields, list(trials))
 
+    spoken = saved.softmax(1).multinomial(PAST, replacement=True).flatten().int()
     times, has_failed = {}, False
     for case in map(Case._make, itertools.product(options.types, options.workloads, options.rows)):
-        times[case], failures = time_case(trials, case, saved)
+        times[case], failures = time_case(trials, *inputs_for(case, saved, spoken))
         if options.json:
             results = {"microseconds": times[case], "failures": failures}
             print(json.dumps(setting | case._asdict() | results), flush=True)

@@ -89,7 +89,8 @@ def test_on_a_gpu_the_peers_would_launch_their_own_kernels(peers):
 
 def test_a_sampler_that_fails_is_reported_and_the_others_go_on(main, monkeypatch):
     def never_replays(step, logits):
-        return replace(clock.measure(step, logits), rounds=next(rounds))
+        timed = clock.measure(step, logits)
+        return replace(timed, last_rows=timed.last_rows * next(rounds))
 
     rounds = iter([2, 1])
     monkeypatch.setattr(trials, "measure", never_replays)
@@ -112,14 +113,41 @@ def test_a_peer_that_does_other_work_is_caught(trial, words):
         trial(lambda _: lambda rows: rows.argmin(1), batch, [torch.rand(4, WIDTH)])
 
 
-def test_the_time_is_the_median_replay_over_its_steps(monkeypatch):
-    cuda, logits = mock.MagicMock(), [mock.Mock(is_cuda=True)] * 4
-    cuda.Event().elapsed_time.side_effect = [9, 1, 2, 2, 1, 9, 1]  # In milliseconds.
+class OnCard(torch.Tensor):
+    is_cuda = True
+
+
+def measure_on_a_stand_in(monkeypatch, step, rows, milliseconds):
+    """Its graph runs nothing while it is captured, and `step` on the same tensors when replayed."""
+    cuda = mock.MagicMock()
+    cuda.Event().elapsed_time.side_effect = milliseconds
+    cuda.CUDAGraph().replay.side_effect = lambda: [step(row) for row in rows]
     monkeypatch.setattr(torch, "cuda", cuda)
-    timed = clock.measure(lambda _: cuda.graph().__enter__.called, logits)
+
+    def launch(row):
+        return "captured" if cuda.graph().__enter__.called else step(row.as_subclass(torch.Tensor))
+
+    return clock.measure(launch, [row.as_subclass(OnCard) for row in rows])
+
+
+def test_the_time_is_the_median_replay_over_its_steps(monkeypatch):
+    rows, seen = list(torch.arange(4.0).view(4, 1, 1)), []
+    milliseconds = [9, 9, 1, 2, 3, 1, 9, 1]  # The first warms up.
+    timed = measure_on_a_stand_in(monkeypatch, lambda r: seen.append(r.item()), rows, milliseconds)
     assert timed.microseconds == 500
-    assert timed.results == [True] * 4  # The captured steps', which each replay writes again.
-    assert timed.rounds == 1 + cuda.CUDAGraph().replay.call_count
+    assert timed.results == ["captured"] * 4  # Each replay writes them again.
+    assert [row.item() for row in timed.last_rows] == seen
+    assert sorted(seen) == sorted(9 * [0, 1, 2, 3])
+
+
+def test_the_timed_steps_are_marked_although_the_model_has_no_doubt(monkeypatch):
+    torch.manual_seed(0)
+    batch = Batch(Settings(), WIDTH, torch.zeros(1, 8, dtype=torch.int32))
+    sampler = trials._start(2, batch, batch.past, "auto")
+    rows = list(50 * torch.eye(WIDTH)[1 : 1 + gpu_peers.STEPS, None])
+    measure_on_a_stand_in(monkeypatch, sampler.step, rows, [1] * 8)
+    counts = sampler.counts(0)
+    assert counts.marked > 30 * counts.repeated
 
 
 def test_each_target_is_judged_at_its_worst_case():

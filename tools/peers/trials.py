@@ -70,8 +70,8 @@ def time_philomark(version: int, batch: Batch, logits: Sequence[torch.Tensor]) -
     sampler = _start(version, batch, batch.past, "cuda" if batch.past.is_cuda else "auto")
     timed = measure(sampler.step, logits)
     sampler.check()
-    reference = _start(version, batch, batch.past[-1:], "scalar")
-    for row in [rows[-1:].cpu() for rows in logits] * timed.rounds:
+    reference = _start(version, batch, batch.past[-1:], "auto")
+    for row in timed.last_rows:
         reference.step(row)
     if sampler.history(len(batch.past) - 1) != reference.history(0):
         raise WrongResult("its tokens are not the CPU's")
