@@ -15,8 +15,8 @@ else()
   set(effort 20)
 endif()
 foreach(check draw-vectors mask-vectors mask draw wide-rows many-rows far-rows alignment scan-turns
-        small-top-k probabilities nucleus-edge repeatability drafts sampler penalties opening
-        graph-replay two-streams prf-vectors arithmetic timing)
+        second-draws small-top-k probabilities nucleus-edge repeatability drafts sampler penalties
+        opening graph-replay two-streams prf-vectors arithmetic timing)
   add_test(NAME emulated_${check}
            COMMAND gpu_check_emulated --only ${check} --effort ${effort} --output ${check}.json)
   # These start thousands of steps or blocks, which is slow under TSan and shows it nothing new.

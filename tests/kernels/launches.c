@@ -122,7 +122,8 @@ static double rows_read(const char *yaml, pm_request request, const float *logit
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         request.seed = &seed;
         cr_assert_eq(pm_sampler_start(wide, 0, &request, &error), PM_OK);
-        cr_assert_eq(pm_sampler_step(wide, &step, &error), PM_OK);
+        cr_assert_eq((step.max_draft ? pm_sampler_verify : pm_sampler_step)(wide, &step, &error),
+                     PM_OK);
     }
     pm_sampler_destroy(wide);
     pm_config_destroy(own);
@@ -187,6 +188,22 @@ Test(cuda_launches, an_opening_does_not_read_its_row_again)
                   with, without);
     }
     pm_test_device_free(logits);
+}
+
+/* The draft's position is drawn twice, and each draw has bounds of its own from the one scan. */
+Test(cuda_launches, a_second_draw_does_not_read_its_row_again)
+{
+    float *row = zipf_row(1.5f), *logits = pm_test_device_alloc(2 * sizeof *row * WIDTH);
+    memcpy(logits, row, sizeof *row * WIDTH);
+    memcpy(logits + WIDTH, row, sizeof *row * WIDTH);
+    step.max_draft = 1;
+    step.drafts = draw.history.tokens; /* zeros */
+    step.counts = draft.counts;
+    const double rows =
+        rows_read("{key: 42, opening_nats: 5}", (pm_request)PM_REQUEST_INIT, logits, WIDTH);
+    cr_expect(rows > 2 && rows < 2.1, "it read %.2f rows", rows);
+    pm_test_device_free(logits);
+    pm_test_device_free(row);
 }
 
 /* The most of a row that one block reads, in the steps that rows_read takes. */

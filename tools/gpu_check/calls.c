@@ -46,7 +46,7 @@ void mask_on(pm_backend backend, const mirror *m, pm_mask_args args)
     finish(t, backend, &w, pm_mask(&args, w.start, w.size, NULL, &t->error));
 }
 
-void draw_on(pm_backend backend, const mirror *m, const pm_config *config, pm_draw_args args)
+bool draw_on(pm_backend backend, const mirror *m, const pm_config *config, pm_draw_args args)
 {
     trial *t = m->trial;
     workspace w;
@@ -55,7 +55,9 @@ void draw_on(pm_backend backend, const mirror *m, const pm_config *config, pm_dr
     args.backend = backend;
     require(t, pm_draw_workspace(&args, &w.size, &t->error));
     reserve(t, backend, &w);
-    finish(t, backend, &w, pm_draw(config, &args, w.start, w.size, NULL, &t->error));
+    const pm_status status = pm_draw(config, &args, w.start, w.size, NULL, &t->error);
+    finish(t, backend, &w, status);
+    return status == PM_OK;
 }
 
 void draft_on(pm_backend backend, const mirror *m, pm_draft_args args)
@@ -70,14 +72,20 @@ void draft_on(pm_backend backend, const mirror *m, pm_draft_args args)
     finish(t, backend, &w, pm_draft(&args, w.start, w.size, NULL, &t->error));
 }
 
-void compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times)
+bool compare_draws(mirror *m, pm_config *config, pm_draw_args args, int times)
 {
     mirror_upload(m);
-    draw_on(PM_BACKEND_SCALAR, m, config, args);
+    const bool sound = draw_on(PM_BACKEND_SCALAR, m, config, args);
     for (int i = 0; i < times; i++) {
         draw_on(PM_BACKEND_CUDA, m, config, args);
         mirror_compare(m);
     }
     mirror_free(m);
     pm_config_destroy(config);
+    return sound;
+}
+
+void compare_sound_draws(mirror *m, pm_config *config, pm_draw_args args)
+{
+    expect(m->trial, compare_draws(m, config, args, 1), "a row failed, and so showed nothing");
 }

@@ -19,6 +19,7 @@ void check_wide_rows(trial *t);
 void check_many_rows(trial *t);
 void check_alignment(trial *t);
 void check_scan_turns(trial *t);
+void check_second_draws(trial *t);
 void check_nucleus_edge(trial *t);
 void check_repeatability(trial *t);
 void check_far_rows(trial *t);

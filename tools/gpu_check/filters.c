@@ -26,6 +26,7 @@ static void try_rows(trial *t, int32_t vocab_size, row_maker *make_row)
     for (int64_t row = 0; row < ROWS; row++) {
         pm_sampling_params sampling = pm_neutral_sampling();
         make_row(t, logits, vocab_size, &sampling);
+        expect(t, !pm_sampling_fault(&sampling), "a row would be refused, and so show nothing");
         encode_logits(logits, vocab_size, args.logit_type, encoded, row * vocab_size);
         top_ks[row] = sampling.top_k;
         top_ps[row] = sampling.top_p;
@@ -81,7 +82,7 @@ static void make_weighed_row(trial *t, float *logits, int32_t vocab_size,
                              pm_sampling_params *sampling)
 {
     const pm_sampling_params settings = random_settings(t, vocab_size);
-    sampling->temperature = one_in(t, 8) ? FLT_MAX : settings.temperature;
+    sampling->temperature = settings.temperature;
     sampling->min_p = settings.min_p;
     sampling->top_p = one_in(t, 2) ? settings.top_p : random_unit(t);
     const float spread = ldexpf(1.0f, -random_between(t, 8, 30));

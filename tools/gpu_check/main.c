@@ -41,6 +41,7 @@ static const struct check {
     {"far-rows", check_far_rows},
     {"alignment", check_alignment},
     {"scan-turns", check_scan_turns},
+    {"second-draws", check_second_draws},
     {"small-top-k", check_small_top_k},
     {"probabilities", check_probabilities},
     {"nucleus-edge", check_nucleus_edge},

@@ -245,7 +245,7 @@ void check_alignment(trial *t)
         encode_logits(logits, count, args.logit_type, encoded, 0);
         free(logits);
         args.logits = encoded;
-        compare_draws(&m, plain_config(t), args, 1);
+        compare_sound_draws(&m, plain_config(t), args);
     }
 }
 
@@ -266,14 +266,44 @@ void check_scan_turns(trial *t)
             requests[row] = row < DRAWN_ROWS ? row : -1;
         args.requests = requests;
         args.num_requests = DRAWN_ROWS;
-        float *logits = mirror_add(&m, "logits", DRAWN_ROWS * VOCAB_SIZE, sizeof *logits);
+        float *logits = mirror_add(&m, "logits", (size_t)DRAWN_ROWS * VOCAB_SIZE, sizeof *logits);
         zipf_logits(t, logits, DRAWN_ROWS * VOCAB_SIZE, 0.5f);
         for (int32_t row = 0; row < DRAWN_ROWS; row++) /* a likely token in each turn */
             logits[row * (VOCAB_SIZE + TURN) + random_between(t, 0, TURN - 1)] = 7.0f;
         args.probabilities = mirror_add(&m, "probabilities", (size_t)rows, sizeof(float));
         args.logits = logits;
-        const key_settings key = random_key(t, t->cases % 3 == 1 ? PM_PRF_V1 : PM_PRF_V2);
-        compare_draws(&m, make_config(t, "{%s, context_width: 1}", key.yaml), args, 1);
+        const key_settings key = random_key(t, t->cases % 3 == 2 ? PM_PRF_V2 : PM_PRF_V1);
+        compare_sound_draws(&m, make_config(t, "{%s, context_width: 1}", key.yaml), args);
+    }
+}
+
+/*
+ * An opening that the first token ends, so that the drafts after it take their second draws. The
+ * rows are wide and nearly flat: bounds from another stream would hide the winner.
+ */
+void check_second_draws(trial *t)
+{
+    enum { ROWS = 4, VOCAB_SIZE = 40000 };
+    while (next_case(t, 2 + t->effort / 2)) {
+        mirror m = {.trial = t};
+        pm_draw_args args = plain_draw_args(&m, ROWS, VOCAB_SIZE);
+        float *logits = mirror_add(&m, "logits", (size_t)ROWS * VOCAB_SIZE, sizeof *logits);
+        zipf_logits(t, logits, ROWS * VOCAB_SIZE, 0.3f);
+        args.logits = logits;
+        int32_t *offsets = mirror_add(&m, "offsets", ROWS, sizeof *offsets);
+        int32_t *requests = mirror_add(&m, "requests", ROWS, sizeof *requests);
+        for (int32_t row = 0; row < ROWS; row++) {
+            offsets[row] = row;
+            requests[row] = 0;
+        }
+        args.positions = args.offsets = offsets;
+        args.num_requests = 1;
+        args.requests = requests;
+        args.seeds = mirror_add(&m, "seeds", 1, sizeof *args.seeds);
+        args.openings = mirror_add(&m, "openings", PM_MAX_OPENING, sizeof *args.openings);
+        const key_settings key = random_key(t, t->cases % 2 ? PM_PRF_V1 : PM_PRF_V2);
+        pm_config *config = make_config(t, "{%s, context_width: 1, opening_nats: 1}", key.yaml);
+        compare_sound_draws(&m, config, args);
     }
 }
 
@@ -298,7 +328,7 @@ void check_nucleus_edge(trial *t)
         for (int32_t row = 0; row < ROWS; row++)
             top_ps[row] = edge * (1.0f + (float)(row - 2) * FLT_EPSILON);
         args.top_ps = top_ps;
-        compare_draws(&m, config, args, 1);
+        compare_sound_draws(&m, config, args);
     }
 }
 
