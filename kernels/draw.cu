@@ -120,8 +120,10 @@ pm_status pm_cuda_draw(const pm_mark *mark, const pm_draw_args *args, void *work
     const pm_status planned = launch(plan_draws, {args->rows, threads}, job, stream, error);
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
-    PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, stream, error));
+    const bool second_draws = args->openings && args->offsets;
+    PM_TRY(pm_cuda_scan(&batch.draws, args->rows, args->logit_type, mark->version, second_draws,
+                        stream, error));
     if (args->probabilities)
         PM_TRY(pm_cuda_weigh(&batch.draws, args->rows, args->top_ps != nullptr, stream, error));
-    return pm_cuda_finish(&batch, args->openings && args->offsets, stream, error);
+    return pm_cuda_finish(&batch, second_draws, stream, error);
 }

@@ -121,9 +121,11 @@ PM_DEVICE Weighing *weighing_of(const Draws &draws, size_t index)
     return weighed ? &draws.weighings[index] : nullptr;
 }
 
-/* Scans the first `count` draws. */
+/* Scans the first `count` draws, whose streams are all of `version`. Without `second_draws`, none
+ * is drawn twice. */
 extern "C" pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type,
-                                  void *stream, pm_error *error);
+                                  pm_prf_version version, bool second_draws, void *stream,
+                                  pm_error *error);
 
 /* Weighs them, once they are scanned, for a call that returns probabilities. */
 extern "C" pm_status pm_cuda_weigh(const Draws *draws, int32_t count, bool may_have_top_p,

@@ -1,5 +1,4 @@
-/* A scanned row, as the block that finishes it sees it: strips first, and their tokens on demand.
- */
+/* A scanned row, as later launches see it: strips first, and their tokens on demand. */
 #ifndef PM_KERNELS_ROW_CUH
 #define PM_KERNELS_ROW_CUH
 

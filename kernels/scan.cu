@@ -13,6 +13,12 @@ constexpr int TEAM = 8;
 constexpr int LANE_GROUPS = STRIP_GROUPS / TEAM;
 constexpr int SCAN_THREADS = 256;
 
+/*
+ * How a call's sums are bounded: by a word for each token under version 1, perhaps for second draws
+ * too, or by a word for each tile. Each way has its own kernel, as the loop has no spare registers.
+ */
+enum Bounding { BY_TOKENS, BY_TOKENS_TWICE, BY_TILES };
+
 struct ScanJob {
     Draws draws;
     int32_t turns; /* the strips that each team reads: at most TEAM */
@@ -92,9 +98,10 @@ PM_DEVICE Share<TYPE> read_share(const Logits &logits, const Plan *penalized, in
 /* ---- What a team finds in a strip ---- */
 
 struct Findings {
-    float maxima[STRIP_TILES];
-    float mass;
-    float bound, second_bound;
+    float maxima[STRIP_TILES] = {-INFINITY,
+                                 -INFINITY}; /* unless BY_TILES, the first is the strip's */
+    float mass = 0.0f;
+    float bound = INFINITY, second_bound = INFINITY;
 };
 
 PM_DEVICE float strip_max(const Findings &found)
@@ -102,11 +109,12 @@ PM_DEVICE float strip_max(const Findings &found)
     return fmaxf(found.maxima[0], found.maxima[1]);
 }
 
-PM_DEVICE float tile_max(const Group *groups)
+/* The largest of a run of logits that the team shares. */
+PM_DEVICE float largest_of(const Group *groups, int logits)
 {
     float max = groups->logit[0];
     PM_UNROLL
-    for (int i = 1; i < PM_TILE / TEAM; i++)
+    for (int i = 1; i < logits / TEAM; i++)
         max = fmaxf(max, groups[i / GROUP].logit[i % GROUP]);
     return team_max(max);
 }
@@ -167,7 +175,7 @@ PM_DEVICE void clear_weighing(Weighing *weighing, const pm_sampling_params &samp
  * Block (x, y) scans the y-th run of strips of draw x. Lane i of a team keeps what the team finds
  * in turn i, so that at the end the lanes complete and write a strip each.
  */
-template <pm_logit_type TYPE>
+template <pm_logit_type TYPE, Bounding BOUNDING>
 __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_constant__ ScanJob job)
 {
     const Plan *plan = &job.draws.plans[blockIdx.x];
@@ -176,9 +184,9 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
     const pm_plan draw = plan->draw;
     const Logits logits = logits_of(draw, TYPE);
     const Plan *penalized = TYPE != PM_PROBABILITIES && plan->tally.words ? plan : nullptr;
-    const bool masses = wants_masses(draw), second = plan->second.wanted;
-    const bool by_tokens = wants_bounds(draw) && draw.stream.version == PM_PRF_V1;
-    const bool by_tiles = wants_bounds(draw) && draw.stream.version == PM_PRF_V2;
+    const bool masses = wants_masses(draw), second = BOUNDING != BY_TOKENS && plan->second.wanted;
+    const bool by_tokens = BOUNDING != BY_TILES && wants_bounds(draw);
+    const bool by_tiles = BOUNDING == BY_TILES && wants_bounds(draw);
     const float scale = pm_scale(&draw.sampling);
     if (Weighing *weighing = blockIdx.y == 0 ? weighing_of(job.draws, blockIdx.x) : nullptr)
         clear_weighing(weighing, draw.sampling);
@@ -187,19 +195,19 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
     const int32_t teams = blockDim.x / TEAM, lane = threadIdx.x % TEAM;
     const int32_t first = blockIdx.y * job.turns * teams + threadIdx.x / TEAM;
     const int32_t end = job.draws.strip_count + threadIdx.x % WARP / TEAM;
-    Findings own = {};
+    Findings own;
     for (int32_t turn = 0; turn < job.turns && first + turn * teams < end; turn++) {
         const Share<TYPE> share = read_share<TYPE>(logits, penalized, first + turn * teams);
-        Findings found = {{tile_max(share.groups), tile_max(share.groups + LANE_GROUPS / 2)},
-                          0.0f,
-                          INFINITY,
-                          INFINITY};
+        Findings found;
+        found.maxima[0] = largest_of(share.groups, BOUNDING == BY_TILES ? PM_TILE : STRIP);
+        if (BOUNDING == BY_TILES)
+            found.maxima[1] = largest_of(share.groups + LANE_GROUPS / 2, PM_TILE);
         if (masses)
             found.mass = strip_mass(share.groups, strip_max(found), scale);
-        if (by_tokens)
-            found.bound = bound_by_tokens(share, draw.stream, scale);
         if (by_tokens && second)
             found.second_bound = bound_by_tokens(share, plan->second.stream, scale);
+        if (by_tokens)
+            found.bound = bound_by_tokens(share, draw.stream, scale);
         if (lane == turn)
             own = found;
     }
@@ -217,10 +225,20 @@ __global__ void __launch_bounds__(SCAN_THREADS, 4) scan_strips(const __grid_cons
         job.draws.second_bounds[place] = own.second_bound;
 }
 
+typedef void ScanKernel(ScanJob);
+
+template <Bounding BOUNDING> ScanKernel *kernel_for(pm_logit_type type)
+{
+    ScanKernel *const kernels[] = {
+        scan_strips<PM_FLOAT32, BOUNDING>, scan_strips<PM_FLOAT16, BOUNDING>,
+        scan_strips<PM_BFLOAT16, BOUNDING>, scan_strips<PM_PROBABILITIES, BOUNDING>};
+    return kernels[type];
+}
+
 } // namespace
 
-pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type, void *stream,
-                       pm_error *error)
+pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type,
+                       pm_prf_version version, bool second_draws, void *stream, pm_error *error)
 {
     /* A block takes more turns, to spread the cost of starting, once there are blocks to spare. */
     const int threads = threads_for(draws->strip_count * TEAM, SCAN_THREADS);
@@ -228,8 +246,9 @@ pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type, vo
     const int64_t turns = (int64_t)count * row_turns / PLENTY_OF_BLOCKS + 1;
     const ScanJob job = {*draws, (int32_t)PM_MIN(turns, TEAM)};
 
-    void (*const kernels[])(ScanJob) = {scan_strips<PM_FLOAT32>, scan_strips<PM_FLOAT16>,
-                                        scan_strips<PM_BFLOAT16>, scan_strips<PM_PROBABILITIES>};
-    return launch(kernels[type], {count, threads, 0, divide_up(row_turns, job.turns)}, job, stream,
-                  error);
+    ScanKernel *kernel = version == PM_PRF_V2 ? kernel_for<BY_TILES>(type)
+                         : second_draws       ? kernel_for<BY_TOKENS_TWICE>(type)
+                                              : kernel_for<BY_TOKENS>(type);
+    const int32_t row_blocks = divide_up(row_turns, job.turns);
+    return launch(kernel, {count, threads, 0, row_blocks}, job, stream, error);
 }

@@ -8,7 +8,7 @@
 /* The tokens that a thread asks for before it looks at any, to wait for memory only once. */
 constexpr int SEARCH_BATCH = 8;
 
-/* Pasts are mostly far shorter than their `room`, so many rows get small blocks. */
+/* Transcripts are mostly far shorter than their `room`, so many rows get small blocks. */
 static inline int search_threads(int32_t rows, int64_t room)
 {
     return threads_for(room / SEARCH_BATCH, rows > MANY_BLOCKS ? MAX_THREADS / 4 : MAX_THREADS);

@@ -67,9 +67,10 @@ PM_DEVICE void plan_position(const StepJob &job, const pm_slot &state,
     const bool twice = kind == PM_MARKED && max_eighths > 0 && drafts > 0;
     const int32_t *end = static_cast<const int32_t *>(transcript.tokens) + transcript.length;
     *plan = {{PM_ROW_OK, {}}, end, drafts, kind, tally, bits_suffice, draw, {twice, {}, {}}, {}};
+    /* In an opening the draw stays unmarked, and only a second draw gets the step's own stream. */
+    pm_stream *stream = twice ? &plan->second.stream : &plan->draw.stream;
     if (twice || max_eighths == 0)
-        (twice ? plan->second.stream : plan->draw.stream) =
-            pm_step_stream(&job.mark, kind, state.seed, position, recent.tokens + drafts);
+        *stream = pm_step_stream(&job.mark, kind, state.seed, position, recent.tokens + drafts);
 }
 
 /* Plans a draw for each of the first `drafts + 1` positions. */
@@ -156,9 +157,10 @@ pm_status pm_cuda_step(const Batch *batch, const pm_mark *mark, void *stream, pm
     explicit_bzero(&job.mark, sizeof job.mark);
     PM_TRY(planned);
     const int32_t count = args.rows * (args.max_draft + 1);
-    PM_TRY(pm_cuda_scan(&batch->draws, count, args.logit_type, stream, error));
+    const bool second_draws = args.max_draft > 0 && mark->opening_eighths > 0;
+    PM_TRY(pm_cuda_scan(&batch->draws, count, args.logit_type, mark->version, second_draws, stream,
+                        error));
     if (args.probabilities)
         PM_TRY(pm_cuda_weigh(&batch->draws, count, true, stream, error));
-    const bool second_draws = args.max_draft > 0 && mark->opening_eighths > 0;
     return pm_cuda_finish(batch, second_draws, stream, error);
 }
