@@ -66,12 +66,27 @@ static void make_crowded_row(trial *t, float *logits, int32_t vocab_size,
         logits[(first + i * gap) % vocab_size] = (float)random_between(t, 1, steps) / (float)steps;
 }
 
+/* Likely tokens in every strip of fewer than k piles, so that more strips reach the bar than fit.
+ */
+static void make_banded_row(trial *t, float *logits, int32_t vocab_size,
+                            pm_sampling_params *sampling)
+{
+    enum { STRIP = 128, PILES = 128 };
+    sampling->top_k = 100;
+    for (int32_t i = 0; i < vocab_size; i++) {
+        const bool likely = i % STRIP == 0 && i / STRIP % PILES < sampling->top_k - 1;
+        logits[i] = random_unit(t) - (likely ? 0.0f : 3.0f);
+    }
+}
+
 /* The widths give the finish each size of block. */
 void check_small_top_k(trial *t)
 {
     static const int32_t widths[] = {33000, 700, 8001, 16384, 20011, 4096, 140000};
     while (next_case(t, 1 + 2 * t->effort))
         try_rows(t, widths[(size_t)(t->cases - 1) % PM_COUNT(widths)], make_crowded_row);
+    if (next_case(t, INT32_MAX))
+        try_rows(t, 100000, make_banded_row);
 }
 
 /*
