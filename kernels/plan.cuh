@@ -121,8 +121,10 @@ PM_DEVICE Weighing *weighing_of(const Draws &draws, size_t index)
     return weighed ? &draws.weighings[index] : nullptr;
 }
 
-/* Scans the first `count` draws, whose streams are all of `version`. Without `second_draws`, none
- * is drawn twice. */
+/*
+ * Scans the first `count` draws, whose streams are all of `version`. Without `second_draws`, none
+ * is drawn twice.
+ */
 extern "C" pm_status pm_cuda_scan(const Draws *draws, int32_t count, pm_logit_type type,
                                   pm_prf_version version, bool second_draws, void *stream,
                                   pm_error *error);

@@ -98,8 +98,8 @@ PM_DEVICE Share<TYPE> read_share(const Logits &logits, const Plan *penalized, in
 /* ---- What a team finds in a strip ---- */
 
 struct Findings {
-    float maxima[STRIP_TILES] = {-INFINITY,
-                                 -INFINITY}; /* unless BY_TILES, the first is the strip's */
+    /* Under BY_TILES each is a tile's. Otherwise the first is the whole strip's. */
+    float maxima[STRIP_TILES] = {-INFINITY, -INFINITY};
     float mass = 0.0f;
     float bound = INFINITY, second_bound = INFINITY;
 };
