@@ -12,10 +12,6 @@
 
 enum { EVEN, ODD, PARITIES };
 
-typedef struct four_keys {
-    __m256i low, high;
-} four_keys;
-
 /* All eight positions in order. */
 AVX2 static inline __m256i interleave(__m256i even, __m256i odd)
 {
@@ -23,9 +19,8 @@ AVX2 static inline __m256i interleave(__m256i even, __m256i odd)
 }
 
 /* pm_philox. The two parities advance together, to hide the latency of the multiplies. */
-AVX2 static inline void philox(text_blocks state[PARITIES], const four_keys first[PARITIES])
+AVX2 static inline void philox(text_blocks state[PARITIES], __m256i key0[PARITIES], __m256i key1)
 {
-    four_keys key[PARITIES] = {first[EVEN], first[ODD]};
     PM_UNROLL
     for (int round = 0; round < PM_PHILOX_ROUNDS; round++) {
         PM_UNROLL
@@ -33,13 +28,13 @@ AVX2 static inline void philox(text_blocks state[PARITIES], const four_keys firs
             __m256i *lane = state[parity].lane;
             const __m256i product0 = _mm256_mul_epu32(lane[0], splat(PM_PHILOX_M0));
             const __m256i product1 = _mm256_mul_epu32(lane[2], splat(PM_PHILOX_M1));
-            lane[0] = _mm256_srli_epi64(product1, 32) ^ (lane[1] ^ key[parity].low);
+            lane[0] = _mm256_srli_epi64(product1, 32) ^ (lane[1] ^ key0[parity]);
             lane[1] = product1;
-            lane[2] = _mm256_srli_epi64(product0, 32) ^ (lane[3] ^ key[parity].high);
+            lane[2] = _mm256_srli_epi64(product0, 32) ^ (lane[3] ^ key1);
             lane[3] = product0;
-            key[parity].low = _mm256_add_epi32(key[parity].low, splat(PM_PHILOX_W0));
-            key[parity].high = _mm256_add_epi32(key[parity].high, splat(PM_PHILOX_W1));
+            key0[parity] = _mm256_add_epi32(key0[parity], splat(PM_PHILOX_W0));
         }
+        key1 = _mm256_add_epi32(key1, splat(PM_PHILOX_W1));
     }
 }
 
@@ -56,9 +51,8 @@ AVX2 static inline void absorb(text_blocks state[PARITIES], uint64_t key, const 
             state[EVEN].lane[i] ^= inside ? load(context + offset + i) : splat(~(uint32_t)i);
             state[ODD].lane[i] ^= inside ? load(context + offset + i + 1) : splat(~(uint32_t)i);
         }
-        const four_keys both = {splat((uint32_t)key ^ (uint32_t)offset),
-                                splat((uint32_t)(key >> 32))};
-        philox(state, (four_keys[]){both, both});
+        const __m256i key0 = splat((uint32_t)key ^ (uint32_t)offset);
+        philox(state, (__m256i[]){key0, key0}, splat((uint32_t)(key >> 32)));
     }
 }
 
@@ -70,19 +64,17 @@ AVX2 void pm_philox_words_avx2(uint64_t key, const int32_t *padded, int32_t widt
         absorb(state, key, padded + i, width);
         store(hashes + i, interleave(state[EVEN].lane[0], state[ODD].lane[0]));
 
-        __m256i token[PARITIES];
-        four_keys stream_key[PARITIES];
+        __m256i token[PARITIES], key0[PARITIES];
         PM_UNROLL
         for (int parity = EVEN; parity < PARITIES; parity++) {
             const __m256i *lane = state[parity].lane;
             token[parity] = load(padded + i + width + parity);
-            stream_key[parity] = (four_keys){splat((uint32_t)key) ^ lane[3],
-                                             splat((uint32_t)(key >> 32) ^ PM_DOMAIN_TOKEN)};
+            key0[parity] = splat((uint32_t)key) ^ lane[3];
             const text_blocks counter = {
                 {_mm256_srli_epi32(token[parity], 2), lane[0], lane[1], lane[2]}};
             state[parity] = counter;
         }
-        philox(state, stream_key);
+        philox(state, key0, splat((uint32_t)(key >> 32) ^ PM_DOMAIN_TOKEN));
         store(words + i, interleave(select_lane(&state[EVEN], token[EVEN]),
                                     select_lane(&state[ODD], token[ODD])));
     }
