@@ -59,6 +59,8 @@ typedef struct pm_config_info {
     size_t active;     /**< The profile that embeds. */
     size_t min_scored_tokens;
     double p_value_threshold;
+    int32_t repair_text;
+    int32_t reserved;
 } pm_config_info;
 #define PM_CONFIG_INFO_INIT PM_SIZED_INIT(pm_config_info)
 

@@ -64,6 +64,8 @@ typedef struct pm_score {
     size_t n_spans;           /**< With PM_DETECT_SPANS, above 0 just when the text is flagged. */
     pm_verdict verdict;
     int32_t is_watermarked;
+    int32_t repaired; /**< The figures, and the spans' token indexes, are the repaired text's. */
+    int32_t reserved;
 } pm_score;
 #define PM_SCORE_INIT PM_SIZED_INIT(pm_score)
 
@@ -106,6 +108,16 @@ PM_API pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *s
                                      pm_error *error);
 
 /**
+ * pm_detector_examine on a text as given and as repaired. The result is the better of the two,
+ * with twice its p-value, which holds only if the repair had no knowledge of the key.
+ *
+ * @param repaired  As many sequences as `given`, or NULL if there was nothing to repair.
+ */
+PM_API pm_status pm_detector_examine_both(pm_detector *detector, const pm_sequence *given,
+                                          const pm_sequence *repaired, size_t n_sequences,
+                                          uint32_t flags, pm_score *score, pm_error *error);
+
+/**
  * Writes each token's score under one profile to `scores[n_tokens]`: 1 on average without a mark,
  * and NaN for a token that is not scored. These help a forger, so show them with care.
  */
@@ -138,6 +150,15 @@ PM_API void pm_calibrator_destroy(pm_calibrator *calibrator);
 /** Adds one text. After PM_ERR_TOKEN or PM_ERR_LIMIT the text is left out, and more may follow. */
 PM_API pm_status pm_calibrator_add(pm_calibrator *calibrator, const int32_t *tokens,
                                    size_t n_tokens, pm_error *error);
+
+/**
+ * Adds one text as given and as repaired, for exclusions that are to serve under `repair_text`.
+ * It counts once, and is scored as by pm_detector_examine_both. Weights are ignored.
+ *
+ * @param repaired  NULL if there was nothing to repair.
+ */
+PM_API pm_status pm_calibrator_add_both(pm_calibrator *calibrator, const pm_sequence *given,
+                                        const pm_sequence *repaired, pm_error *error);
 
 /** The share of texts flagged, with its 95% Wilson interval. It will never grow. */
 typedef struct pm_rate {

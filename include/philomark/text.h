@@ -1,5 +1,6 @@
 /*
- * libphilomark_text: a BPE tokenizer that reads tokenizer.json and GGUF, and detection on text.
+ * libphilomark_text: a BPE tokenizer that reads tokenizer.json and GGUF, repair of copied text,
+ * and detection on text.
  *
  * Text is UTF-8 with an explicit size; it may hold NUL bytes. Every _destroy accepts NULL.
  */
@@ -84,6 +85,35 @@ PM_API pm_status pm_encoder_encode(pm_encoder *encoder, const char *text, size_t
                                    const int32_t **tokens, size_t *n_tokens,
                                    const pm_byte_range **offsets, pm_error *error);
 
+/**
+ * Undoes what copying does to a text: invisible characters, odd spaces, typographic quotes, doubled
+ * spaces, CRLF, hard wraps, reply marks and look-alike letters. It knows no key. A
+ * pm_text_detector does this by itself under `repair_text`. It serves one thread at a time.
+ */
+typedef struct pm_repairer pm_repairer;
+
+PM_API pm_status pm_repairer_create(pm_repairer **repairer, pm_error *error);
+
+PM_API void pm_repairer_destroy(pm_repairer *repairer);
+
+/**
+ * Repairs one text, which must not be this repairer's own last result.
+ *
+ * @param repaired  Receives `text` itself if it needs no repair, or else bytes that the repairer
+ *                  owns until its next call. They are not terminated.
+ * @return PM_OK; PM_ERR_FORMAT if the text is not UTF-8; PM_ERR_MEMORY.
+ */
+PM_API pm_status pm_repairer_repair(pm_repairer *repairer, const char *text, size_t size,
+                                    const char **repaired, size_t *repaired_size, pm_error *error);
+
+/**
+ * Turns ranges of the repaired text into the bytes of `text` that they came from.
+ *
+ * @return As pm_repairer_repair; PM_ERR_ARGUMENT for a range outside the repaired text.
+ */
+PM_API pm_status pm_repairer_trace(pm_repairer *repairer, const char *text, size_t size,
+                                   pm_byte_range *ranges, size_t n_ranges, pm_error *error);
+
 /** A pm_detector that takes text as well as ids. It serves one thread at a time. */
 typedef struct pm_text_detector pm_text_detector;
 
@@ -115,10 +145,13 @@ typedef struct pm_text_input {
 #define PM_TEXT_INPUT_INIT PM_SIZED_INIT(pm_text_input)
 
 /**
- * As pm_detector_examine. Text is encoded once for each distinct tokenizer of the ring.
+ * As pm_detector_examine. Text is encoded once for each distinct tokenizer of the ring. Under
+ * `repair_text`, a text that repair changes is scored as by pm_detector_examine_both, unless it
+ * has weights, which fit only the text as given.
  *
- * @param span_bytes  NULL, or receives the bytes of the text that each of `score->spans` covers,
- *                    valid until the next call. It receives NULL for ids, and with no spans.
+ * @param span_bytes  NULL, or receives the bytes of the text as given that each of `score->spans`
+ *                    covers, valid until the next call. It receives NULL for ids, and with no
+ *                    spans.
  * @return As pm_detector_examine and pm_encoder_encode; PM_ERR_CONFIG for text when a profile has
  *         no tokenizer; PM_ERR_ARGUMENT if the weights are not as many as the tokens, or come
  *         with text for a ring of several tokenizers.

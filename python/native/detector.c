@@ -61,7 +61,7 @@ static PyObject *build_spans(const pm_score *score, const pm_byte_range *bytes)
     return list;
 }
 
-/* Returns the fields of a Result, and apart from them its spans. */
+/* Returns the fields of a Result, and apart from them its spans and `repaired`. */
 static PyObject *examine(pm_text_detector *detector, const pm_text_input *input, uint32_t flags)
 {
     pm_score score = PM_SCORE_INIT;
@@ -72,10 +72,11 @@ static PyObject *examine(pm_text_detector *detector, const pm_text_input *input,
                           pm_text_detector_examine(detector, input, flags, &score, &bytes, &error));
     if (status != PM_OK)
         return pm_py_raise(status, &error);
-    return Py_BuildValue(
-        "(sNdddnns)N", pm_verdict_string(score.verdict), PyBool_FromLong(score.is_watermarked),
-        score.p_value, score.log10_p, score.score, (Py_ssize_t)score.num_scored_tokens,
-        (Py_ssize_t)score.num_tokens, score.profile_name, build_spans(&score, bytes));
+    return Py_BuildValue("(sNdddnns)NN", pm_verdict_string(score.verdict),
+                         PyBool_FromLong(score.is_watermarked), score.p_value, score.log10_p,
+                         score.score, (Py_ssize_t)score.num_scored_tokens,
+                         (Py_ssize_t)score.num_tokens, score.profile_name,
+                         build_spans(&score, bytes), PyBool_FromLong(score.repaired));
 }
 
 static PyObject *detector_examine(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -100,7 +101,29 @@ static PyObject *detector_examine(PyObject *Py_UNUSED(module), PyObject *argumen
     return result;
 }
 
+static PyObject *repair(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *text, *repaired;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "s#", &text, &size))
+        return NULL;
+    pm_repairer *repairer;
+    size_t repaired_size;
+    pm_error error;
+    pm_status status = pm_repairer_create(&repairer, &error);
+    if (status != PM_OK)
+        return pm_py_raise(status, &error);
+    PM_PY_WITHOUT_GIL(status = pm_repairer_repair(repairer, text, (size_t)size, &repaired,
+                                                  &repaired_size, &error));
+    PyObject *result = status == PM_OK
+                           ? PyUnicode_FromStringAndSize(repaired, (Py_ssize_t)repaired_size)
+                           : pm_py_raise(status, &error);
+    pm_repairer_destroy(repairer);
+    return result;
+}
+
 PyMethodDef pm_py_detector_functions[] = {
+    {"repair", repair, METH_VARARGS, NULL},
     {"detector_create", detector_create, METH_O, NULL},
     {"detector_clone", detector_clone, METH_O, NULL},
     {"detector_examine", detector_examine, METH_VARARGS, NULL},

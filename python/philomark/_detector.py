@@ -45,6 +45,16 @@ class Result:
     num_tokens: int
     profile: str
     spans: tuple[Span, ...] = ()
+    repaired: bool = False  # The figures are those of the repaired text.
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """A pickle of an earlier release lacks the later fields."""
+        Result.__init__(self, *state)
+
+
+def repair(text: str | bytes) -> str:
+    """The text with the damage of copying undone, as detection sees it under `repair_text`."""
+    return _native.repair(text)
 
 
 def _text(answer: Answer) -> str | bytes | None:
@@ -93,10 +103,11 @@ class Detector:
         except IndexError:
             handle = _native.detector_clone(self._original)
         try:
-            fields, passages = _native.detector_examine(handle, text, ids, weights, spans)
+            fields, passages, repaired = _native.detector_examine(handle, text, ids, weights, spans)
         finally:
             self._idle.append(handle)
-        return Result(*fields, tuple(Span(*passage) for passage in passages) if passages else ())
+        found = tuple(Span(*passage) for passage in passages) if passages else ()
+        return Result(*fields, found, repaired)
 
     @overload
     def detect_batch(

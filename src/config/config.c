@@ -290,14 +290,22 @@ pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_er
 void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)
 {
     for (size_t i = 0; config && warn && i < config->n_profiles; i++) {
-        if (config->profiles[i].deduplicate_scores)
-            continue;
+        const pm_profile *profile = &config->profiles[i];
         pm_error warning;
-        pm_explain(&warning,
-                   "profile \"%s\" has deduplicate_scores off: repetitive text will be flagged far "
-                   "more often than its p-value says",
-                   config->profiles[i].name);
-        warn(user, warning.message);
+        if (!profile->deduplicate_scores) {
+            pm_explain(&warning,
+                       "profile \"%s\" has deduplicate_scores off: repetitive text will be flagged "
+                       "far more often than its p-value says",
+                       profile->name);
+            warn(user, warning.message);
+        }
+        if (profile->key_label_is_empty && profile->source.setting->flags & PM_SECRET) {
+            pm_explain(&warning,
+                       "profile \"%s\" leaves key_label empty, which is taken as \"%s\"; write the "
+                       "label out, as each label gives another key",
+                       profile->name, profile->key_label);
+            warn(user, warning.message);
+        }
     }
 }
 
@@ -311,6 +319,7 @@ pm_status pm_config_get_info(const pm_config *config, pm_config_info *info, pm_e
         .active = config->active,
         .min_scored_tokens = (size_t)config->profiles[0].min_scored_tokens,
         .p_value_threshold = config->profiles[0].p_value_threshold,
+        .repair_text = config->profiles[0].repair_text,
     };
     return PM_WRITE_SIZED(info, &found);
 }

@@ -26,8 +26,9 @@ typedef struct pm_profile {
     const char *name;
     pm_key_source source;
     const char *key_label;
-    int32_t algorithm; /* for pm_scheme_at */
-    int32_t prf;       /* for pm_prf_at */
+    bool key_label_is_empty; /* and so it has its default */
+    int32_t algorithm;       /* for pm_scheme_at */
+    int32_t prf;             /* for pm_prf_at */
     int32_t context_width;
     int32_t repeats;
     int32_t max_history;
@@ -41,6 +42,7 @@ typedef struct pm_profile {
     /* Alike in all profiles of a ring. */
     double p_value_threshold;
     int32_t min_scored_tokens;
+    bool repair_text;
     const char *active;
 
     pm_key key;   /* before keys A and B are derived */

@@ -349,6 +349,8 @@ static pm_status read_pair(pm_reader *reader, pm_setting_table *table, const yam
                            setting->name);
     if (setting->flags & PM_KEY_SOURCE && !is_null(value))
         PM_TRY(note_key_source(reader, setting, name, given, profile));
+    if (setting->flags & PM_KEY_LABEL)
+        profile->key_label_is_empty = is_null(value);
     if (setting->flags & PM_KEY_LABEL && !is_null(value))
         given->label = name;
 

@@ -51,6 +51,7 @@ static const pm_setting common_rows[] = {
      AT(p_value_threshold), PM_RANGE(0, 1)},
     {"min_scored_tokens", PM_TYPE_INTEGER, PM_RING_WIDE | PM_ALWAYS_HASHED, AT(min_scored_tokens),
      PM_RANGE(0, INT32_MAX)},
+    {"repair_text", PM_TYPE_FLAG, PM_RING_WIDE | PM_DETECTS, AT(repair_text)},
     {"active", PM_TYPE_TEXT, PM_RING_WIDE | PM_NULLABLE, AT(active)},
     {"profiles", PM_TYPE_PROFILES, .flags = PM_RING_WIDE | PM_ALWAYS_HASHED | PM_NULLABLE},
     {"allow_target_only_watermarking", PM_TYPE_FLAG, .flags = PM_IGNORED},

@@ -26,8 +26,8 @@ struct pm_calibrator {
     size_t min_documents;
     pm_exclusions_header header;
     pm_pair_counts counts;
-    pm_scoring scoring;
-    FILE *spool; /* for each text, its length and its ids */
+    pm_scoring forms[2]; /* a text as given, and as repaired */
+    FILE *spool;         /* for each text, the number of its forms, and each one's length and ids */
     PM_ARRAY(int32_t) replayed;
     uint64_t n_texts, n_tokens;
     bool broken; /* the counts and the spool no longer agree */
@@ -107,7 +107,8 @@ void pm_calibrator_destroy(pm_calibrator *calibrator)
         fclose(calibrator->spool);
     free(calibrator->replayed.items);
     free(calibrator->counts.slots);
-    pm_scoring_release(&calibrator->scoring);
+    for (size_t i = 0; i < PM_COUNT(calibrator->forms); i++)
+        pm_scoring_release(&calibrator->forms[i]);
     pm_config_destroy(calibrator->config);
     free(calibrator);
 }
@@ -126,9 +127,8 @@ static pm_status spool_failed(pm_error *error)
     return pm_fail_io(error, errno, "use", "the scratch file (TMPDIR says where it goes)");
 }
 
-static pm_status record_text(pm_calibrator *self, pm_error *error)
+static pm_status record_form(pm_calibrator *self, const pm_scoring *scoring, pm_error *error)
 {
-    const pm_scoring *scoring = &self->scoring;
     const uint32_t count = (uint32_t)scoring->n_tokens;
     const int32_t *tokens = scoring->padded.items + self->profile->context_width;
     if (fwrite(&count, sizeof count, 1, self->spool) != 1 ||
@@ -140,20 +140,45 @@ static pm_status record_text(pm_calibrator *self, pm_error *error)
                                 (uint32_t)self->n_texts))
             return pm_fail_memory(error);
     }
-    self->n_texts++;
-    self->n_tokens += count;
     return PM_OK;
+}
+
+static pm_status record_text(pm_calibrator *self, size_t n_forms, pm_error *error)
+{
+    if (fputc((int)n_forms, self->spool) == EOF)
+        return spool_failed(error);
+    for (size_t i = 0; i < n_forms; i++)
+        PM_TRY(record_form(self, &self->forms[i], error));
+    self->n_texts++;
+    self->n_tokens += self->forms[0].n_tokens;
+    return PM_OK;
+}
+
+static pm_status load_form(const pm_calibrator *self, const pm_sequence *form, pm_scoring *scoring,
+                           pm_error *error)
+{
+    PM_TRY(pm_scoring_load(scoring, self->profile, form->tokens, form->n_tokens, error));
+    return pm_scoring_hash_pairs(scoring, self->header.salt, error);
+}
+
+pm_status pm_calibrator_add_both(pm_calibrator *calibrator, const pm_sequence *given,
+                                 const pm_sequence *repaired, pm_error *error)
+{
+    PM_TRY(check_usable(calibrator, error));
+    if (!given)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "given is NULL");
+    PM_TRY(load_form(calibrator, given, &calibrator->forms[0], error));
+    if (repaired)
+        PM_TRY(load_form(calibrator, repaired, &calibrator->forms[1], error));
+    const pm_status status = record_text(calibrator, repaired ? 2 : 1, error);
+    calibrator->broken = status != PM_OK;
+    return status;
 }
 
 pm_status pm_calibrator_add(pm_calibrator *calibrator, const int32_t *tokens, size_t n_tokens,
                             pm_error *error)
 {
-    PM_TRY(check_usable(calibrator, error));
-    PM_TRY(pm_scoring_load(&calibrator->scoring, calibrator->profile, tokens, n_tokens, error));
-    PM_TRY(pm_scoring_hash_pairs(&calibrator->scoring, calibrator->header.salt, error));
-    const pm_status status = record_text(calibrator, error);
-    calibrator->broken = status != PM_OK;
-    return status;
+    return pm_calibrator_add_both(calibrator, &(pm_sequence){tokens, n_tokens, NULL}, NULL, error);
 }
 
 /* Whether the other texts would have excluded a pair: the text at hand counted it once. */
@@ -168,7 +193,8 @@ static double p_value(const pm_scoring *scoring)
     return exp(pm_scoring_log_p(scoring, pm_scoring_total(scoring)));
 }
 
-static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_error *error)
+/* Lowers the two p-values to those of the next form, without the exclusions and with them. */
+static pm_status replay_form(pm_calibrator *self, double *before, double *after, pm_error *error)
 {
     uint32_t count;
     if (fread(&count, sizeof count, 1, self->spool) != 1)
@@ -178,15 +204,27 @@ static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_err
     if (fread(self->replayed.items, sizeof *self->replayed.items, count, self->spool) != count)
         return spool_failed(error);
 
-    pm_scoring *scoring = &self->scoring;
+    pm_scoring *scoring = &self->forms[0];
     PM_TRY(pm_scoring_load(scoring, self->profile, self->replayed.items, count, error));
     PM_TRY(pm_scoring_select(scoring, error));
-    report->before.flagged += p_value(scoring) <= self->profile->p_value_threshold;
+    *before = fmin(*before, p_value(scoring));
     PM_TRY(pm_scoring_hash_pairs(scoring, self->header.salt, error));
     pm_scoring_exclude(scoring, others_exclude, self);
-    const double p = p_value(scoring);
-    report->after.flagged += p <= self->profile->p_value_threshold;
-    report->n_suspects += p <= SUSPECT_P;
+    *after = fmin(*after, p_value(scoring));
+    return PM_OK;
+}
+
+static pm_status replay_text(pm_calibrator *self, pm_calibration *report, pm_error *error)
+{
+    const int n_forms = fgetc(self->spool);
+    if (n_forms == EOF)
+        return spool_failed(error);
+    double before = 1, after = 1;
+    for (int i = 0; i < n_forms; i++)
+        PM_TRY(replay_form(self, &before, &after, error));
+    report->before.flagged += n_forms * before <= self->profile->p_value_threshold;
+    report->after.flagged += n_forms * after <= self->profile->p_value_threshold;
+    report->n_suspects += n_forms * after <= SUSPECT_P;
     return PM_OK;
 }
 

@@ -22,10 +22,11 @@ typedef struct ring {
 /* One profile's look at a text. */
 typedef struct trial {
     size_t profile;
+    bool is_repaired;
     pm_scoring scoring;
     pm_search search;
     double total;
-    double log_p; /* corrected for the windows, but not for the ring */
+    double log_p; /* corrected for the windows, but not for the other trials */
 } trial;
 
 struct pm_detector {
@@ -174,18 +175,18 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
     return PM_OK;
 }
 
-static pm_status give_verdict(pm_detector *detector, const trial *best, bool with_spans,
-                              pm_score *score, pm_error *error)
+static pm_status give_verdict(pm_detector *detector, const trial *best, size_t n_trials,
+                              bool with_spans, pm_score *score, pm_error *error)
 {
     const pm_profile *profile = best->scoring.profile;
-    const double log_profiles = log((double)detector->ring->config->n_profiles);
-    const double log_p = fmin(best->log_p + log_profiles, 0), p = exp(log_p);
+    const double log_trials = log((double)n_trials);
+    const double log_p = fmin(best->log_p + log_trials, 0), p = exp(log_p);
     const bool flagged = p <= profile->p_value_threshold;
     const bool too_short = best->scoring.n_scored < (size_t)profile->min_scored_tokens;
 
     detector->spans.count = 0;
     if (flagged && with_spans)
-        PM_TRY(pm_search_spans(&best->search, log_profiles + M_LN2 + log_windows(best),
+        PM_TRY(pm_search_spans(&best->search, log_trials + M_LN2 + log_windows(best),
                                log(profile->p_value_threshold), log_p, &detector->spans, error));
     const pm_score found = {
         .p_value = p,
@@ -199,14 +200,16 @@ static pm_status give_verdict(pm_detector *detector, const trial *best, bool wit
         .n_spans = detector->spans.count,
         .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
         .is_watermarked = flagged,
+        .repaired = best->is_repaired,
     };
     return PM_WRITE_SIZED(score, &found);
 }
 
-pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequences,
-                              size_t n_sequences, uint32_t flags, pm_score *score, pm_error *error)
+pm_status pm_detector_examine_both(pm_detector *detector, const pm_sequence *given,
+                                   const pm_sequence *repaired, size_t n_sequences, uint32_t flags,
+                                   pm_score *score, pm_error *error)
 {
-    if (!detector || !sequences)
+    if (!detector || !given)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or sequences is NULL");
     PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
     const size_t n_profiles = detector->ring->config->n_profiles;
@@ -217,18 +220,27 @@ pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequence
         return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown flags %#x", flags);
 
     const bool with_spans = flags & PM_DETECT_SPANS;
-    trial *best = &detector->trials[0], *next = &detector->trials[1];
-    PM_TRY(try_profile(detector->ring, 0, sequences, with_spans, best, error));
-    for (size_t i = 1; i < n_profiles; i++) {
-        const pm_sequence *sequence = &sequences[n_sequences == 1 ? 0 : i];
-        PM_TRY(try_profile(detector->ring, i, sequence, with_spans, next, error));
-        if (next->log_p < best->log_p) {
+    const size_t n_trials = repaired ? 2 * n_profiles : n_profiles;
+    trial *best = &detector->trials[1], *next = &detector->trials[0];
+    for (size_t i = 0; i < n_trials; i++) {
+        next->is_repaired = i >= n_profiles;
+        const size_t profile = next->is_repaired ? i - n_profiles : i;
+        const pm_sequence *sequences = next->is_repaired ? repaired : given;
+        PM_TRY(try_profile(detector->ring, profile, &sequences[n_sequences == 1 ? 0 : profile],
+                           with_spans, next, error));
+        if (i == 0 || next->log_p < best->log_p) {
             trial *beaten = best;
             best = next;
             next = beaten;
         }
     }
-    return give_verdict(detector, best, with_spans, score, error);
+    return give_verdict(detector, best, n_trials, with_spans, score, error);
+}
+
+pm_status pm_detector_examine(pm_detector *detector, const pm_sequence *sequences,
+                              size_t n_sequences, uint32_t flags, pm_score *score, pm_error *error)
+{
+    return pm_detector_examine_both(detector, sequences, NULL, n_sequences, flags, score, error);
 }
 
 pm_status pm_detector_score(pm_detector *detector, const int32_t *tokens, size_t n_tokens,

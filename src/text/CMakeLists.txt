@@ -9,8 +9,10 @@ add_library(philomark_text_objects OBJECT
             formats/gguf_model.c formats/gguf_special.c formats/gguf_tokenizer.c formats/loader.c
             formats/model_section.c formats/step_sections.c formats/tokenizer_json.c
             models/bpe.c models/cache.c models/merge.c models/pairs.c models/vocabulary.c
-            steps/added.c steps/nfc.c steps/pattern.c steps/rewrite.c steps/scanners.c steps/split.c
-            steps/syntax.c)
+            repair/characters.c repair/doubled_spaces.c repair/hard_wraps.c repair/look_alikes.c
+            repair/repairer.c repair/reply_marks.c repair/script.c repair/search.c
+            steps/added.c steps/editor.c steps/nfc.c steps/pattern.c steps/rewrite.c
+            steps/scanners.c steps/split.c steps/syntax.c)
 target_link_libraries(philomark_text_objects
                       PUBLIC OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc)
 

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "text/repair/repairer.h"
 
 #include <philomark/text.h>
 
@@ -19,6 +20,7 @@ typedef struct member {
 typedef struct ring {
     atomic_size_t owners;
     PM_ARRAY(pm_tokenizer *) tokenizers;
+    bool repairs_text;
     size_t n_profiles;
     member profiles[];
 } ring;
@@ -27,13 +29,15 @@ typedef struct ring {
 typedef struct lane {
     pm_encoder *encoder; /* Made when it is first needed. */
     pm_sequence sequence;
+    PM_ARRAY(int32_t) kept; /* The ids of the text as given, while the encoder has its repair. */
 } lane;
 
 struct pm_text_detector {
     ring *ring;
     pm_detector *base;
-    lane *lanes;            /* By tokenizer. */
-    pm_sequence *sequences; /* By profile. */
+    pm_repairer *repairer;         /* NULL unless the ring repairs text. */
+    lane *lanes;                   /* By tokenizer. */
+    pm_sequence *given, *repaired; /* By profile. */
     PM_ARRAY(pm_byte_range) span_bytes;
 };
 
@@ -86,11 +90,13 @@ static pm_status add_profile(ring *shared, const pm_config *config, size_t index
     return add_tokenizer(shared, info.tokenizer, &added->tokenizer, error);
 }
 
-static pm_status make_lanes(pm_text_detector *detector, pm_error *error)
+static pm_status make_thread_state(pm_text_detector *detector, pm_error *error)
 {
     detector->lanes = calloc(detector->ring->n_profiles, sizeof *detector->lanes);
-    detector->sequences = calloc(detector->ring->n_profiles, sizeof *detector->sequences);
-    return pm_allocated(detector->lanes && detector->sequences, error);
+    detector->given = calloc(detector->ring->n_profiles, sizeof *detector->given);
+    detector->repaired = calloc(detector->ring->n_profiles, sizeof *detector->repaired);
+    PM_TRY(pm_allocated(detector->lanes && detector->given && detector->repaired, error));
+    return detector->ring->repairs_text ? pm_repairer_create(&detector->repairer, error) : PM_OK;
 }
 
 static pm_status fill_from_config(pm_text_detector *detector, const pm_config *config,
@@ -101,11 +107,12 @@ static pm_status fill_from_config(pm_text_detector *detector, const pm_config *c
     ring *shared = detector->ring = calloc(1, sizeof(ring) + info.n_profiles * sizeof(member));
     PM_TRY(pm_allocated(shared != NULL, error));
     atomic_init(&shared->owners, 1);
+    shared->repairs_text = info.repair_text;
     shared->n_profiles = info.n_profiles;
     for (size_t i = 0; i < info.n_profiles; i++)
         PM_TRY(add_profile(shared, config, i, error));
     PM_TRY(pm_detector_create(config, &detector->base, error));
-    return make_lanes(detector, error);
+    return make_thread_state(detector, error);
 }
 
 static pm_status fill_from_original(pm_text_detector *detector, const pm_text_detector *original,
@@ -114,7 +121,7 @@ static pm_status fill_from_original(pm_text_detector *detector, const pm_text_de
     detector->ring = original->ring;
     atomic_fetch_add(&detector->ring->owners, 1);
     PM_TRY(pm_detector_clone(original->base, &detector->base, error));
-    return make_lanes(detector, error);
+    return make_thread_state(detector, error);
 }
 
 static pm_status keep_if_whole(pm_text_detector **detector, pm_status status)
@@ -150,10 +157,14 @@ void pm_text_detector_destroy(pm_text_detector *detector)
 {
     if (!detector)
         return;
-    for (size_t i = 0; detector->lanes && i < detector->ring->tokenizers.count; i++)
+    for (size_t i = 0; detector->lanes && i < detector->ring->tokenizers.count; i++) {
         pm_encoder_destroy(detector->lanes[i].encoder);
+        free(detector->lanes[i].kept.items);
+    }
+    pm_repairer_destroy(detector->repairer);
     free(detector->lanes);
-    free(detector->sequences);
+    free(detector->given);
+    free(detector->repaired);
     free(detector->span_bytes.items);
     pm_detector_destroy(detector->base);
     leave_ring(detector->ring);
@@ -200,7 +211,7 @@ pm_status pm_text_detector_encode(pm_text_detector *detector, size_t profile, co
 }
 
 /* Gives each profile its ids. */
-static pm_status encode_for_ring(pm_text_detector *detector, const pm_text_input *input,
+static pm_status encode_for_ring(pm_text_detector *detector, pm_slice text, pm_sequence *sequences,
                                  pm_error *error)
 {
     for (size_t i = 0; i < detector->ring->tokenizers.count; i++)
@@ -209,42 +220,22 @@ static pm_status encode_for_ring(pm_text_detector *detector, const pm_text_input
         lane *found;
         PM_TRY(find_lane(detector, i, &found, error));
         if (!found->sequence.tokens)
-            PM_TRY(pm_encoder_encode(found->encoder, input->text, input->size,
-                                     &found->sequence.tokens, &found->sequence.n_tokens, NULL,
-                                     error));
-        detector->sequences[i] = found->sequence;
+            PM_TRY(pm_encoder_encode(found->encoder, text.data, text.size, &found->sequence.tokens,
+                                     &found->sequence.n_tokens, NULL, error));
+        sequences[i] = found->sequence;
     }
     return PM_OK;
 }
 
-/* Few texts have spans, so it pays to encode those again rather than track offsets for all. */
-static pm_status locate_spans(pm_text_detector *detector, const pm_text_input *input,
-                              const pm_score *score, pm_error *error)
+/* Fills `detector->given`, and says how many of them count. */
+static pm_status gather_given(pm_text_detector *detector, const pm_text_input *input, size_t *count,
+                              pm_error *error)
 {
-    const int32_t *tokens;
-    size_t n_tokens;
-    const pm_byte_range *offsets;
-    PM_TRY(pm_text_detector_encode(detector, score->profile, input->text, input->size, &tokens,
-                                   &n_tokens, &offsets, error));
-    PM_TRY(pm_allocated(PM_GROW(detector->span_bytes, score->n_spans), error));
-    for (size_t i = 0, taken = 0; i < score->n_spans; i++) {
-        /* A character that two spans share goes to the first. */
-        const size_t start = PM_MAX(offsets[score->spans[i].token_start].start, taken);
-        taken = PM_MAX(offsets[score->spans[i].token_end - 1].end, start);
-        detector->span_bytes.items[i] = (pm_byte_range){start, taken};
-    }
-    return PM_OK;
-}
-
-/* Fills `detector->sequences`, and says how many of them count. */
-static pm_status gather_sequences(pm_text_detector *detector, const pm_text_input *input,
-                                  size_t *count, pm_error *error)
-{
-    pm_sequence *first = detector->sequences;
+    pm_sequence *first = detector->given;
     *first = (pm_sequence){input->tokens, input->n_tokens, NULL};
     *count = input->text && detector->ring->tokenizers.count > 1 ? detector->ring->n_profiles : 1;
     if (input->text)
-        PM_TRY(encode_for_ring(detector, input, error));
+        PM_TRY(encode_for_ring(detector, (pm_slice){input->text, input->size}, first, error));
     if (input->weights && *count > 1)
         return PM_FAIL(error, PM_ERR_ARGUMENT,
                        "weights cannot go with text when the profiles' tokenizers differ");
@@ -255,23 +246,72 @@ static pm_status gather_sequences(pm_text_detector *detector, const pm_text_inpu
     return PM_OK;
 }
 
+/* Fills `detector->repaired`, after it has moved the given ids out of the encoders' way. */
+static pm_status gather_repaired(pm_text_detector *detector, pm_slice repaired, pm_error *error)
+{
+    const ring *shared = detector->ring;
+    for (size_t i = 0; i < shared->tokenizers.count; i++) {
+        lane *own = &detector->lanes[i];
+        PM_TRY(pm_allocated(PM_GROW(own->kept, own->sequence.n_tokens), error));
+        memcpy(own->kept.items, own->sequence.tokens, own->sequence.n_tokens * sizeof(int32_t));
+    }
+    for (size_t i = 0; i < shared->n_profiles; i++)
+        detector->given[i].tokens = detector->lanes[shared->profiles[i].tokenizer].kept.items;
+    return encode_for_ring(detector, repaired, detector->repaired, error);
+}
+
+/* Few texts have spans, so it pays to encode those again rather than track offsets for all. */
+static pm_status locate_spans(pm_text_detector *detector, pm_slice given, pm_slice repaired,
+                              const pm_score *score, pm_error *error)
+{
+    const pm_slice scored = score->repaired ? repaired : given;
+    const int32_t *tokens;
+    size_t n_tokens;
+    const pm_byte_range *offsets;
+    PM_TRY(pm_text_detector_encode(detector, score->profile, scored.data, scored.size, &tokens,
+                                   &n_tokens, &offsets, error));
+    PM_TRY(pm_allocated(PM_GROW(detector->span_bytes, score->n_spans), error));
+    pm_byte_range *bytes = detector->span_bytes.items;
+    for (size_t i = 0, taken = 0; i < score->n_spans; i++) {
+        /* A character that two spans share goes to the first. */
+        const size_t start = PM_MAX(offsets[score->spans[i].token_start].start, taken);
+        taken = PM_MAX(offsets[score->spans[i].token_end - 1].end, start);
+        bytes[i] = (pm_byte_range){start, taken};
+    }
+    if (!score->repaired)
+        return PM_OK;
+    return pm_repairer_trace(detector->repairer, given.data, given.size, bytes, score->n_spans,
+                             error);
+}
+
 pm_status pm_text_detector_examine(pm_text_detector *detector, const pm_text_input *input,
                                    uint32_t flags, pm_score *score,
                                    const pm_byte_range **span_bytes, pm_error *error)
 {
-    pm_text_input given;
-    PM_TRY(PM_READ_SIZED(pm_text_input, &given, input, error));
+    pm_text_input answer;
+    PM_TRY(PM_READ_SIZED(pm_text_input, &answer, input, error));
     PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
-    if (!detector || (!given.text && given.size > 0))
+    if (!detector || (!answer.text && answer.size > 0))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_text_detector_examine: a pointer is NULL");
     size_t count;
+    PM_TRY(gather_given(detector, &answer, &count, error));
+
+    const pm_slice given = {answer.text, answer.size};
+    pm_slice repaired = given;
+    if (detector->repairer && answer.text && !answer.weights)
+        PM_TRY(pm_repairer_run(detector->repairer, &repaired, error));
+    const bool is_changed = repaired.data != given.data;
+    if (is_changed)
+        PM_TRY(gather_repaired(detector, repaired, error));
+
     pm_score found = PM_SCORE_INIT;
-    PM_TRY(gather_sequences(detector, &given, &count, error));
-    PM_TRY(pm_detector_examine(detector->base, detector->sequences, count, flags, &found, error));
+    PM_TRY(pm_detector_examine_both(detector->base, detector->given,
+                                    is_changed ? detector->repaired : NULL, count, flags, &found,
+                                    error));
     if (span_bytes) {
-        const bool has_bytes = given.text && found.n_spans > 0;
+        const bool has_bytes = answer.text && found.n_spans > 0;
         if (has_bytes)
-            PM_TRY(locate_spans(detector, &given, &found, error));
+            PM_TRY(locate_spans(detector, given, repaired, &found, error));
         *span_bytes = has_bytes ? detector->span_bytes.items : NULL;
     }
     return PM_WRITE_SIZED(score, &found);

@@ -62,13 +62,13 @@ static pm_status run_rewrite(pm_encoder *encoder, size_t step, piece input, pm_e
     pm_rewriter *rewriter = &encoder->rewriters[step];
     pm_tokens *tokens = &encoder->tokens;
     const size_t first = tokens->offsets.count;
-    rewriter->keeps_edits = tokens->with_offsets;
+    rewriter->editor.keeps_edits = tokens->with_offsets;
     PM_TRY(pm_allocated(pm_rewriter_apply(rewriter, &tokenizer->steps[step].rewrite,
                                           &tokenizer->unicode, input.starts_input, &input.text),
                         error));
     PM_TRY(run_steps(encoder, step + 1, input, error));
     for (size_t i = first; i < tokens->offsets.count; i++)
-        tokens->offsets.items[i] = pm_rewriter_trace(rewriter, tokens->offsets.items[i]);
+        tokens->offsets.items[i] = pm_editor_trace(&rewriter->editor, tokens->offsets.items[i]);
     return PM_OK;
 }
 

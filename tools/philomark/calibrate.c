@@ -20,7 +20,7 @@
 
 typedef struct calibrate_options {
     const char *config;
-    const char *tokenizer;
+    pm_cli_overrides overrides;
     const char *profile;
     const char *output;
     uint64_t min_documents;
@@ -35,8 +35,10 @@ typedef struct calibrate_run {
     pm_profile_info profile;
     pm_calibrator *calibrator;
     pm_tokenizer *tokenizer;
-    pm_encoder *encoder; /* NULL if the profile has no tokenizer. */
-    pm_buffer reserved;  /* The files that are never read as input. */
+    pm_encoder *encoder;   /* NULL if the profile has no tokenizer. */
+    pm_repairer *repairer; /* This and its encoder are NULL unless text is to be repaired. */
+    pm_encoder *repair_encoder;
+    pm_buffer reserved; /* The files that are never read as input. */
     pm_corpus *corpus;
     uint64_t n_skipped;
 } calibrate_run;
@@ -86,11 +88,15 @@ static pm_status open_corpus(calibrate_run *run, const calibrate_options *asked,
 /* Close the run even after a failure. */
 static pm_status open_run(calibrate_run *run, const calibrate_options *asked, pm_error *error)
 {
-    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
+    PM_TRY(pm_cli_load_config(asked->config, &asked->overrides, &run->config, error));
     PM_TRY(find_profile(run, asked->profile, error));
     if (run->profile.tokenizer) {
         PM_TRY(pm_tokenizer_load(run->profile.tokenizer, &run->tokenizer, error));
         PM_TRY(pm_encoder_create(run->tokenizer, &run->encoder, error));
+    }
+    if (run->tokenizer && run->ring.repair_text) {
+        PM_TRY(pm_repairer_create(&run->repairer, error));
+        PM_TRY(pm_encoder_create(run->tokenizer, &run->repair_encoder, error));
     }
     pm_calibrator_options options = PM_CALIBRATOR_OPTIONS_INIT;
     options.profile = run->profile.name;
@@ -106,14 +112,34 @@ static void close_run(calibrate_run *run)
     pm_buffer_free(&run->reserved);
     pm_calibrator_destroy(run->calibrator);
     pm_encoder_destroy(run->encoder);
+    pm_encoder_destroy(run->repair_encoder);
+    pm_repairer_destroy(run->repairer);
     pm_tokenizer_destroy(run->tokenizer);
     pm_config_destroy(run->config);
 }
 
+static pm_status encode(pm_encoder *encoder, pm_slice text, pm_sequence *ids, pm_error *error)
+{
+    return pm_encoder_encode(encoder, text.data, text.size, &ids->tokens, &ids->n_tokens, NULL,
+                             error);
+}
+
+static pm_status add_text(calibrate_run *run, pm_slice text, pm_error *error)
+{
+    pm_sequence given = {0}, repaired = {0};
+    pm_slice repair = text;
+    PM_TRY(encode(run->encoder, text, &given, error));
+    if (run->repairer)
+        PM_TRY(pm_repairer_repair(run->repairer, text.data, text.size, &repair.data, &repair.size,
+                                  error));
+    if (repair.data == text.data)
+        return pm_calibrator_add(run->calibrator, given.tokens, given.n_tokens, error);
+    PM_TRY(encode(run->repair_encoder, repair, &repaired, error));
+    return pm_calibrator_add_both(run->calibrator, &given, &repaired, error);
+}
+
 static pm_status add_record(calibrate_run *run, const pm_record *record, pm_error *error)
 {
-    const int32_t *tokens = record->tokens;
-    size_t n_tokens = record->n_tokens;
     if (record->problem)
         return PM_FAIL(error, PM_ERR_FORMAT, "%s", record->problem);
     if (record->text.data && !run->encoder)
@@ -122,9 +148,8 @@ static pm_status add_record(calibrate_run *run, const pm_record *record, pm_erro
                        "pass --tokenizer",
                        record->source);
     if (record->text.data)
-        PM_TRY(pm_encoder_encode(run->encoder, record->text.data, record->text.size, &tokens,
-                                 &n_tokens, NULL, error));
-    return pm_calibrator_add(run->calibrator, tokens, n_tokens, error);
+        return add_text(run, record->text, error);
+    return pm_calibrator_add(run->calibrator, record->tokens, record->n_tokens, error);
 }
 
 static pm_status add_corpus(calibrate_run *run, pm_error *error)
@@ -227,7 +252,8 @@ int pm_command_calibrate(int argc, char **argv)
     const pm_option options[] = {
         PM_OPTION_CONFIG(&asked.config),
         {"output", 'o', "FILE", "where the exclusions go", .text = &asked.output},
-        PM_OPTION_TOKENIZER(&asked.tokenizer),
+        PM_OPTION_TOKENIZER(&asked.overrides.tokenizer),
+        PM_OPTIONS_REPAIR(&asked.overrides),
         {"profile", 0, "NAME", "the profile of a key ring (default: the active one)",
          .text = &asked.profile},
         {"min-documents", 0, "N", "exclude what this many texts share (default: 5)",

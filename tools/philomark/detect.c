@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "input/pipeline.h"
+#include "output/damage.h"
 #include "output/display.h"
 #include "output/output.h"
 #include "output/report.h"
@@ -15,7 +16,7 @@ typedef struct detect_options {
     pm_operands paths;
     pm_corpus_options input;
     const char *config;
-    const char *tokenizer;
+    pm_cli_overrides overrides;
     const char *outputs[2]; /* The results, and the report or NULL. */
     uint64_t threads;
     bool spans;
@@ -35,7 +36,8 @@ typedef struct detect_run {
     pm_buffer config_files;
     pm_text_detector *detector; /* Each thread has a clone. */
     pm_corpus *corpus;
-    pm_report *report; /* It has a lock of its own. */
+    pm_report *report;       /* It has a lock of its own. */
+    pm_damage_watch *damage; /* NULL if there is to be no word of it. */
     uint32_t flags;
     bool as_table;
     pm_table_style style;
@@ -79,11 +81,12 @@ static void score_batch(const void *user, void *worker, pm_job *job)
 {
     const detect_run *run = user;
     pm_verdict_counts counts = {0};
-    uint64_t place = job->number << 32;
-    for (const pm_record *record; (record = pm_batch_next(&job->batch));) {
+    uint32_t index = 0;
+    for (const pm_record *record; (record = pm_batch_next(&job->batch)); index++) {
         pm_score score = PM_SCORE_INIT;
         pm_error problem;
-        pm_result result = {record, record->problem, &score, .with_spans = run->asked->spans};
+        pm_result result = {record, record->problem, &score, .with_spans = run->asked->spans,
+                            .with_repair = run->ring.repair_text};
         if (!result.problem && !examine(worker, run->flags, &result, &score, &problem))
             result.problem = problem.message;
 
@@ -95,7 +98,9 @@ static void score_batch(const void *user, void *worker, pm_job *job)
             pm_buffer_puts(&job->output, "\n");
         }
         if (run->report)
-            pm_report_add(run->report, &result, place++);
+            pm_report_add(run->report, &result, job->number << 32 | index);
+        if (run->damage && !result.problem && pm_damage_is_sampled(job->number, index))
+            pm_damage_look(run->damage, record->text);
     }
     pm_buffer_append(&job->counts, &counts, sizeof counts);
 }
@@ -171,7 +176,7 @@ static pm_status prepare(detect_run *run, pm_error *error)
 {
     const detect_options *asked = run->asked;
     PM_TRY(check_options(asked, error));
-    PM_TRY(pm_cli_load_config(asked->config, asked->tokenizer, &run->config, error));
+    PM_TRY(pm_cli_load_config(asked->config, &asked->overrides, &run->config, error));
     PM_TRY(pm_config_get_info(run->config, &run->ring, error));
     PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
@@ -192,10 +197,11 @@ static pm_status prepare(detect_run *run, pm_error *error)
     return PM_OK;
 }
 
-static pm_status detect(detect_run *run, pm_error *error)
+static pm_status detect(detect_run *run, pm_damage_watch *damage, pm_error *error)
 {
     const double started_at = pm_cli_seconds();
     PM_TRY(prepare(run, error));
+    run->damage = run->ring.repair_text || run->asked->quiet ? NULL : damage;
     const pm_pipeline pipeline = {pm_cli_threads(run->asked->threads),
                                   run,
                                   create_worker,
@@ -211,6 +217,7 @@ static pm_status detect(detect_run *run, pm_error *error)
     if (!run->asked->quiet)
         pm_print_summary(&run->output.progress.counts, run->ring.p_value_threshold,
                          pm_cli_seconds() - started_at);
+    pm_damage_tell(damage);
     return PM_OK;
 }
 
@@ -218,7 +225,8 @@ static void parse(detect_options *asked, int argc, char **argv)
 {
     const pm_option options[] = {
         PM_OPTION_CONFIG(&asked->config),
-        PM_OPTION_TOKENIZER(&asked->tokenizer),
+        PM_OPTION_TOKENIZER(&asked->overrides.tokenizer),
+        PM_OPTIONS_REPAIR(&asked->overrides),
         {"spans", 0, NULL, "find marked passages inside longer texts", .flag = &asked->spans},
         {"output", 'o', "FILE", "write the results to FILE, as JSON Lines",
          .text = &asked->outputs[RESULTS]},
@@ -251,8 +259,9 @@ int pm_command_detect(int argc, char **argv)
 
     detect_run run = {
         .asked = &asked, .ring = PM_CONFIG_INFO_INIT, .flags = asked.spans ? PM_DETECT_SPANS : 0};
+    pm_damage_watch damage = {false};
     pm_error error;
-    const pm_status status = detect(&run, &error);
+    const pm_status status = detect(&run, &damage, &error);
     pm_output_release(&run.output);
     pm_report_destroy(run.report);
     pm_text_detector_destroy(run.detector);

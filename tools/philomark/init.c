@@ -54,6 +54,7 @@ static const char config_end[] =
     "# Verdicts.\n"
     "p_value_threshold: 0.01  # the share of unmarked texts that chance alone will flag\n"
     "min_scored_tokens: 32    # below this, a text that is not flagged is too_short\n"
+    "repair_text: true        # also score a text with the damage of copying undone\n"
     "# strip_token_ids: [50256]  # such as BOS, EOS and padding; removed from both ends\n"
     "# exclusions: philomark.exclusions  # boilerplate, learned by `philomark calibrate`\n"
     "\n"

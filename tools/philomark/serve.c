@@ -5,7 +5,8 @@
 #include "serve/routes.h"
 
 typedef struct serve_options {
-    const char *config, *tokenizer, *host, *token_file, *allowed_origins;
+    const char *config, *host, *token_file, *allowed_origins;
+    pm_cli_overrides overrides;
     uint64_t port, threads, max_body, max_connections, timeout;
     bool spans, verdicts_only;
 } serve_options;
@@ -20,7 +21,8 @@ static serve_options read_options(int argc, char **argv)
                            .timeout = 30};
     const pm_option options[] = {
         PM_OPTION_CONFIG(&given.config),
-        PM_OPTION_TOKENIZER(&given.tokenizer),
+        PM_OPTION_TOKENIZER(&given.overrides.tokenizer),
+        PM_OPTIONS_REPAIR(&given.overrides),
         {"host", 0, "ADDRESS", "where to listen (default: 127.0.0.1)", .text = &given.host},
         {"port", 0, "N", "the port (default: 8000; 0: any that is free)", .number = &given.port,
          .max = UINT16_MAX},
@@ -72,7 +74,7 @@ static pm_status load_secrets(pm_routes *routes, const serve_options *given, pm_
     if (given->token_file)
         PM_TRY(pm_access_token_load(given->token_file, &routes->token, error));
     pm_config *config;
-    PM_TRY(pm_cli_load_config(given->config, given->tokenizer, &config, error));
+    PM_TRY(pm_cli_load_config(given->config, &given->overrides, &config, error));
     pm_status status = check_token_is_no_key(&routes->token, config, given->config, error);
     if (status == PM_OK)
         status = pm_scorer_add_detectors(&routes->scorer, config, given->threads, error);

@@ -1,10 +1,9 @@
-/* The steps that change a text, and the way back to offsets in the original. */
+/* A tokenizer's steps that change the text. */
 #ifndef PM_TEXT_STEPS_REWRITE_H
 #define PM_TEXT_STEPS_REWRITE_H
 
+#include "text/steps/editor.h"
 #include "text/steps/nfc.h"
-
-#include <philomark/text.h>
 
 typedef enum pm_rewrite_kind {
     PM_REWRITE_NFC,
@@ -19,17 +18,9 @@ typedef struct pm_rewrite {
     pm_buffer target, content; /* Neither is empty where it is used. */
 } pm_rewrite;
 
-typedef struct pm_edit {
-    pm_byte_range before, after;
-} pm_edit;
-
 /* Working memory for one thread. It starts zeroed. */
 typedef struct pm_rewriter {
-    bool keeps_edits;
-    PM_ARRAY(pm_edit) edits;
-    pm_slice input;
-    size_t consumed;
-    pm_buffer output;
+    pm_editor editor;
     pm_nfc nfc;
 } pm_rewriter;
 
@@ -39,9 +30,6 @@ typedef struct pm_rewriter {
  */
 bool pm_rewriter_apply(pm_rewriter *rewriter, const pm_rewrite *rewrite, const pm_unicode *unicode,
                        bool starts_input, pm_slice *text);
-
-/* Where bytes of the latest output came from. This needs `keeps_edits`. */
-pm_byte_range pm_rewriter_trace(const pm_rewriter *rewriter, pm_byte_range bytes);
 
 void pm_rewriter_release(pm_rewriter *rewriter);
 

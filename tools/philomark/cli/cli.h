@@ -55,6 +55,12 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
     {                                                                                              \
         "tokenizer", 0, "FILE", "a tokenizer.json, its folder, or a GGUF model", .text = (target)  \
     }
+#define PM_OPTIONS_REPAIR(overrides)                                                               \
+    {"repair", 0, NULL, "undo the damage of copying too, as repair_text does",                     \
+     .flag = &(overrides)->repair},                                                                \
+    {                                                                                              \
+        "no-repair", 0, NULL, "do not, whatever the config says", .flag = &(overrides)->no_repair  \
+    }
 #define PM_OPTION_THREADS(target)                                                                  \
     {                                                                                              \
         "threads", 0, "N", "how many threads work (default: one for each core)",                   \
@@ -69,9 +75,15 @@ size_t pm_cli_threads(uint64_t requested);
 /* Whether no config is named, and the default one is not there. */
 bool pm_cli_lacks_config(const char *path);
 
-/* Loads a config (NULL for ./philomark.yaml) and shows its warnings. `tokenizer` may be NULL. */
-pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
-                             pm_error *error);
+/* The settings that options lay over the config's. Zeroed, there are none. */
+typedef struct pm_cli_overrides {
+    const char *tokenizer;
+    bool repair, no_repair;
+} pm_cli_overrides;
+
+/* Loads a config (NULL for ./philomark.yaml) and shows its warnings. `overrides` may be NULL. */
+pm_status pm_cli_load_config(const char *path, const pm_cli_overrides *overrides,
+                             pm_config **config, pm_error *error);
 
 /*
  * Appends the paths of the config (NULL for the default) and of the key, tokenizer and exclusions

@@ -18,8 +18,8 @@ static void show_warning(void *user, const char *message)
     pm_cli_warn("%s", message);
 }
 
-pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config **config,
-                             pm_error *error)
+pm_status pm_cli_load_config(const char *path, const pm_cli_overrides *overrides,
+                             pm_config **config, pm_error *error)
 {
     *config = NULL;
     if (pm_cli_lacks_config(path))
@@ -27,9 +27,16 @@ pm_status pm_cli_load_config(const char *path, const char *tokenizer, pm_config 
             error, PM_ERR_IO,
             "there is no %s here; name a config with -c, or make one with 'philomark init'",
             PM_DEFAULT_CONFIG);
-    const pm_override override = {"tokenizer", tokenizer};
-    PM_TRY(pm_config_create(path ? path : PM_DEFAULT_CONFIG, &override, tokenizer ? 1 : 0, config,
-                            error));
+    const pm_cli_overrides asked = overrides ? *overrides : (pm_cli_overrides){0};
+    if (asked.repair && asked.no_repair)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "--repair cannot go with --no-repair");
+    pm_override settings[2];
+    size_t count = 0;
+    if (asked.tokenizer)
+        settings[count++] = (pm_override){"tokenizer", asked.tokenizer};
+    if (asked.repair || asked.no_repair)
+        settings[count++] = (pm_override){"repair_text", asked.repair ? "true" : "false"};
+    PM_TRY(pm_config_create(path ? path : PM_DEFAULT_CONFIG, settings, count, config, error));
     pm_config_warnings(*config, show_warning, NULL);
     return PM_OK;
 }

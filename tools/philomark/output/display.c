@@ -56,7 +56,6 @@ static void write_place(pm_buffer *out, const pm_record *record)
                            is_long ? (pm_slice){start.data, pm_utf8_valid_prefix(start)} : start);
         pm_buffer_puts(out, is_long ? "..." : "");
     }
-    pm_buffer_puts(out, "\n");
 }
 
 static void write_passages(pm_buffer *out, const pm_score *score, const pm_byte_range *bytes)
@@ -92,6 +91,7 @@ void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *r
                          name.size < PROFILE_WIDTH ? PROFILE_WIDTH - (int)name.size : 0, "");
     }
     write_place(out, result->record);
+    pm_buffer_puts(out, score && score->repaired ? " (repaired)\n" : "\n");
     if (score)
         write_passages(out, score, result->span_bytes);
     if (result->problem) {

@@ -129,7 +129,7 @@ void pm_excerpt_flagged(FILE *out, const pm_result *result, const pm_shading *to
     fputs(", from ", out);
     pm_html_count(out, score->num_scored_tokens);
     write_name(out, " scored tokens under the profile ", pm_slice_of(score->profile_name));
-    fputs("</p>\n", out);
+    fputs(score->repaired ? ", after the damage of copying was undone</p>\n" : "</p>\n", out);
     if (score->n_spans > 0)
         write_passage_list(out, score);
     if (result->record->text.data)

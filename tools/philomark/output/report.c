@@ -85,21 +85,6 @@ static pm_status render(const pm_result *result, const pm_shading *tokens, char 
     return pm_fail_memory(error);
 }
 
-/* The caller frees `tokens->scores`, even after a failure. */
-static pm_status shade(pm_text_detector *detector, const pm_result *result, pm_shading *tokens,
-                       pm_error *error)
-{
-    const size_t profile = result->score->profile;
-    const pm_slice text = result->record->text;
-    const int32_t *ids;
-    PM_TRY(pm_text_detector_encode(detector, profile, text.data, text.size, &ids, &tokens->count,
-                                   &tokens->offsets, error));
-    if (!(tokens->scores = calloc(tokens->count + 1, sizeof *tokens->scores)))
-        return pm_fail_memory(error);
-    return pm_detector_token_scores(pm_text_detector_base(detector), profile, ids, tokens->count,
-                                    tokens->scores, error);
-}
-
 static bool precedes(const struct pm_shown_record *a, const struct pm_shown_record *b)
 {
     return a->log10_p != b->log10_p ? a->log10_p < b->log10_p : a->place < b->place;
@@ -119,10 +104,10 @@ static pm_status add_to_shortlist(pm_report *report, const pm_result *result, ui
     pm_shading tokens = {0};
     pm_status status = PM_OK;
     if (report->detector && !result->problem && result->record->text.data)
-        status = shade(report->detector, result, &tokens, &report->error);
+        status = pm_shading_fill(&tokens, report->detector, result, &report->error);
     if (status == PM_OK)
         status = render(result, &tokens, &item.html, &report->error);
-    free(tokens.scores);
+    pm_shading_free(&tokens);
     PM_TRY(status);
     if (list->count == limit)
         free(list->items[--list->count].html);

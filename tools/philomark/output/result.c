@@ -31,6 +31,8 @@ static void write_score(pm_json_writer *json, const pm_result *result)
     pm_json_put_integer(json, "num_scored_tokens", score->num_scored_tokens);
     pm_json_put_integer(json, "num_tokens", score->num_tokens);
     pm_json_put_string(json, "profile", score->profile_name);
+    if (result->with_repair)
+        pm_json_put_flag(json, "repaired", score->repaired);
     if (result->with_spans)
         write_spans(json, result);
 }

@@ -14,6 +14,7 @@ typedef struct pm_result {
     const pm_score *score;
     const pm_byte_range *span_bytes; /* For text, one for each of the score's spans; or NULL. */
     bool with_spans;                 /* Spans were looked for, so the list is written even empty. */
+    bool with_repair;                /* Repair is on, so "repaired" is written even false. */
     bool verdict_only;               /* No figures are written, as they would help a forger. */
 } pm_result;
 

@@ -1,0 +1,55 @@
+/* Finding one's way in a text. Most texts need no repair, so each step skips to what might. */
+#ifndef PM_TEXT_REPAIR_SEARCH_H
+#define PM_TEXT_REPAIR_SEARCH_H
+
+#include "base/utf8.h"
+#include "text/steps/ascii.h"
+
+/* For each of 16 places, whether the three bytes that start there are worth a closer look. */
+typedef pm_lanes pm_sieve(pm_lanes first, pm_lanes second, pm_lanes third);
+
+static inline uint64_t pm_sift(pm_sieve *sieve, const char *at)
+{
+    pm_lanes first, second, third;
+    memcpy(&first, at, sizeof first);
+    memcpy(&second, at + 1, sizeof second);
+    memcpy(&third, at + 2, sizeof third);
+    return pm_lane_bits(sieve(first, second, third));
+}
+
+/* The first place from `at` on that the sieve picks, or NULL. It must not pick zeros. */
+__attribute__((always_inline)) static inline const char *
+pm_search_text(pm_slice text, const char *at, pm_sieve *sieve)
+{
+    enum { STRIDE = sizeof(pm_lanes), REACH = STRIDE + 2 };
+    for (; pm_slice_end(text) - at >= REACH; at += STRIDE) {
+        const uint64_t picked = pm_sift(sieve, at);
+        if (picked)
+            return at + __builtin_ctzll(picked);
+    }
+    char padded[STRIDE + REACH] = {0};
+    memcpy(padded, at, (size_t)(pm_slice_end(text) - at));
+    const uint64_t picked = pm_sift(sieve, padded) | pm_sift(sieve, padded + STRIDE) << STRIDE;
+    return picked ? at + __builtin_ctzll(picked) : NULL;
+}
+
+/* The character that ends at `at`, or 0 at the start of the text. */
+static inline uint32_t pm_code_before(pm_slice text, const char *at)
+{
+    const size_t offset = (size_t)(at - text.data);
+    return offset ? pm_char_at(text.data + pm_utf8_start(text, offset - 1)).code : 0;
+}
+
+/* The character that starts at `at`, or 0 at the end of the text. */
+static inline uint32_t pm_code_after(pm_slice text, const char *at)
+{
+    return at < pm_slice_end(text) ? pm_char_at(at).code : 0;
+}
+
+/* The line that holds `at`, without its LF. */
+pm_slice pm_line_around(pm_slice text, const char *at);
+
+/* Takes from `rest` the next stretch that is outside Markdown's ``` fences. False at the end. */
+bool pm_take_prose(pm_slice *rest, pm_slice *prose);
+
+#endif
