@@ -24,6 +24,7 @@ def bench(bin_dir, scratch, only, python=sys.executable):
     [
         ("English", ["command, English, GPT-2", "encode English, gpt2"]),
         ("version 2", ["score ids, version 2"]),
+        ("replies", ["repair, wrapped replies"]),
     ],
 )
 def test_the_chosen_work_is_timed(bin_dir, tmp_path, only, works):

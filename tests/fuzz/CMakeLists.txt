@@ -31,6 +31,7 @@ target_compile_definitions(fuzz_config PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_D
 if(TARGET philomark_text_static)
   pm_add_fuzzer(tokenizer philomark_text_static)
   pm_add_fuzzer(gguf philomark_text_static)
+  pm_add_fuzzer(repair philomark_text_static)
   pm_add_fuzzer(corpus philomark_input PkgConfig::json)
   target_sources(fuzz_corpus PRIVATE ${PROJECT_SOURCE_DIR}/tools/philomark/output/result.c)
 endif()

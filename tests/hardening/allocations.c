@@ -264,10 +264,12 @@ Test(allocations, calibration)
 
 /* ---- libphilomark_text ---- */
 
-/* It has an added token, text that NFC changes, digits, and a word too long for any cache. */
+/* It has an added token, text that NFC and repair change, digits, and a word too long for a cache.
+ */
 static const char *sample_text(void)
 {
-    static char text[6000] = "the cafe\xCC\x81 <end> 12345 th\xC3\xA9 \xE6\x97\xA5  \n the ";
+    static char text[6000] =
+        "> the\xC2\xA0 cafe\xCC\x81 <end> 12345 th\xC3\xA9 \xE6\x97\xA5  \n the ";
     for (size_t i = strlen(text); i + 1 < sizeof text; i++)
         text[i] = "the"[i % 3];
     return text;
@@ -296,6 +298,29 @@ Test(allocations, text_detector)
     write_file("ring.yaml", "{key: 42, p_value_threshold: 0.999, tokenizer: " PM_SOURCE_DIR
                             "/tests/hardening/byte_level.json}");
     expect_survival_with_ring(detect_text);
+}
+
+Test(allocations, text_detector_with_repair)
+{
+    write_file("ring.yaml", "{key: 42, p_value_threshold: 0.999, repair_text: true, "
+                            "tokenizer: " PM_SOURCE_DIR "/tests/hardening/byte_level.json}");
+    expect_survival_with_ring(detect_text);
+}
+
+static pm_status trace_repair(double *outcome, pm_error *error)
+{
+    pm_repairer *repairer = NULL;
+    pm_byte_range range = {4, 9};
+    pm_status status = pm_repairer_create(&repairer, error);
+    THEN(pm_repairer_trace(repairer, sample_text(), strlen(sample_text()), &range, 1, error));
+    *outcome = (double)(range.start * range.end);
+    pm_repairer_destroy(repairer);
+    return status;
+}
+
+Test(allocations, repairer)
+{
+    expect_survival(trace_repair);
 }
 
 static pm_status encode_with(const char *path, double *outcome, pm_error *error)

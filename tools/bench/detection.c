@@ -67,7 +67,7 @@ static process_cost command_cost(const suite *s, const char *name, int threads)
     double cpu[ROUNDS], wall[ROUNDS], peak[ROUNDS];
     const size_t count = (size_t)rounds(s);
     for (size_t i = 0; i < count; i++) {
-        const process_cost cost = scratch_detect(&s->scratch, name, threads);
+        const process_cost cost = scratch_detect(&s->scratch, name, threads, false);
         cpu[i] = cost.cpu_seconds;
         wall[i] = cost.wall_seconds;
         peak[i] = cost.peak_mib;
@@ -88,6 +88,21 @@ static void time_command(suite *s)
     if (begin(s, work))
         report(s, work, "wall ms", command_cost(s, "corpus.jsonl", 2).wall_seconds * 1e3,
                "one thread", command_cost(s, "corpus.jsonl", 1).wall_seconds * 1e3);
+}
+
+/* The two take turns, so that a drift of the machine slows both alike. */
+static void time_repair(suite *s, const char *work, const char *name)
+{
+    if (!begin(s, work))
+        return;
+    double with[ROUNDS], without[ROUNDS];
+    const size_t count = (size_t)rounds(s);
+    for (size_t i = 0; i < count; i++) {
+        without[i] = scratch_detect(&s->scratch, name, 1, false).cpu_seconds;
+        with[i] = scratch_detect(&s->scratch, name, 1, true).cpu_seconds;
+    }
+    report(s, work, "CPU ms", bench_median(with, count) * 1e3, "without repair",
+           bench_median(without, count) * 1e3);
 }
 
 static void time_growth(suite *s)
@@ -301,6 +316,9 @@ void bench_detection(bench *run)
     suite s = {.run = run};
     /* The commands go first, while this process is too small to count in their peak memory. */
     time_command(&s);
+    time_repair(&s, "repair, sound text", "corpus.jsonl");
+    time_repair(&s, "repair, wrapped replies", "replies.jsonl");
+    time_repair(&s, "repair, look-alike letters", "look-alikes.jsonl");
     time_growth(&s);
     time_scoring(&s, SHORT_TEXT, 0);
     time_version2(&s);

@@ -73,6 +73,10 @@ def prepare(folder: Path, shrink: int) -> None:
     records = records_of(english[: len(english) // shrink])
     write_json_lines(folder / "corpus.jsonl", records)
     write_json_lines(folder / "tenth-corpus.jsonl", records[::10])
+    wrapped = (re.sub(r"(.{1,70})(?: |$)", r"> \1\r\n", record) for record in records)
+    write_json_lines(folder / "replies.jsonl", list(wrapped))
+    cyrillic = [record.replace("o", "\u043e") for record in records]
+    write_json_lines(folder / "look-alikes.jsonl", cyrillic)
 
     # The dictionary fills a third of the long record; the rest is its words in other orders.
     words = english.split()

@@ -3,6 +3,7 @@
 #define PM_TOOLS_BENCH_SCRATCH_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct scratch_folder {
@@ -26,7 +27,8 @@ typedef struct process_cost {
 } process_cost;
 
 /* Runs `philomark detect` on one file, and checks that every record got a result. */
-process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads);
+process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads,
+                            bool repairs);
 
 typedef struct peer_answer {
     double seconds;

@@ -95,12 +95,14 @@ static bool is_short_word(pm_slice line, ptrdiff_t edge, ptrdiff_t direction)
 /* Russian, for one, is set with a no-break space beside a dash, a number or a short word. */
 static bool is_typeset_space(place *at)
 {
-    if (line_script(at) == PM_LATIN || !at->has_plain_space)
+    if (line_script(at) == PM_LATIN)
         return false;
+    if (at->before < 0x80 && pm_is_digit((char)at->before))
+        return true;
     const ptrdiff_t start = at->character.data - at->line.data;
-    return (at->before < 0x80 && pm_is_digit((char)at->before)) ||
-           is_short_word(at->line, start - 1, -1) ||
-           is_short_word(at->line, start + (ptrdiff_t)at->character.size, 1);
+    return at->has_plain_space &&
+           (is_short_word(at->line, start - 1, -1) ||
+            is_short_word(at->line, start + (ptrdiff_t)at->character.size, 1));
 }
 
 /* What should stand in the character's place, or NULL to keep it. */
@@ -126,6 +128,11 @@ static const char *replacement(place *at, uint32_t code)
     }
 }
 
+static size_t line_end_size(pm_slice text)
+{
+    return pm_slice_starts(text, "\r\n") ? 2 : pm_slice_starts(text, "\n");
+}
+
 void pm_repair_characters(pm_editor *editor)
 {
     const pm_slice text = editor->input;
@@ -141,8 +148,9 @@ void pm_repair_characters(pm_editor *editor)
         if (!content)
             continue;
         /* A soft hyphen at the end of a line is where a word was broken. */
-        if (found.code == SOFT_HYPHEN && here.after == '\n')
-            here.character.size++;
+        if (found.code == SOFT_HYPHEN)
+            here.character.size +=
+                line_end_size(pm_slice_between(at + found.size, pm_slice_end(text)));
         pm_editor_replace(editor, here.character, pm_slice_of(content));
         deleted_end = *content ? NULL : pm_slice_end(here.character);
     }

@@ -89,18 +89,32 @@ static bool is_in_mid_sentence(const line_break *at)
     return category == PM_LL || category == PM_LO;
 }
 
-/* Code breaks its lines at a margin too, and those breaks are the model's own. */
-static bool is_sentence_like(pm_slice line)
+/* Signs such as =, _ and {, or a bracket that opens a call. */
+static pm_lanes is_formula(pm_lanes first, pm_lanes second, pm_lanes third)
 {
-    static const bool is_sign_of_code[256] = {
-        ['\t'] = true, ['#'] = true, ['<'] = true, ['='] = true, ['\\'] = true,
-        ['_'] = true,  ['{'] = true, ['|'] = true, ['}'] = true};
-    for (size_t at = 0; at < line.size; at++)
-        if (is_sign_of_code[pm_bytes(line)[at]] ||
-            (line.data[at] == '(' && at > 0 && line.data[at - 1] != ' '))
-            return false;
-    return !pm_slice_starts(line, "        ") && !pm_slice_starts(line, "import ") &&
-           !pm_slice_starts(line, "from ");
+    (void)third;
+    return (pm_lanes)((first == '=') | (first == '_') | (first == '{') | (first == '}') |
+                      (first == '<') | ((first > ' ') & (second == '(')));
+}
+
+static bool has_formula(pm_slice line)
+{
+    return pm_search_text(line, line.data, is_formula) != NULL;
+}
+
+/* Its comments may keep to a margin, but those breaks are the model's own. */
+static bool is_source_code(pm_slice text)
+{
+    size_t n_lines = 0, n_statements = 0;
+    for (walk at = {.rest = text}; take_line(&at); n_lines += at.line.size > 0)
+        n_statements += at.line.size > 0 && pm_is_space(at.line.data[0]) && has_formula(at.line);
+    return 5 * n_statements > n_lines;
+}
+
+static bool may_vote(const line_break *at)
+{
+    return at->above.size >= MIN_MARGIN && is_in_mid_sentence(at) && !has_formula(at->above) &&
+           !pm_slice_starts(at->above, "#") && !pm_slice_starts(at->above, "//");
 }
 
 static size_t with_leeway(size_t margin)
@@ -123,8 +137,7 @@ static size_t find_margin(pm_slice text)
     size_t n_voters = 0, best = 0;
     walk at = {.rest = text};
     for (line_break next; take_break(&at, &next);) {
-        if (next.above.size < MIN_MARGIN || !is_in_mid_sentence(&next) ||
-            !is_sentence_like(next.above))
+        if (!may_vote(&next))
             continue;
         n_voters++;
         const size_t end = PM_MIN(reach_of(&next), PM_COUNT(votes));
@@ -153,10 +166,11 @@ static bool opens_block(pm_slice line)
     return digits > 0 && (pm_slice_starts(rest, ". ") || pm_slice_starts(rest, ") "));
 }
 
-static bool is_wrap(const line_break *at, size_t margin)
+static bool is_wrap(const line_break *at, size_t margin, bool follows_wrap)
 {
-    /* Where only lower case shows it, the line may be short: a reply wraps the old lines again. */
-    if (is_in_mid_sentence(at) && pm_is_alphabet(pm_script_of(at->first)))
+    /* Lower case shows it at any margin, even in the stub of a line that was wrapped twice. */
+    if ((follows_wrap || at->above.size >= MIN_MARGIN) && is_in_mid_sentence(at) &&
+        pm_is_alphabet(pm_script_of(at->first)) && !has_formula(at->above))
         return true;
     return reach_of(at) > margin && width_of(at->above) <= with_leeway(margin) &&
            !opens_block(at->below);
@@ -173,9 +187,16 @@ static const char *joint_of(const line_break *at)
 void pm_repair_hard_wraps(pm_editor *editor)
 {
     const size_t margin = find_margin(editor->input);
+    if (margin == 0 || is_source_code(editor->input))
+        return;
     walk at = {.rest = editor->input};
-    for (line_break next; margin > 0 && take_break(&at, &next);)
-        if (is_wrap(&next, margin))
-            pm_editor_replace(editor, pm_slice_between(pm_slice_end(next.above), next.below.data),
-                              pm_slice_of(joint_of(&next)));
+    const char *joined_to = NULL;
+    for (line_break next; take_break(&at, &next);) {
+        const bool follows_wrap = joined_to && joined_to >= next.above.data;
+        if (!is_wrap(&next, margin, follows_wrap))
+            continue;
+        joined_to = next.below.data;
+        pm_editor_replace(editor, pm_slice_between(pm_slice_end(next.above), joined_to),
+                          pm_slice_of(joint_of(&next)));
+    }
 }

@@ -34,8 +34,10 @@ static inline pm_script pm_script_of(uint32_t code)
         return code < 0x2B0 && code != 0xD7 && code != 0xF7 ? PM_LATIN : PM_NO_SCRIPT;
     if (code < 0x530)
         return code < 0x400 ? PM_GREEK : PM_CYRILLIC;
+    if (code < 0x1E00) /* Mongolian's vowel separator turns up anywhere, as an invisible mark. */
+        return code == 0x180E ? PM_NO_SCRIPT : PM_OTHER_SCRIPT;
     if (code < 0x2000)
-        return code < 0x1E00 ? PM_OTHER_SCRIPT : code < 0x1F00 ? PM_LATIN : PM_GREEK;
+        return code < 0x1F00 ? PM_LATIN : PM_GREEK;
     if (code < 0xA000)
         return code < 0x3040 ? PM_NO_SCRIPT : PM_HAN;
     if (code < 0xD800 || (code >= 0xFB1D && code < 0xFE00) || (code >= 0xFE70 && code < 0xFEFD))
