@@ -629,7 +629,7 @@ def test_a_bad_row_spoils_no_other(texts, bad, cause):
         ("a.csv", b"id,body\n1,a\n", "--text-field"),
         ("a.csv", b"text,text\na,b\n", "more than one column"),
         pytest.param("a.csv", b"text" + b",n" * 40_000, "64 KiB", id="endless header"),
-        ("a.xlsx", b"PK\x03\x04" + bytes(40), "ZIP"),
+        ("a.zip", b"PK\x03\x04" + bytes(40), "ZIP"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         ("a.jsonl.xz", b"\xfd7zXZ\0", "xzcat"),
         ("a.jsonl.gz", b"\x1f\x8b" + b"x" * 40, "gzip data is damaged"),

@@ -59,6 +59,8 @@ static void add_input_options(parser *state, pm_corpus_options *input)
          .flag = &input->keep_crlf},
         {"max-record-size", 0, "SIZE", "the longest record to read (default: 256M)",
          .number = &input->max_record_bytes, .min = 1, .max = (uint64_t)1 << 40, .is_size = true},
+        {"document-timeout", 0, "SECS", "how long converting a document may stall (default: 60)",
+         .number = &input->document_seconds, .min = 1, .max = INT32_MAX},
         {0}};
     add_options(state, options);
 }

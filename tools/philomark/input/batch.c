@@ -1,5 +1,10 @@
 #include "input/batch.h"
 
+static const char *label_at(const pm_batch *batch, size_t place)
+{
+    return place ? batch->labels.data + place - 1 : NULL;
+}
+
 static void parse(pm_batch *batch, const pm_raw_record *raw)
 {
     pm_record_reader *reader = &batch->reader;
@@ -7,6 +12,9 @@ static void parse(pm_batch *batch, const pm_raw_record *raw)
     reader->tokens_field = batch->options->tokens_field;
     reader->id_field = batch->options->id_field;
     pm_record_start(reader, raw->source, raw->number, raw->line);
+    reader->record.part = label_at(batch, raw->part);
+    if (raw->id)
+        reader->record.id = pm_slice_of(label_at(batch, raw->id));
     const pm_slice bytes = pm_slice_part(
         pm_buffer_slice(raw->format ? &batch->bytes : &batch->problems), raw->start, raw->end);
     if (raw->format)
@@ -45,6 +53,7 @@ void pm_batch_free(pm_batch *batch)
     free(batch->choices.items);
     pm_buffer_free(&batch->bytes);
     pm_buffer_free(&batch->problems);
+    pm_buffer_free(&batch->labels);
     pm_record_reader_free(&batch->reader);
 }
 
@@ -52,6 +61,7 @@ void pm_batch_clear(pm_batch *batch)
 {
     pm_buffer_clear(&batch->bytes);
     pm_buffer_clear(&batch->problems);
+    pm_buffer_clear(&batch->labels);
     batch->records.count = batch->choices.count = batch->n_parsed = 0;
     batch->chosen_field = NULL;
     batch->reader.record = (pm_record){0};

@@ -11,6 +11,7 @@ typedef struct pm_raw_record {
     const pm_format *format; /* NULL if it has a problem in place of bytes. */
     size_t start, end;       /* In the batch's `bytes`, or else in its `problems`. */
     pm_csv_layout layout;
+    size_t part, id; /* In a document: where they start in the batch's `labels`, from 1; or 0. */
 } pm_raw_record;
 
 /* Starts zeroed. */
@@ -19,6 +20,7 @@ struct pm_batch {
     PM_ARRAY(pm_raw_record) records; /* A chat counts once. */
     pm_buffer bytes;
     pm_buffer problems; /* Kept out of `bytes`, so that no checkpoint covers their wording. */
+    pm_buffer labels;   /* Strings, each ended by a NUL. */
     pm_reading_choices choices;
     uint64_t progress; /* What pm_corpus_progress was once it had been read. */
 

@@ -7,6 +7,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* How the words start if even a user who asked for quiet should hear them. */
+#define PM_WARNING "warning: "
+
 typedef struct pm_reading_choice {
     const char *source; /* The first file that it was made for. */
     char words[200];

@@ -14,6 +14,7 @@ struct pm_corpus {
     pm_inputs inputs;
     size_t next_input;
     pm_file_reader reader;
+    pm_converter converter;
     uint64_t bytes_closed; /* The stored size of the inputs before the reader's. */
     pm_reading_choices announced;
     pm_batch batch; /* For pm_corpus_next. */
@@ -42,6 +43,7 @@ void pm_corpus_close(pm_corpus *corpus)
     if (!corpus)
         return;
     pm_file_reader_close(&corpus->reader);
+    pm_converter_stop(&corpus->converter);
     free(corpus->announced.items);
     pm_inputs_free(&corpus->inputs);
     pm_batch_free(&corpus->batch);
@@ -55,12 +57,12 @@ static bool read_record(pm_corpus *corpus, pm_batch *batch, pm_raw_record *recor
     while (reader->input || corpus->next_input < corpus->inputs.count) {
         if (!reader->input)
             pm_file_reader_open(reader, &corpus->inputs.items[corpus->next_input++],
-                                &corpus->options);
+                                &corpus->options, &corpus->converter);
         const bool has_record = pm_file_reader_next(reader, batch, record);
         if (has_record || !reader->finished)
             return has_record;
         corpus->bytes_closed +=
-            reader->input->is_stream ? pm_file_reader_position(reader) : reader->input->size;
+            reader->input->is_stream ? pm_file_reader_position(reader) : reader->input->stamp.size;
         pm_file_reader_close(reader);
     }
     return false;
@@ -122,7 +124,7 @@ uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < corpus->inputs.count; i++)
-        total += corpus->inputs.items[i].size;
+        total += corpus->inputs.items[i].stamp.size;
     return pm_corpus_can_rewind(corpus) ? total : 0;
 }
 
@@ -136,6 +138,7 @@ void pm_corpus_describe(const pm_corpus *corpus, pm_buffer *out)
     for (size_t i = 0; i < corpus->inputs.count; i++) {
         const pm_input *input = &corpus->inputs.items[i];
         pm_buffer_printf(out, "%zu:%s %" PRIu64 " %jd.%09ld\n", strlen(input->path), input->path,
-                         input->size, (intmax_t)input->modified.tv_sec, input->modified.tv_nsec);
+                         input->stamp.size, (intmax_t)input->stamp.modified.tv_sec,
+                         input->stamp.modified.tv_nsec);
     }
 }

@@ -22,6 +22,8 @@ typedef struct pm_corpus_options {
     const char *tokens_field;
     const char *id_field;
     uint64_t max_record_bytes;
+    const char *python; /* Runs the converter. NULL for the one beside this program or on PATH. */
+    uint64_t document_seconds;  /* How long the converter may take to give more of a document. */
     const char *const *outputs; /* Never read, and nor are standard output and error. */
     size_t n_outputs;
     pm_slice reserved; /* Paths, each ended by a NUL, that may be neither input nor output. */
@@ -34,7 +36,7 @@ typedef struct pm_corpus_options {
 #define PM_CORPUS_OPTIONS_INIT                                                                     \
     {                                                                                              \
         .text_field = "text", .tokens_field = "token_ids", .id_field = "id",                       \
-        .max_record_bytes = 256 << 20                                                              \
+        .max_record_bytes = 256 << 20, .document_seconds = 60                                      \
     }
 
 typedef struct pm_corpus pm_corpus;

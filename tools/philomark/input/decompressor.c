@@ -7,10 +7,7 @@
 #include "base/error.h"
 #include "input/byte_queue.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -18,8 +15,7 @@
 enum { MAX_READ = 1 << 30 };
 
 struct pm_decompressor {
-    int descriptor;
-    uint64_t position;
+    pm_stored_file *source;
     pm_error *fault;
 
     enum { UNKNOWN, PLAIN, GZIP, ZSTD } packing;
@@ -40,25 +36,9 @@ static void set_fault(pm_decompressor *file, const char *what, const char *why)
         pm_explain(file->fault, "%s: %s", what, why);
 }
 
-static bool await_input(const pm_decompressor *file, int milliseconds)
-{
-    return poll(&(struct pollfd){.fd = file->descriptor, .events = POLLIN}, 1, milliseconds) != 0;
-}
-
 static size_t read_stored(void *source, char *out, size_t room)
 {
-    pm_decompressor *file = source;
-    ssize_t size;
-    while ((size = read(file->descriptor, out, room)) < 0) {
-        if (errno == EAGAIN) {
-            await_input(file, -1);
-        } else if (errno != EINTR) {
-            set_fault(file, "cannot read the file", strerror(errno));
-            return 0;
-        }
-    }
-    file->position += (size_t)size;
-    return (size_t)size;
+    return pm_stored_file_read(source, out, room);
 }
 
 /* Finds the next gzip member, past any padding with zeros. */
@@ -130,14 +110,14 @@ static void start_unpacking(pm_decompressor *file)
                                ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 }
 
-pm_decompressor *pm_decompressor_create(int descriptor, pm_error *fault)
+pm_decompressor *pm_decompressor_create(pm_stored_file *source, pm_error *fault)
 {
     pm_decompressor *file = calloc(1, sizeof *file);
     if (file) {
-        file->descriptor = descriptor;
+        file->source = source;
         file->fault = fault;
         file->stored.read = read_stored;
-        file->stored.source = file;
+        file->stored.source = source;
     }
     return file;
 }
@@ -164,10 +144,10 @@ size_t pm_decompressor_read(pm_decompressor *file, char *out, size_t room)
 
 bool pm_decompressor_is_ready(const pm_decompressor *file, int milliseconds)
 {
-    return file->stored.waiting.size > 0 || await_input(file, milliseconds);
+    return file->stored.waiting.size > 0 || pm_stored_file_is_ready(file->source, milliseconds);
 }
 
 uint64_t pm_decompressor_position(const pm_decompressor *file)
 {
-    return file->position - file->stored.waiting.size;
+    return file->source->position - file->stored.waiting.size;
 }

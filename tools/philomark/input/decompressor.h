@@ -2,18 +2,12 @@
 #ifndef PM_INPUT_DECOMPRESSOR_H
 #define PM_INPUT_DECOMPRESSOR_H
 
-#include <philomark/status.h>
-
-#include <stdbool.h>
-#include <stddef.h>
+#include "input/stored_file.h"
 
 typedef struct pm_decompressor pm_decompressor;
 
-/*
- * Reads from `descriptor`, which stays the caller's. If the file ends before its time, `fault` gets
- * the reason. NULL if memory ran out.
- */
-pm_decompressor *pm_decompressor_create(int descriptor, pm_error *fault);
+/* If the file ends before its time, `fault` gets the reason. NULL if memory ran out. */
+pm_decompressor *pm_decompressor_create(pm_stored_file *source, pm_error *fault);
 void pm_decompressor_destroy(pm_decompressor *file);
 
 /* Returns some bytes as soon as there are any, and 0 at the end or after a fault. */

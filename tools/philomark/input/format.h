@@ -42,9 +42,10 @@ typedef struct pm_file_state {
     const char *source;
     uint64_t n_records;
     uint64_t line;
-    char line_end; /* LF; CR in a file that has no other. */
-    bool ended;    /* No more input will come. */
-    bool sees_all; /* It has ended, and not because the file is cut short or damaged. */
+    char line_end;     /* LF; CR in a file that has no other. */
+    bool is_converted; /* It is a part of a document, so its format and delimiter are known. */
+    bool ended;        /* No more input will come. */
+    bool sees_all;     /* It has ended, and not because the file is cut short or damaged. */
 
     /* The format sets these. */
     pm_reading_choices *choices;
@@ -102,7 +103,8 @@ struct pm_format {
     void (*parse)(pm_record_reader *reader, pm_parse_input input);
 };
 
-/* Parts that formats share: splitting by lines, and taking a text with its CRLF as LF. */
+/* What formats share: splitting by lines or not at all, and taking a text with its CRLF as LF. */
+pm_extent pm_split_whole(pm_file_state *file, pm_slice input);
 pm_extent pm_split_line(pm_file_state *file, pm_slice input);
 bool pm_ends_line(const pm_file_state *file, pm_skip_state *skip, char c);
 void pm_parse_text(pm_record_reader *reader, pm_parse_input input);
@@ -110,8 +112,14 @@ void pm_parse_text(pm_record_reader *reader, pm_parse_input input);
 extern const pm_format pm_jsonl_format, pm_json_format, pm_csv_format, pm_tsv_format,
     pm_text_format, pm_lines_format;
 
+/* A text that is refused if it is encoded mail. --format does not offer it. */
+extern const pm_format pm_mail_format;
+
 /* Ends with NULL. */
 extern const pm_format *const pm_formats[];
+
+/* The path without a suffix such as .gz. */
+pm_slice pm_unpacked_name(const char *path);
 
 /* The format that --format names, or else the suffix of `path`; or NULL. */
 const pm_format *pm_format_named(const char *path, const pm_corpus_options *options);

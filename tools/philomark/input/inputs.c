@@ -7,7 +7,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef PM_ARRAY(struct stat) file_set;
@@ -73,12 +72,10 @@ static pm_status find_files_to_leave_out(input_search *search, pm_error *error)
 static void add_file(input_search *search, const char *path, const struct stat *status, int failure)
 {
     pm_input input = {.path = strdup(path), .failure = failure};
-    if (status && S_ISREG(status->st_mode) && strcmp(path, "-") != 0) {
-        input.size = (uint64_t)status->st_size;
-        input.modified = status->st_mtim;
-    } else {
+    if (status && S_ISREG(status->st_mode) && strcmp(path, "-") != 0)
+        input.stamp = pm_stamp_of(status);
+    else
         input.is_stream = !failure;
-    }
     if (!input.path || !PM_PUSH(search->inputs, input)) {
         free(input.path);
         search->out_of_memory = true;
@@ -191,6 +188,20 @@ pm_status pm_inputs_list(const char *const *paths, size_t n_paths, const pm_corp
     free(search.reserved.items);
     *inputs = search.inputs;
     return status == PM_OK ? pm_allocated(!search.out_of_memory, error) : status;
+}
+
+const char *pm_stamp_change(const pm_file_stamp *stamp, const struct stat *now)
+{
+    const pm_file_stamp found = pm_stamp_of(now);
+    const bool was_written = found.modified.tv_sec != stamp->modified.tv_sec ||
+                             found.modified.tv_nsec != stamp->modified.tv_nsec;
+    if (!was_written && found.size == stamp->size) /* Some file systems renumber their inodes. */
+        return NULL;
+    if (found.inode != stamp->inode)
+        return "the file was replaced during the scan";
+    if (found.size < stamp->size)
+        return "the file was truncated during the scan";
+    return found.size == stamp->size ? "the file was written anew during the scan" : NULL;
 }
 
 void pm_inputs_free(pm_inputs *inputs)

@@ -5,14 +5,28 @@
 #include "base/array.h"
 #include "input/corpus.h"
 
-#include <time.h>
+#include <sys/stat.h>
+
+/* Which file a path led to, and how far it had been written. */
+typedef struct pm_file_stamp {
+    ino_t inode;
+    uint64_t size;
+    struct timespec modified;
+} pm_file_stamp;
+
+static inline pm_file_stamp pm_stamp_of(const struct stat *status)
+{
+    return (pm_file_stamp){status->st_ino, (uint64_t)status->st_size, status->st_mtim};
+}
+
+/* What has happened to the file since the stamp; NULL if nothing has, or if it only grew. */
+const char *pm_stamp_change(const pm_file_stamp *stamp, const struct stat *now);
 
 typedef struct pm_input {
     char *path;     /* "-" is standard input. */
-    bool is_stream; /* Its size and time say nothing, and are zero. */
+    bool is_stream; /* Its stamp would say nothing, and is zero. */
     int failure;    /* The errno that kept a file or folder from being listed, or 0. */
-    uint64_t size;
-    struct timespec modified;
+    pm_file_stamp stamp;
 } pm_input;
 
 typedef PM_ARRAY(pm_input) pm_inputs;

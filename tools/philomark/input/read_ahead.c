@@ -1,31 +1,49 @@
 #include "input/read_ahead.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum { READ_BYTES = 128 << 10, HUGE_BYTES = 4 << 20, PAUSE_MILLISECONDS = 100 };
 
-int pm_read_ahead_open(pm_read_ahead *ahead, const char *path, const char *encoding)
+int pm_read_ahead_open(pm_read_ahead *ahead, const pm_input *input, const char *encoding)
 {
-    ahead->descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
-    if (ahead->descriptor < 0)
-        return errno;
-    ahead->file = pm_decompressor_create(ahead->descriptor, &ahead->fault);
+    const int cause = pm_stored_file_open(&ahead->stored, input, &ahead->fault);
+    if (cause)
+        return cause;
+    ahead->file = pm_decompressor_create(&ahead->stored, &ahead->fault);
     if (ahead->file)
         pm_decoder_open(&ahead->decoder, ahead->file, encoding, &ahead->fault);
-    else
-        close(ahead->descriptor);
     return ahead->file ? 0 : ENOMEM;
+}
+
+void pm_read_ahead_open_part(pm_read_ahead *ahead, pm_converter *converter)
+{
+    ahead->converter = converter;
 }
 
 void pm_read_ahead_close(pm_read_ahead *ahead)
 {
-    if (ahead->file)
-        close(ahead->descriptor);
     pm_decoder_close(&ahead->decoder);
     pm_decompressor_destroy(ahead->file);
+    pm_stored_file_close(&ahead->stored);
     pm_buffer_free(&ahead->bytes);
+}
+
+bool pm_read_ahead_is_ready(const pm_read_ahead *ahead, int milliseconds)
+{
+    if (ahead->converter)
+        return pm_converter_is_ready(ahead->converter, milliseconds);
+    return ahead->stored.is_regular || pm_decompressor_is_ready(ahead->file, milliseconds);
+}
+
+uint64_t pm_read_ahead_position(const pm_read_ahead *ahead)
+{
+    return ahead->file ? pm_decompressor_position(ahead->file) : 0;
+}
+
+static size_t read_some(pm_read_ahead *ahead, char *out, size_t room)
+{
+    return ahead->converter ? pm_converter_read(ahead->converter, out, room, &ahead->fault)
+                            : pm_decoder_read(&ahead->decoder, out, room);
 }
 
 /*
@@ -46,12 +64,11 @@ bool pm_read_ahead_fill(pm_read_ahead *ahead)
     if (!pm_buffer_reserve(bytes, limit - kept.size))
         return false;
     do {
-        const size_t size =
-            pm_decoder_read(&ahead->decoder, bytes->data + bytes->size, limit - bytes->size);
+        const size_t size = read_some(ahead, bytes->data + bytes->size, limit - bytes->size);
         bytes->size += size;
         ahead->ended = size == 0;
     } while (is_long && !ahead->ended && limit - bytes->size >= PM_DECODER_MIN_READ &&
-             pm_decompressor_is_ready(ahead->file, PAUSE_MILLISECONDS));
+             pm_read_ahead_is_ready(ahead, PAUSE_MILLISECONDS));
     return true;
 }
 

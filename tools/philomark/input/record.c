@@ -174,6 +174,7 @@ static bool read_next_reply(pm_record_reader *reader)
     *record = (pm_record){.source = record->source,
                           .number = record->number,
                           .line = record->line,
+                          .part = record->part,
                           .id = record->id,
                           .id_is_number = record->id_is_number,
                           .message = reader->message,

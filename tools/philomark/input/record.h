@@ -18,6 +18,7 @@ typedef struct pm_record {
     uint64_t line;       /* Where the record starts, from 1; 0 if the source has no lines. */
     pm_slice id;         /* Absent if the record has none. */
     bool id_is_number;   /* If so, `id` is a JSON number; otherwise any bytes. */
+    const char *part;    /* In a document, the sheet or the mail that it is from. Or NULL. */
     const char *message; /* In a chat log, the path of this message: "messages.2". Or NULL. */
     const char *problem; /* Why there is nothing to score, with the place. Or NULL. */
     pm_slice text;       /* Valid UTF-8. */

@@ -44,6 +44,10 @@ static void write_place(pm_buffer *out, const pm_record *record)
 {
     pm_write_printable(out, pm_slice_of(strcmp(record->source, "-") ? record->source : "(stdin)"));
     pm_buffer_printf(out, " #%" PRIu64, record->number);
+    if (record->part) {
+        pm_buffer_puts(out, " ");
+        pm_write_printable(out, pm_slice_of(record->part));
+    }
     if (record->message) {
         pm_buffer_puts(out, " ");
         pm_write_printable(out, pm_slice_of(record->message));

@@ -113,6 +113,8 @@ static void write_place(FILE *out, const pm_record *record)
     write_name(out, "", pm_slice_of(record->source));
     fputs(", record ", out);
     pm_html_count(out, record->number);
+    if (record->part)
+        write_name(out, ", ", pm_slice_of(record->part));
     if (record->message)
         write_name(out, ", ", pm_slice_of(record->message));
     if (record->id.data)

@@ -125,9 +125,10 @@ static pm_status skip_records(const pm_checkpoint *saved, pm_corpus *corpus, boo
 static pm_status open_draft(pm_output *output, pm_error *error)
 {
     struct stat old;
-    const int draft = fstat(output->descriptor, &old) == 0
-                          ? open(output->draft_path.data, O_RDWR | O_CREAT | O_NOFOLLOW, 0600)
-                          : -1;
+    const int draft =
+        fstat(output->descriptor, &old) == 0
+            ? open(output->draft_path.data, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
+            : -1;
     if (draft < 0)
         return pm_fail_io(error, errno, "write to", output->draft_path.data);
     (void)fchmod(draft, old.st_mode & 0777);
@@ -254,7 +255,8 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
         return PM_OK;
 
     output->name = request->path;
-    output->descriptor = open(request->path, (request->resume ? O_RDWR : O_WRONLY) | O_CREAT, 0666);
+    output->descriptor =
+        open(request->path, (request->resume ? O_RDWR : O_WRONLY) | O_CREAT | O_CLOEXEC, 0666);
     if (output->descriptor < 0)
         return io_failure(output, "write to", error);
     output->is_ours = true;

@@ -43,6 +43,8 @@ void pm_write_identity(pm_json_writer *json, const pm_record *record)
         pm_json_put_verbatim(json, "id", record->id);
     else if (record->id.data)
         pm_json_put_text(json, "id", record->id);
+    if (record->part)
+        pm_json_put_string(json, "part", record->part);
     if (record->message)
         pm_json_put_string(json, "message", record->message);
 }

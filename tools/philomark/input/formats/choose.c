@@ -10,15 +10,21 @@ const pm_format *const pm_formats[] = {
     &pm_text_format,  &pm_lines_format, NULL,
 };
 
-const pm_format *pm_format_named(const char *path, const pm_corpus_options *options)
+pm_slice pm_unpacked_name(const char *path)
 {
     static const char *const compressed[] = {".gz", ".gzip", ".zst", ".zstd"};
-    if (options->format)
-        return options->format;
     pm_slice name = pm_slice_of(path);
     for (size_t i = 0; i < PM_COUNT(compressed); i++)
         if (pm_has_suffix(name, compressed[i]))
             name.size -= strlen(compressed[i]);
+    return name;
+}
+
+const pm_format *pm_format_named(const char *path, const pm_corpus_options *options)
+{
+    if (options->format)
+        return options->format;
+    const pm_slice name = pm_unpacked_name(path);
     for (const pm_format *const *format = pm_formats; *format; format++)
         for (size_t i = 0; i < PM_COUNT((*format)->suffixes) && (*format)->suffixes[i]; i++)
             if (pm_has_suffix(name, (*format)->suffixes[i]))
@@ -50,7 +56,7 @@ static const pm_format *search_formats(const pm_file_start *start, pm_file_state
                        format->name, format->name);
         break;
     }
-    return &pm_text_format;
+    return pm_mail_format.recognize(start) == PM_UNLIKE ? &pm_text_format : &pm_mail_format;
 }
 
 static const pm_format *format_of_contents(const pm_file_start *start, pm_file_state *file)
@@ -90,10 +96,12 @@ const char *pm_format_refusal(const pm_file_start *start, const pm_format *forma
         const char *signature;
         const char *advice;
     } kinds[] = {
-        {0, "PK\x03\x04", "this is a ZIP archive or an Office file: unpack it, or save it as CSV"},
-        {0, "\xD0\xCF\x11\xE0", "this is an Office file: save it as CSV or as text"},
-        {0, "PAR1\x15", "this is a Parquet file: scan it with philomark.ray, or export JSON Lines"},
-        {0, "%PDF-", "this is a PDF file: extract its text first"},
+        {0, "PK\x03\x04",
+         "this is a ZIP archive or an Office file: unpack it, or save it as .docx, .xlsx or CSV"},
+        {0, "\xD0\xCF\x11\xE0", "this is an Office file: save it as .docx, .xlsx, CSV or text"},
+        {0, "PAR1\x15",
+         "this is a Parquet file: give it the suffix .parquet, and pass no --format"},
+        {0, "%PDF-", "this is a PDF file: give it the suffix .pdf, and pass no --format"},
         {0, "\3757zXZ", "this is an xz archive: pipe it through xzcat"},
         {4, "1AY&SY", "this is a bzip2 archive: pipe it through bzcat"},
         {0, "\x1F\x8B", "this file was compressed twice: decompress it once first"},

@@ -20,7 +20,7 @@ void pm_parse_text(pm_record_reader *reader, pm_parse_input input)
 }
 
 /* Of a text that was cut short, the whole characters still count. */
-static pm_extent split(pm_file_state *file, pm_slice input)
+pm_extent pm_split_whole(pm_file_state *file, pm_slice input)
 {
     if (!file->ended || file->n_records > 0 || (input.size == 0 && !file->sees_all))
         return (pm_extent){PM_EXTENT_UNKNOWN, 0};
@@ -28,5 +28,7 @@ static pm_extent split(pm_file_state *file, pm_slice input)
     return (pm_extent){PM_EXTENT_RECORD, input.size - valid < 4 ? valid : input.size};
 }
 
-const pm_format pm_text_format = {
-    .name = "text", .suffixes = {".txt", ".text", ".md"}, .split = split, .parse = pm_parse_text};
+const pm_format pm_text_format = {.name = "text",
+                                  .suffixes = {".txt", ".text", ".md"},
+                                  .split = pm_split_whole,
+                                  .parse = pm_parse_text};
