@@ -11,6 +11,7 @@ add_library(philomark_text_objects OBJECT
             models/bpe.c models/cache.c models/merge.c models/pairs.c models/vocabulary.c
             repair/characters.c repair/doubled_spaces.c repair/hard_wraps.c repair/look_alikes.c
             repair/repairer.c repair/reply_marks.c repair/script.c repair/search.c
+            repair/signs.c
             steps/added.c steps/editor.c steps/nfc.c steps/pattern.c steps/rewrite.c
             steps/scanners.c steps/split.c steps/syntax.c)
 target_link_libraries(philomark_text_objects

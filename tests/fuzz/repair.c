@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "fuzz.h"
 #include "text/repair/script.h"
+#include "text/repair/steps.h"
 
 #include <philomark/text.h>
 
@@ -48,6 +49,23 @@ static void check_trace(pm_repairer *repairer, pm_slice text, pm_slice repaired)
     free(looks);
 }
 
+/* The repairer skips the steps that it sees no sign for. The reference runs them all. */
+static void check_against_every_step(pm_slice text, pm_slice repaired)
+{
+    void (*const steps[])(pm_editor *) = {pm_repair_characters, pm_repair_reply_marks,
+                                          pm_repair_hard_wraps, pm_repair_doubled_spaces,
+                                          pm_repair_look_alikes};
+    pm_editor editors[PM_COUNT(steps)] = {0};
+    for (size_t i = 0; i < PM_COUNT(steps); i++) {
+        pm_editor_start(&editors[i], text);
+        steps[i](&editors[i]);
+        REQUIRE(pm_editor_finish(&editors[i], &text));
+    }
+    REQUIRE(pm_slice_equal(text, repaired));
+    for (size_t i = 0; i < PM_COUNT(steps); i++)
+        pm_editor_release(&editors[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     pm_slice text = {(const char *)data, size}, repaired;
@@ -62,6 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* A text that is scored twice pays for it, so a copy must differ. */
     REQUIRE((repaired.data == text.data) == pm_slice_equal(repaired, text));
+    check_against_every_step(text, repaired);
     check_trace(repairer, text, repaired);
     pm_repairer_destroy(repairer);
     return 0;

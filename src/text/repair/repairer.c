@@ -2,11 +2,16 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "text/repair/signs.h"
 #include "text/repair/steps.h"
 
-static void (*const steps[])(pm_editor *) = {
-    pm_repair_characters,     pm_repair_reply_marks, pm_repair_hard_wraps,
-    pm_repair_doubled_spaces, pm_repair_look_alikes,
+static const struct {
+    void (*run)(pm_editor *editor);
+    unsigned sign; /* Without this, the step would change nothing. */
+} steps[] = {
+    {pm_repair_characters, PM_SIGN_ODD_BYTE},  {pm_repair_reply_marks, PM_SIGN_REPLY_MARK},
+    {pm_repair_hard_wraps, PM_SIGN_OPEN_LINE}, {pm_repair_doubled_spaces, PM_SIGN_TWO_SPACES},
+    {pm_repair_look_alikes, PM_SIGN_ODD_BYTE},
 };
 
 struct pm_repairer {
@@ -30,11 +35,14 @@ void pm_repairer_destroy(pm_repairer *repairer)
 
 static pm_status run_steps(pm_repairer *repairer, bool keeps_edits, pm_slice *text, pm_error *error)
 {
+    const char *given = text->data;
+    const unsigned signs = pm_signs_of_damage(*text);
     for (size_t i = 0; i < PM_COUNT(steps); i++) {
         pm_editor *editor = &repairer->editors[i];
         editor->keeps_edits = keeps_edits;
         pm_editor_start(editor, *text);
-        steps[i](editor);
+        if (signs & steps[i].sign || text->data != given) /* An edit may bring new signs. */
+            steps[i].run(editor);
         PM_TRY(pm_allocated(pm_editor_finish(editor, text), error));
     }
     return PM_OK;

@@ -8,29 +8,50 @@
 /* For each of 16 places, whether the three bytes that start there are worth a closer look. */
 typedef pm_lanes pm_sieve(pm_lanes first, pm_lanes second, pm_lanes third);
 
-static inline uint64_t pm_sift(pm_sieve *sieve, const char *at)
+enum { PM_SIEVE_STRIDE = sizeof(pm_lanes), PM_SIEVE_REACH = PM_SIEVE_STRIDE + 2 };
+
+static inline pm_lanes pm_lanes_at(const char *at)
 {
-    pm_lanes first, second, third;
-    memcpy(&first, at, sizeof first);
-    memcpy(&second, at + 1, sizeof second);
-    memcpy(&third, at + 2, sizeof third);
-    return pm_lane_bits(sieve(first, second, third));
+    pm_lanes lanes;
+    memcpy(&lanes, at, sizeof lanes);
+    return lanes;
 }
 
-/* The first place from `at` on that the sieve picks, or NULL. It must not pick zeros. */
+/* The last bytes of a text, fewer than a sieve reaches over, and then zeros for two strides. */
+typedef struct pm_padded_tail {
+    char bytes[PM_SIEVE_STRIDE + PM_SIEVE_REACH];
+} pm_padded_tail;
+
+static inline pm_padded_tail pm_pad_tail(pm_slice text, const char *at)
+{
+    pm_padded_tail tail = {""};
+    memcpy(tail.bytes, at, (size_t)(pm_slice_end(text) - at));
+    return tail;
+}
+
+static inline uint64_t pm_sift(pm_sieve *sieve, const char *at)
+{
+    return pm_lane_bits(sieve(pm_lanes_at(at), pm_lanes_at(at + 1), pm_lanes_at(at + 2)));
+}
+
+/* The first place from `at` on that the sieve picks, or NULL. It must not pick three zeros. */
 __attribute__((always_inline)) static inline const char *
 pm_search_text(pm_slice text, const char *at, pm_sieve *sieve)
 {
-    enum { STRIDE = sizeof(pm_lanes), REACH = STRIDE + 2 };
-    for (; pm_slice_end(text) - at >= REACH; at += STRIDE) {
+    for (; pm_slice_end(text) - at >= PM_SIEVE_REACH; at += PM_SIEVE_STRIDE) {
         const uint64_t picked = pm_sift(sieve, at);
         if (picked)
             return at + __builtin_ctzll(picked);
     }
-    char padded[STRIDE + REACH] = {0};
-    memcpy(padded, at, (size_t)(pm_slice_end(text) - at));
-    const uint64_t picked = pm_sift(sieve, padded) | pm_sift(sieve, padded + STRIDE) << STRIDE;
+    const pm_padded_tail tail = pm_pad_tail(text, at);
+    const uint64_t picked = pm_sift(sieve, tail.bytes) |
+                            pm_sift(sieve, tail.bytes + PM_SIEVE_STRIDE) << PM_SIEVE_STRIDE;
     return picked ? at + __builtin_ctzll(picked) : NULL;
+}
+
+static inline pm_lanes pm_precedes_two_spaces(pm_lanes first, pm_lanes second, pm_lanes third)
+{
+    return (pm_lanes)((first > ' ') & (second == ' ') & (third == ' '));
 }
 
 /* The character that ends at `at`, or 0 at the start of the text. */
