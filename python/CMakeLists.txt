@@ -15,14 +15,14 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/philomark/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
-Python_add_library(philomark_python MODULE native/arrays.c native/config.c native/detector.c
-                   native/llama.c native/module.c native/record.c native/sampler.c native/stateless.c
-                   native/tokenizer.c)
+Python_add_library(philomark_python MODULE native/arrays.c native/config.c native/corpus.c
+                   native/detector.c native/llama.c native/module.c native/record.c native/sampler.c
+                   native/stateless.c native/tokenizer.c)
 # The stable ABI of Python 3.11: one wheel serves every later version.
 target_compile_definitions(philomark_python PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(philomark_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(philomark_python PRIVATE philomark_llama philomark_record philomark_text_static)
+target_link_libraries(philomark_python PRIVATE philomark_input philomark_llama philomark_text_static)
 if(NOT APPLE)
   # Keeps our CUDA runtime and pm_ names apart from any other copy in the process.
   target_link_options(philomark_python PRIVATE LINKER:--exclude-libs,ALL)

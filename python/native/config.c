@@ -1,7 +1,7 @@
 /* pm_config. It never changes, so it needs no lock. */
 #include "native.h"
 
-#include "config/config.h"
+#include "config/keys.h"
 
 static const char capsule_name[] = "philomark.Config";
 
@@ -119,6 +119,28 @@ static PyObject *config_fingerprint(PyObject *Py_UNUSED(module), PyObject *capsu
     return status == PM_OK ? PyUnicode_FromString(fingerprint) : pm_py_raise(status, &error);
 }
 
+/* None if the config has no key of that kind. */
+static PyObject *config_keys_digest(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const pm_config *config;
+    int short_keys;
+    const char *salt;
+    Py_ssize_t salt_size;
+    if (!PyArg_ParseTuple(arguments, "O&py#", pm_py_as_config, &config, &short_keys, &salt,
+                          &salt_size))
+        return NULL;
+    uint8_t digest[PM_KEYS_DIGEST_SIZE];
+    size_t count;
+    pm_status status;
+    pm_error error;
+    PM_PY_WITHOUT_GIL(status =
+                          pm_keys_digest(config, short_keys, (pm_slice){salt, (size_t)salt_size},
+                                         digest, &count, &error));
+    if (status != PM_OK)
+        return pm_py_raise(status, &error);
+    return Py_BuildValue("y#", count > 0 ? digest : NULL, (Py_ssize_t)sizeof digest);
+}
+
 PyMethodDef pm_py_config_functions[] = {
     {"config_create", config_create, METH_VARARGS, NULL},
     {"config_parse", config_parse, METH_VARARGS, NULL},
@@ -126,5 +148,6 @@ PyMethodDef pm_py_config_functions[] = {
     {"config_describe", config_describe, METH_O, NULL},
     {"config_warnings", config_warnings, METH_O, NULL},
     {"config_fingerprint", config_fingerprint, METH_O, NULL},
+    {"config_keys_digest", config_keys_digest, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -90,10 +90,10 @@ static int populate(PyObject *module)
         PyErr_NoMemory();
         return -1;
     }
-    PyMethodDef *const tables[] = {pm_py_config_functions,    pm_py_sampler_functions,
-                                   pm_py_detector_functions,  pm_py_tokenizer_functions,
-                                   pm_py_record_functions,    pm_py_llama_functions,
-                                   pm_py_stateless_functions, NULL};
+    PyMethodDef *const tables[] = {
+        pm_py_config_functions,    pm_py_sampler_functions, pm_py_detector_functions,
+        pm_py_tokenizer_functions, pm_py_record_functions,  pm_py_llama_functions,
+        pm_py_stateless_functions, pm_py_corpus_functions,  NULL};
     for (size_t i = 0; tables[i]; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

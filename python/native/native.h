@@ -15,7 +15,7 @@
 
 extern PyMethodDef pm_py_config_functions[], pm_py_sampler_functions[], pm_py_detector_functions[],
     pm_py_tokenizer_functions[], pm_py_record_functions[], pm_py_llama_functions[],
-    pm_py_stateless_functions[];
+    pm_py_stateless_functions[], pm_py_corpus_functions[];
 
 /* Raises the exception that stands for a failure, and returns NULL. */
 PyObject *pm_py_raise(pm_status status, const pm_error *error);

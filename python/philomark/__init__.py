@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _native, stateless
 from ._config import Config
-from ._detector import Detector, Result, Span, repair
+from ._detector import Detector, FileResult, Result, Span, repair
 from ._errors import Error, FileError, InputError, RowError, RowStatus, StateError
 from ._sampler import Counts, Sampler, backends
 from ._tokenizer import Tokenizer
@@ -21,6 +21,7 @@ __all__ = [
     "Detector",
     "Error",
     "FileError",
+    "FileResult",
     "InputError",
     "Result",
     "RowError",

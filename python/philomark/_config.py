@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 from . import _native
+from ._key_check import KeyCheck, key_check, require_same_keys
 from ._tokenizer_file import TokenizerFile, is_tokenizer, tokenizer_json
 
 StrPath = str | os.PathLike[str]
@@ -59,7 +60,8 @@ class Config:
     Keys stay inside the C library: no attribute, repr or pickle holds one.
     """
 
-    __slots__ = ("_description", "_handle", "_tokenizers", "_watches")
+    __slots__ = ("_description", "_handle", "_key_check", "_path", "_tokenizers", "_watches")
+    _path: str | None
 
     def __init__(self, **settings: Any) -> None:
         self._create(None, settings)
@@ -75,12 +77,15 @@ class Config:
         tokenizers: list[TokenizerFile] = []
         overrides = tuple((name, _override(name, settings[name], tokenizers)) for name in settings)
         self._adopt(_native.config_create(path, overrides), tokenizers)
+        self._path = None if path is None else os.path.abspath(os.fsdecode(path))
         for message in _native.config_warnings(self._handle):
             warnings.warn(message, stacklevel=3)
 
     def _adopt(self, handle: "_native.ConfigHandle", tokenizers: list[TokenizerFile]) -> None:
         self._handle = handle
+        self._path = None
         self._tokenizers = tokenizers
+        self._key_check: KeyCheck | None = None  # Slow to make, and only a pickle needs it.
         self._description = _native.config_describe(handle)
         for path, shown in _names(tokenizers):
             self._description = self._description.replace(path, shown)
@@ -92,6 +97,15 @@ class Config:
         config = Config.__new__(Config)
         config._adopt(_native.config_mark_alone(self._handle), [])
         return config
+
+    def _files(self) -> list[str]:
+        """The config's own file and those that it names, which are no part of a corpus."""
+        paths = [self._path]
+        for profile in self.settings["profiles"]:
+            paths += map(profile.get, ("key_file", "secret_file", "exclusions", "tokenizer"))
+            if tokenizer := profile.get("tokenizer"):  # It may be a model's folder.
+                paths.append(os.path.join(tokenizer, "tokenizer.json"))
+        return [path for path in paths if path]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -118,23 +132,32 @@ class Config:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __getstate__(self) -> bytes | tuple[bytes, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """A pickle names the files and variables that hold the keys; unpickling reads them."""
         if any(profile.get("key") is not None for profile in self.settings["profiles"]):
             raise TypeError(
                 "a config with an inline key cannot be pickled or sent to another process; "
                 "use key_file, key_env, secret_file or secret_env"
             )
-        if not self._tokenizers:
-            return self._description
-        return self._description, *(tokenizer.read() for tokenizer in self._tokenizers)
+        self._key_check = self._key_check or key_check(self._handle)
+        return {
+            "description": self._description,
+            "tokenizers": [tokenizer.read() for tokenizer in self._tokenizers],
+            "key_check": self._key_check,
+        }
 
-    def __setstate__(self, state: bytes | tuple[bytes, ...]) -> None:
-        description, *contents = (state,) if isinstance(state, bytes) else state
+    def __setstate__(self, state: dict[str, Any] | bytes | tuple[bytes, ...]) -> None:
+        if not isinstance(state, dict):  # An earlier release wrote it.
+            description, *contents = (state,) if isinstance(state, bytes) else state
+            state = {"description": description, "tokenizers": contents, "key_check": None}
+        description, contents = state["description"], state["tokenizers"]
         tokenizers = [TokenizerFile(content, number) for number, content in enumerate(contents, 1)]
         for path, shown in _names(tokenizers):
             description = description.replace(shown, path)
         self._adopt(_native.config_parse(description), tokenizers)
+        if state["key_check"]:
+            self._key_check = key_check(self._handle)
+            require_same_keys(state["key_check"], self._key_check)
 
     if not TYPE_CHECKING:  # Else a type checker would accept every name.
 

@@ -1,17 +1,19 @@
 """`Detector`: scores text or token ids against every profile of a config."""
 
+import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import TokenIds, integers, is_tensor
-from ._config import Config, require_config
+from ._config import Config, StrPath, require_config
+from ._corpus import Origin, ReadOptions, Record, read_records
 from ._errors import InputError
 from ._tokenizer_file import labels_in_errors
 
@@ -52,6 +54,18 @@ class Result:
         Result.__init__(self, *state)
 
 
+@dataclass(frozen=True, slots=True)
+class FileResult(Origin):
+    """What became of one text of a file: it has a `result`, or else an `error`."""
+
+    result: Result | None
+    error: str | None
+
+    @property
+    def verdict(self) -> Literal["watermarked", "not_detected", "too_short", "error"]:
+        return self.result.verdict if self.result else "error"
+
+
 def repair(text: str | bytes) -> str:
     """The text with the damage of copying undone, as detection sees it under `repair_text`."""
     return _native.repair(text)
@@ -64,6 +78,23 @@ def _text(answer: Answer) -> str | bytes | None:
     if isinstance(answer, bytearray) or (isinstance(answer, memoryview) and answer.itemsize == 1):
         return bytes(answer)
     return None
+
+
+def _refuse_table(answers: object) -> None:
+    """A loop over a table gives its column names or its columns, and one over a dict its keys."""
+    # Asked of the type, since a series offers its labels as attributes.
+    is_table = any(hasattr(type(answers), name) for name in ("columns", "column_names", "schema"))
+    has_fields = getattr(getattr(answers, "dtype", None), "names", None)
+    if is_table or has_fields or isinstance(answers, Mapping):
+        raise TypeError(
+            f"detect_batch takes the answers themselves, not a whole {type(answers).__name__}: "
+            'give one column, such as table["text"], or a dict\'s values()'
+        )
+
+
+def _listed(values: Any) -> list[Any]:
+    """A loop over a column of Arrow gives wrappers, and not its values."""
+    return list(values.to_pylist() if hasattr(values, "to_pylist") else values)
 
 
 def _weights(weights: Any) -> Any:
@@ -82,10 +113,14 @@ class Detector:
 
     def __init__(self, config: Config) -> None:
         require_config(config)
+        self._config = config
         with labels_in_errors(config._tokenizers):
             self._original = _native.detector_create(config._handle)
         # A C detector serves one thread at a time, so each call takes an idle one or a new clone.
         self._idle = [self._original]
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Config]]:
+        return type(self), (self._config,)
 
     def detect(
         self, ids_or_text: Answer, *, weights: ArrayLike | None = None, spans: bool = False
@@ -147,10 +182,13 @@ class Detector:
         """
         if _text(answers) is not None:
             raise TypeError("detect_batch takes several answers; for one text, call detect")
+        if isinstance(answers, os.PathLike):
+            raise TypeError("detect_batch takes several answers; for a file, call detect_files")
+        _refuse_table(answers)
         if threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
-        answers = list(answers)
-        all_weights = [None] * len(answers) if weights is None else list(weights)
+        answers = _listed(answers)
+        all_weights = [None] * len(answers) if weights is None else _listed(weights)
         if len(all_weights) != len(answers):
             raise InputError(f"there are {len(answers)} answers, but {len(all_weights)} weights")
         results: list[Any] = [None] * len(answers)
@@ -176,3 +214,29 @@ class Detector:
             finally:
                 deque(pending, maxlen=0)  # After an error or Ctrl-C, leave the threads nothing.
         return results
+
+    def detect_files(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        spans: bool = False,
+        **options: Unpack[ReadOptions],
+    ) -> Iterator[FileResult]:
+        """Score files and folders by the rules of `philomark detect`, as results are asked for.
+
+        A path that cannot be opened raises at once. A record that cannot be scored gets a result
+        with an `error`. What the command says on standard error comes as warnings.
+        """
+        records = read_records(paths, self._config._files(), **options)
+        return (self._detect_record(record, spans) for record in records)
+
+    def _detect_record(self, record: Record, spans: bool) -> FileResult:
+        origin, result, error = record.origin, None, record.problem
+        if error is None:
+            try:
+                result = self.detect(record.answer, spans=spans)
+            except InputError as failure:
+                error = str(failure)
+        return FileResult(
+            origin.source, origin.record, origin.id, origin.part, origin.message, result, error
+        )

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NewType, TypeAlias
 
 ConfigHandle = NewType("ConfigHandle", object)
+CorpusHandle = NewType("CorpusHandle", object)
 DetectorHandle = NewType("DetectorHandle", object)
 SamplerHandle = NewType("SamplerHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
@@ -30,6 +31,7 @@ def config_mark_alone(config: ConfigHandle, /) -> ConfigHandle: ...
 def config_describe(config: ConfigHandle, /) -> bytes: ...
 def config_warnings(config: ConfigHandle, /) -> list[str]: ...
 def config_fingerprint(config: ConfigHandle, /) -> str: ...
+def config_keys_digest(config: ConfigHandle, short_keys: bool, salt: bytes, /) -> bytes | None: ...
 def backend_check(name: str, /) -> None: ...
 def backend_names() -> list[str]: ...
 def sampler_create(
@@ -127,6 +129,22 @@ def record_read(
     json: bytes, text_field: str, tokens_field: str, /
 ) -> list[tuple[bytes | None, bytes | None, bytes | None, bytes | None]]: ...
 def record_chat_lists() -> list[str]: ...
+def corpus_open(
+    paths: tuple[bytes, ...],
+    reserved: bytes,
+    python: bytes,
+    format: str | None,
+    encoding: str | None,
+    text_field: str,
+    tokens_field: str,
+    id_field: str,
+    keep_crlf: bool,
+    max_record_size: int,
+    document_timeout: int,
+    notes: list[str],
+    /,
+) -> CorpusHandle: ...
+def corpus_next(corpus: CorpusHandle, /) -> tuple[Any, ...] | None: ...
 def llama_marker_create(
     config: ConfigHandle,
     library: int,

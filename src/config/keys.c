@@ -13,6 +13,10 @@
 
 #define MIN_SECRET_DIGITS 32
 
+/* Trying every key of more bits than this against a digest takes over 2^64 hashes. */
+#define SHORT_KEY_BITS 48
+#define DIGEST_ROUNDS (1 << 16)
+
 bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
 {
     const bool hex = length > 2 && text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
@@ -158,4 +162,32 @@ pm_status pm_key_load(pm_profile *profile, pm_error *error)
     const char *value = getenv(source->where);
     return value ? key_from_text(pm_slice_of(value), profile, error)
                  : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
+}
+
+static bool has_short_key(const pm_profile *profile)
+{
+    return !(profile->source.setting->flags & PM_SECRET) &&
+           profile->key.limbs[0] >> SHORT_KEY_BITS == 0;
+}
+
+pm_status pm_keys_digest(const pm_config *config, bool short_keys, pm_slice salt,
+                         uint8_t digest[PM_KEYS_DIGEST_SIZE], size_t *count, pm_error *error)
+{
+    /* Each key keeps its place, so that two which change places change the digest. */
+    const size_t size = config->n_profiles * sizeof(pm_key);
+    pm_key *keys = OPENSSL_zalloc(size);
+    PM_TRY(pm_allocated(keys, error));
+    *count = 0;
+    for (size_t i = 0; i < config->n_profiles; i++) {
+        if (has_short_key(&config->profiles[i]) == short_keys) {
+            keys[i] = config->profiles[i].key;
+            ++*count;
+        }
+    }
+    const int rounds = *count > 0 && !short_keys ? DIGEST_ROUNDS : 1;
+    const int done =
+        PKCS5_PBKDF2_HMAC((const char *)keys, (int)size, (const uint8_t *)salt.data, (int)salt.size,
+                          rounds, EVP_sha256(), PM_KEYS_DIGEST_SIZE, digest);
+    OPENSSL_clear_free(keys, size);
+    return done ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "OpenSSL's PBKDF2 failed");
 }

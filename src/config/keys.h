@@ -2,6 +2,7 @@
 #ifndef PM_CONFIG_KEYS_H
 #define PM_CONFIG_KEYS_H
 
+#include "base/bytes.h"
 #include "config/config.h"
 
 #define PM_MAX_KEY_TEXT 4096
@@ -15,5 +16,15 @@ bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value);
  * message continues a sentence about the source.
  */
 pm_status pm_key_load(pm_profile *profile, pm_error *error);
+
+#define PM_KEYS_DIGEST_SIZE 16
+
+/*
+ * A digest of a config's short keys, or a slow one of its others. A short key could be found by
+ * trying them all against its digest, so give those a salt that stays secret. `*count` is how many
+ * keys the digest covers.
+ */
+pm_status pm_keys_digest(const pm_config *config, bool short_keys, pm_slice salt,
+                         uint8_t digest[PM_KEYS_DIGEST_SIZE], size_t *count, pm_error *error);
 
 #endif
