@@ -20,5 +20,6 @@ sampling: {temperature: 1.0, top_k: 0, top_p: 1.0, min_p: 0.0}
 tokenizer: null               # tokenizer.json, its folder or a GGUF file; only text needs it
 p_value_threshold: 0.01       # flags 1 in 100 unmarked texts
 min_scored_tokens: 32         # below this, a text that is not flagged is too_short
+repair_text: false            # true also scores a text with the damage of copying undone
 strip_token_ids: []           # such as BOS, EOS and padding
 exclusions: null              # a file from philomark calibrate

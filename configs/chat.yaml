@@ -12,4 +12,5 @@ deduplicate_contexts: all     # a context from an earlier turn is drawn unmarked
 sampling: {temperature: 0.8, top_p: 0.95}
 
 tokenizer: tokenizer.json
+repair_text: true             # answers come back quoted, wrapped and pasted
 p_value_threshold: 1.0e-6     # for scanning many texts: 1 false alarm in a million

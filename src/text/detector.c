@@ -29,7 +29,7 @@ typedef struct ring {
 typedef struct lane {
     pm_encoder *encoder; /* Made when it is first needed. */
     pm_sequence sequence;
-    PM_ARRAY(int32_t) kept; /* The ids of the text as given, while the encoder has its repair. */
+    pm_buffer kept; /* The ids of the text as given, while the encoder has its repair. */
 } lane;
 
 struct pm_text_detector {
@@ -159,7 +159,7 @@ void pm_text_detector_destroy(pm_text_detector *detector)
         return;
     for (size_t i = 0; detector->lanes && i < detector->ring->tokenizers.count; i++) {
         pm_encoder_destroy(detector->lanes[i].encoder);
-        free(detector->lanes[i].kept.items);
+        pm_buffer_free(&detector->lanes[i].kept);
     }
     pm_repairer_destroy(detector->repairer);
     free(detector->lanes);
@@ -252,11 +252,13 @@ static pm_status gather_repaired(pm_text_detector *detector, pm_slice repaired, 
     const ring *shared = detector->ring;
     for (size_t i = 0; i < shared->tokenizers.count; i++) {
         lane *own = &detector->lanes[i];
-        PM_TRY(pm_allocated(PM_GROW(own->kept, own->sequence.n_tokens), error));
-        memcpy(own->kept.items, own->sequence.tokens, own->sequence.n_tokens * sizeof(int32_t));
+        const size_t size = own->sequence.n_tokens * sizeof *own->sequence.tokens;
+        pm_buffer_clear(&own->kept);
+        PM_TRY(pm_allocated(pm_buffer_append(&own->kept, own->sequence.tokens, size), error));
     }
     for (size_t i = 0; i < shared->n_profiles; i++)
-        detector->given[i].tokens = detector->lanes[shared->profiles[i].tokenizer].kept.items;
+        detector->given[i].tokens =
+            (const int32_t *)detector->lanes[shared->profiles[i].tokenizer].kept.data;
     return encode_for_ring(detector, repaired, detector->repaired, error);
 }
 

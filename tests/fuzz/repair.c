@@ -10,7 +10,7 @@
 static uint32_t look_of(uint32_t code)
 {
     if (pm_latin_twin(code))
-        return (uint32_t)pm_latin_twin(code);
+        return pm_latin_twin(code);
     const bool is_digit = code >= '0' && code <= '9';
     return is_digit || pm_script_of(code) != PM_NO_SCRIPT ? code : 0;
 }

@@ -1,4 +1,4 @@
-/* The repairer, through its public calls. tests/python/test_py_repair.py has the rules' cases. */
+/* The repairer's calls. tests/python/test_py_repair.py has the rules' cases. */
 #include "samples.h"
 
 #include "base/utf8.h"
@@ -55,7 +55,7 @@ static const char *expected_for(uint32_t code, char twin[2])
         (category == PM_CF && code >= 0x2000 && code <= 0x2069) ||
         (code >= 0xFE00 && code <= 0xFE0F) || (code >= 0xE0000 && code <= 0xE01EF))
         return "";
-    twin[0] = pm_latin_twin(code);
+    twin[0] = (char)pm_latin_twin(code);
     return twin[0] ? twin : NULL;
 }
 

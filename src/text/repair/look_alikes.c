@@ -28,8 +28,8 @@ static uint32_t letter_in(pm_script script, uint32_t code)
 {
     if (pm_script_of(code) == script)
         return code;
-    const char latin = code < 0x80 ? (char)code : pm_latin_twin(code);
-    return script == PM_LATIN || !latin ? (uint32_t)latin : pm_twin_in(script, latin);
+    const uint32_t latin = code < 0x80 ? code : pm_latin_twin(code);
+    return script == PM_LATIN || !latin ? latin : pm_twin_in(script, latin);
 }
 
 typedef struct word {

@@ -2,7 +2,7 @@
 
 /* Greek from 0x391, Cyrillic from 0x405, and Armenian from 0x566. */
 /* clang-format off */
-static const char latin_twins[] = {
+static const uint8_t latin_twins[] = {
     [0x391] = 'A', [0x392] = 'B', [0x395] = 'E', [0x396] = 'Z', [0x397] = 'H', [0x399] = 'I',
     [0x39A] = 'K', [0x39C] = 'M', [0x39D] = 'N', [0x39F] = 'O', [0x3A1] = 'P', [0x3A4] = 'T',
     [0x3A5] = 'Y', [0x3A7] = 'X', [0x3B1] = 'a', [0x3B9] = 'i', [0x3BA] = 'k', [0x3BD] = 'v',
@@ -18,17 +18,17 @@ static const char latin_twins[] = {
 };
 /* clang-format on */
 
-char pm_latin_twin(uint32_t code)
+uint32_t pm_latin_twin(uint32_t code)
 {
-    return code < PM_COUNT(latin_twins) ? latin_twins[code] : (char)0;
+    return code < PM_COUNT(latin_twins) ? latin_twins[code] : 0;
 }
 
-uint32_t pm_twin_in(pm_script script, char latin)
+uint32_t pm_twin_in(pm_script script, uint32_t latin)
 {
     /* From capital alpha to omega, and from capital A to ya. */
     const uint32_t first = script == PM_GREEK ? 0x391 : 0x410,
                    last = script == PM_GREEK ? 0x3C9 : 0x44F;
-    const char *found = memchr(latin_twins + first, latin, last + 1 - first);
+    const uint8_t *found = memchr(latin_twins + first, (int)latin, last + 1 - first);
     return found ? (uint32_t)(found - latin_twins) : 0;
 }
 

@@ -46,10 +46,10 @@ static inline pm_script pm_script_of(uint32_t code)
 }
 
 /* The ASCII letter that a letter of another script looks like, or 0. */
-char pm_latin_twin(uint32_t code);
+uint32_t pm_latin_twin(uint32_t code);
 
 /* The everyday Greek or Cyrillic letter that looks like an ASCII letter, or 0. */
-uint32_t pm_twin_in(pm_script script, char latin);
+uint32_t pm_twin_in(pm_script script, uint32_t latin);
 
 /* The script that a line is written in. A letter that looks like a Latin one is no evidence. */
 pm_script pm_script_of_line(pm_slice line);
