@@ -1,0 +1,2 @@
+target_sources(philomark_text_objects PRIVATE
+               bpe.c cache.c merge.c pairs.c vocabulary.c)
