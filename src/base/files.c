@@ -9,6 +9,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,26 +78,34 @@ int pm_write_all(int descriptor, const void *bytes, size_t length)
     return 0;
 }
 
-int pm_replace_file(const char *path, const void *bytes, size_t size)
+static int replace_by_draft(const char *path, char *draft, pm_slice contents, mode_t mode)
 {
-    const size_t length = strlen(path) + sizeof ".XXXXXX";
-    char *draft = malloc(length);
-    if (!draft)
-        return ENOMEM;
-    snprintf(draft, length, "%s.XXXXXX", path);
-    const int descriptor = mkstemp(draft); /* with mode 0600 */
-    int cause = descriptor < 0 ? errno : pm_write_all(descriptor, bytes, size);
-    if (descriptor >= 0) {
-        if (!cause && fsync(descriptor) != 0)
-            cause = errno;
-        if (close(descriptor) != 0 && !cause)
-            cause = errno;
-        if (!cause && rename(draft, path) != 0)
-            cause = errno;
-        if (cause)
-            unlink(draft);
-    }
-    free(draft);
+    const int descriptor = mkstemp(draft);
+    if (descriptor < 0)
+        return errno;
+    (void)fchmod(descriptor, mode); /* Some file systems have no modes. */
+    int cause = pm_write_all(descriptor, contents.data, contents.size);
+    if (!cause && fsync(descriptor) != 0)
+        cause = errno;
+    if (close(descriptor) != 0 && !cause)
+        cause = errno;
+    if (!cause && rename(draft, path) != 0)
+        cause = errno;
+    if (cause)
+        unlink(draft);
+    return cause;
+}
+
+int pm_replace_file(const char *path, const void *bytes, size_t size, mode_t mode)
+{
+    char draft[PATH_MAX];
+    if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= PATH_MAX)
+        return ENAMETOOLONG;
+    sigset_t all, before; /* A signal that ended the process would leave the draft behind. */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const int cause = replace_by_draft(path, draft, (pm_slice){bytes, size}, mode);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     return cause;
 }
 

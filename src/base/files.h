@@ -5,6 +5,7 @@
 #include <philomark/status.h>
 
 #include <limits.h>
+#include <sys/types.h>
 
 #define PM_DIGEST_SIZE 32
 
@@ -20,8 +21,8 @@ int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
 /* Writes every byte. If the descriptor is non-blocking, it waits for room. */
 int pm_write_all(int descriptor, const void *bytes, size_t length);
 
-/* Readers see the old file or the new one, never a part. Only its owner can read the new one. */
-int pm_replace_file(const char *path, const void *bytes, size_t size);
+/* Readers see the old file or the new one, never a part. The calling thread's signals wait. */
+int pm_replace_file(const char *path, const void *bytes, size_t size, mode_t mode);
 
 /* The file that a tokenizer's path means: itself or, for a model folder, its tokenizer.json. */
 const char *pm_tokenizer_path(const char *path, char room[PATH_MAX]);

@@ -96,7 +96,7 @@ pm_status pm_exclusions_write(const char *path, const pm_exclusions_header *head
         for (size_t i = 0; i < count; i++)
             put(file + AT_PAIRS + 8 * i, 8, pairs[i]);
         if (checksum(file, size, file + size - PM_DIGEST_SIZE))
-            cause = pm_replace_file(path, file, size);
+            cause = pm_replace_file(path, file, size, 0600);
     }
     free(file);
     return cause ? pm_fail_io(error, cause, "write the exclusions", path) : PM_OK;

@@ -161,7 +161,7 @@ def test_a_failed_write_is_never_success(philomark):
 def test_no_mistake_overwrites_a_file(philomark, tmp_path):
     (tmp_path / "a.jsonl").write_text(random_records(3))
     (tmp_path / "link.jsonl").symlink_to("a.jsonl")
-    (tmp_path / "out").write_text("earlier results")
+    (tmp_path / "out").write_text(philomark("detect", stdin="earlier").stdout)
     (tmp_path / "x.secret").write_text("00" * 16)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for arguments, cause in [

@@ -183,6 +183,10 @@ def test_prose_above_a_table_in_a_text_file_is_kept(texts):
         "user,type,2024 response\nbob,text,A long answer\n",
         "user,type,\nbob,text,A long answer\nann,text,Yes\n",
         "user,lang,type,response\nbob,id,text,halo\nann,en,text,Hello there\n",
+        "user, type, response\nbob,text,A long answer\n",
+        "user,type,2024\nbob,text,A long answer\n",
+        ",type,response\n0,text,A long answer\n",
+        "response\nImages, text, and sound\nA long answer\n",
         "user;response\nbob;Images, text, and sound\n",
         "Export\nuser,type,response\nann,image,a.png\nbob,Text,A long answer\n",
         'n,body\n1,"Your table:\nid,text\n1,a"\n',
@@ -200,6 +204,7 @@ def test_the_first_text_below_a_title_may_be_the_word_text(texts):
 def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
     assert texts("a.csv", "Export, 1 May\nwho,text\nAda,Hello\nwho,text\n") == ["Hello"]
     assert texts("a.csv", "Our survey, May edition\nWho asked,text\nAda,Hello\n") == ["Hello"]
+    assert texts("a.csv", "Exported,2024-05-01\nwho,text\nAda,Hello\n") == ["Hello"]
     assert texts("a.csv", "Survey,May\nid,text\nAda,Hello\n") == ["Hello"]
 
 
@@ -234,6 +239,8 @@ def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
         "id,text\n1,one\nCreated At,ID,Text\ntoday,2,two\n",
         "id,lang,text\n1,en,one\nid,text,Full name\n2,two,Bo\n",
         "id,lang,text\n1,en,one\ntext,id,Full name\ntwo,2,Bo\n",
+        "id,text\n1,one\ntext,label\ntwo,good\n",
+        "text\none\nid,text\n2,two\n",
         "text,label\none,a\nLabel,Text\nb,two\n",
         "Text\nwho,text\nAda,one\nBo,two\n",
         "Text\nid;text\n1;one\n2;two\n",
@@ -406,16 +413,38 @@ def test_tsv_without_quoting_keeps_its_quotes(texts):
 def test_a_quotation_over_several_rows_of_tsv_loses_none(read):
     rows = [("s9", '"Come in.'), ("s10", "Sit down."), ("s11", 'Have some tea."'), ("s12", "Yes")]
     assert read("a.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, text in rows)) == rows
-    for text in ["if a:\n\tb", "Costs:\nitem1\t5"]:
-        assert read("a.tsv", f'id\ttext\n1\t"{text}"\n') == [("1", text)]
 
 
-@pytest.mark.parametrize("header", ["id\ttext", "who\ttext", "text\tlabel"])
-def test_the_rows_of_such_a_quotation_need_no_numbers(texts, header):
+@pytest.mark.parametrize("text", ["if a:\n\tb", "Costs:\ntea\t5\nin all", 'The "costs":\ntea\t5'])
+def test_a_cell_of_tsv_may_hold_lines_with_tabs(read, text):
+    cell = text.replace('"', '""')
+    assert read("a.tsv", f'id\ttext\n1\t"{cell}"\n') == [("1", text)]
+
+
+@pytest.mark.parametrize("header", ["id\ttext", "who\ttext", "text\tlabel", "id\ttext\tnote"])
+@pytest.mark.parametrize("keys", ["ann bob cy di", "7f 1234 beef a1", " bob cy di"])
+def test_rows_that_may_be_one_cell_get_an_error_and_a_format_settles_it(texts, header, keys):
     said = ['"Come in.', "Sit down.", 'Have some tea."', "Yes"]
-    rows = zip(["ann", "bob", "cy", "di"], said, strict=True)
     order = -1 if header.startswith("text") else 1
-    assert texts("a.tsv", "\n".join([header, *("\t".join(row[::order]) for row in rows)])) == said
+    rows = ["\t".join(row[::order]) for row in zip(keys.split(" "), said, strict=True)]
+    rows[1] += "\tloud" * ("note" in header)
+    data = "\n".join([header, *rows])
+    error, last = texts("a.tsv", data, status=1)
+    assert "line 2" in error and "--format unquoted-tsv" in error and last == "Yes"
+    assert texts("a.tsv", data, "--format", "unquoted-tsv") == said
+    cell, last = texts("a.tsv", data, "--format", "quoted-tsv")
+    assert cell.startswith("Come in.\t") and cell.endswith("tea.") and last == "Yes"
+
+
+def test_one_true_cell_of_several_lines_shows_that_tsv_is_quoted(texts):
+    said = ["two\nlines", "Costs:\nitem1\t5"]
+    assert texts("a.tsv", f'id\ttext\n1\t"{said[0]}"\n2\t"{said[1]}"\n') == said
+
+
+def test_a_row_that_may_head_another_table_is_data_unless_ids_follow(texts):
+    head = "id,lang,type,text\na,en,text,Hello\n"
+    assert texts("a.csv", head + "b,id,text,halo\nc,fr,image,chat\n") == ["Hello", "halo", "chat"]
+    assert texts("a.csv", head + "source,id,text,label\nweb,r2,two,good\n") == ["Hello", "two"]
 
 
 def test_the_rows_of_such_a_quotation_may_hold_other_quotes(texts):
@@ -520,7 +549,8 @@ def test_a_long_first_record_is_read_as_a_short_one(texts, name, size, record):
         ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", ["header of another table"]),
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', ["rows of their own"]),
         ("a.tsv", 'text\n"a\nb"\n', ["as one cell"]),
-        ("a.tsv", 'id\ttext\tn\n1\t"a\t1\n2\tb\n3\tc"\t1\n', ["as one cell"]),
+        ("a.tsv", 'id\ttext\n1\t"a ""b""\nc\td"\n', ["as one cell"]),
+        ("a.csv", "text,label\na,b\nsource,text\n", ["row of names as data"]),
         ("a.tsv", table("\t"), []),
         ("a.csv", "Export\n" + table(), []),
         ("a.csv", "user,type\nbob,text,Hello\n", ["below the first as the header"]),

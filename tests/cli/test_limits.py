@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import subprocess
 
 import pytest
 
@@ -114,3 +115,22 @@ def test_the_limit_of_a_tokenizer_file(capped, tmp_path):
     (tmp_path / "huge.json").touch()
     os.truncate(tmp_path / "huge.json", 256 * MIB + 1)
     assert "256 MiB" in capped(64, "detect", "--tokenizer", "huge.json", status=2).stderr
+
+
+def peak_memory(bin_dir, folder, *arguments):
+    command = [bin_dir / "philomark", "detect", "-q", *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as scan:
+        _, status, usage = os.wait4(scan.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss << 10
+
+
+def test_huge_records_take_turns_however_many_threads_there_are(bin_dir, tmp_path):
+    if b"san_init" in (bin_dir / "philomark").read_bytes():
+        pytest.skip("a sanitizer holds on to freed memory")
+    record = packed(b'{"text": "', b"and ", 3, b'"}\n')
+    peaks = []
+    for count, threads in [(1, 1), (32, 32)]:
+        (tmp_path / "a.jsonl").write_bytes(record * count)
+        peaks.append(peak_memory(bin_dir, tmp_path, "a.jsonl", "--threads", str(threads)))
+    assert peaks[1] < 12 * peaks[0]

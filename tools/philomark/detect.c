@@ -72,8 +72,8 @@ static bool examine(pm_text_detector *detector, uint32_t flags, pm_result *resul
     const pm_status status =
         pm_text_detector_examine(detector, &input, flags, score, &result->span_bytes, &error);
     if (status != PM_OK)
-        pm_explain(problem, "line %" PRIu64 ": %.400s%s", record->line, error.message,
-                   status == PM_ERR_CONFIG ? " (--tokenizer names one too)" : "");
+        pm_explain_failure(problem, record, error.message,
+                           status == PM_ERR_CONFIG ? " (--tokenizer names one too)" : "");
     return status == PM_OK;
 }
 
@@ -132,7 +132,7 @@ static pm_status check_options(const detect_options *asked, pm_error *error)
     const char *report = asked->outputs[REPORT];
     if (asked->token_scores && !report)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--html-token-scores needs --html");
-    if (report && strcmp(report, "-") == 0)
+    if (report && (strcmp(report, "-") == 0 || pm_cli_same_file(report, asked->outputs[RESULTS])))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
     if (report && asked->resume)
         return PM_FAIL(
@@ -144,9 +144,12 @@ static pm_status check_options(const detect_options *asked, pm_error *error)
     return PM_OK;
 }
 
-static void announce(void *progress, const char *source, const char *choice)
+static void announce(void *user, const char *source, const char *choice)
 {
-    pm_progress_hide(progress);
+    detect_run *run = user;
+    if (run->asked->quiet && !pm_slice_starts(pm_slice_of(choice), PM_WARNING))
+        return;
+    pm_progress_hide(&run->progress);
     pm_cli_announce(NULL, source, choice);
 }
 
@@ -156,19 +159,9 @@ static pm_status open_corpus(detect_run *run, pm_error *error)
     PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
     pm_corpus_options input = run->asked->input;
     input.reserved = pm_buffer_slice(&run->config_files);
-    input.announce = run->asked->quiet ? NULL : announce;
-    input.user = &run->progress;
+    input.announce = announce;
+    input.user = run;
     return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
-}
-
-/* Only once the report's file exists can we tell whether the results' path leads to it too. */
-static pm_status open_report(detect_run *run, pm_error *error)
-{
-    const char *path = run->asked->outputs[REPORT];
-    PM_TRY(pm_report_open(path, run->config, run->asked->token_scores, &run->report, error));
-    if (pm_cli_same_file(path, run->asked->outputs[RESULTS]))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "--html needs a file of its own");
-    return PM_OK;
 }
 
 /* The output is opened last, so that a mistake in anything else leaves it as it was. */
@@ -181,7 +174,8 @@ static pm_status prepare(detect_run *run, pm_error *error)
     PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
     if (asked->outputs[REPORT])
-        PM_TRY(open_report(run, error));
+        PM_TRY(pm_report_open(asked->outputs[REPORT], run->config, asked->token_scores,
+                              &run->report, error));
     const pm_output_request output = {asked->outputs[RESULTS], asked->resume, run->config,
                                       &asked->input, run->flags};
     PM_TRY(pm_output_open(&run->output, &output, run->corpus, error));

@@ -53,7 +53,7 @@ static void encode_batch(const void *user, void *worker, pm_job *job)
         if (!record->problem && record->text.data &&
             pm_encoder_encode(worker, record->text.data, record->text.size, &tokens, &count, NULL,
                               &error) != PM_OK) {
-            pm_explain(&placed, "line %" PRIu64 ": %.400s", record->line, error.message);
+            pm_explain_failure(&placed, record, error.message, "");
             failure.problem = placed.message;
         }
         if (failure.problem) {

@@ -1,11 +1,12 @@
-#define _GNU_SOURCE /* For sched_getaffinity. */
 #include "cli/cli.h"
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/utf8.h"
+#include "cli/cores.h"
 
-#include <sched.h>
+#include <errno.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -61,11 +62,43 @@ pm_status pm_cli_write_and_free(int descriptor, pm_buffer *text, const char *nam
     return status;
 }
 
-bool pm_cli_same_file(const char *a, const char *b)
+static bool have_same_inode(const char *a, const char *b)
 {
     struct stat first, second;
-    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
-                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static const char *folder_of(const char *path, char room[PATH_MAX])
+{
+    snprintf(room, PATH_MAX, "%s", path);
+    return dirname(room);
+}
+
+static const char *name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool pm_cli_same_file(const char *a, const char *b)
+{
+    char rooms[2][PATH_MAX];
+    return have_same_inode(a, b) ||
+           (strcmp(name_of(a), name_of(b)) == 0 &&
+            have_same_inode(folder_of(a, rooms[0]), folder_of(b, rooms[1])));
+}
+
+pm_status pm_cli_check_writable(const char *path, pm_error *error)
+{
+    char room[PATH_MAX];
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+        return pm_fail_io(error, EISDIR, "write", path);
+    const bool is_new = lstat(path, &file) != 0 && errno == ENOENT && name_of(path)[0];
+    if (is_new ? access(folder_of(path, room), W_OK | X_OK) : access(path, W_OK))
+        return pm_fail_io(error, errno, "write", path);
+    return PM_OK;
 }
 
 pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options,
@@ -92,13 +125,5 @@ double pm_cli_seconds(void)
 
 size_t pm_cli_threads(uint64_t requested)
 {
-    if (requested > 0)
-        return (size_t)requested;
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (size_t)CPU_COUNT(&allowed);
-#endif
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
+    return requested > 0 ? (size_t)requested : pm_usable_cores();
 }

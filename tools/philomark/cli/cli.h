@@ -95,6 +95,10 @@ pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buff
 /* Refuses an output that would overwrite the config (NULL for the default) or a secret. */
 pm_status pm_cli_check_output(const char *path, const char *config, pm_error *error);
 
+/* Finds, before a long run, that its output could not be written. It makes no file. */
+pm_status pm_cli_check_writable(const char *path, pm_error *error);
+
+/* The file need not exist yet. */
 bool pm_cli_same_file(const char *a, const char *b);
 
 /* pm_corpus_open, with a hint for a user whose terminal is about to be read. */

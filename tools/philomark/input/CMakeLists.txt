@@ -11,8 +11,9 @@ add_library(philomark_input STATIC
             inputs.c pipeline.c read_ahead.c record_splitter.c stored_file.c
             process/child.c process/python.c
             formats/choose.c formats/csv.c formats/csv_cells.c formats/csv_header.c
+            formats/csv_likeness.c
             formats/json.c formats/json_shape.c formats/jsonl.c formats/lines.c
-            formats/mail.c formats/text.c)
+            formats/mail.c formats/text.c formats/tsv_quotes.c)
 target_link_libraries(philomark_input
                       PUBLIC philomark_record Threads::Threads m
                       PRIVATE PkgConfig::zlib PkgConfig::zstd)

@@ -32,6 +32,7 @@ enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
 /* Where the rows of a table have the fields. */
 typedef struct pm_csv_layout {
     char delimiter;
+    bool quotes_are_text;
     size_t n_columns;              /* With just one, a delimiter is part of an unquoted cell. */
     size_t column[PM_FIELD_COUNT]; /* From 0, or PM_NO_COLUMN. */
 } pm_csv_layout;
@@ -43,7 +44,7 @@ typedef struct pm_file_state {
     uint64_t n_records;
     uint64_t line;
     char line_end;     /* LF; CR in a file that has no other. */
-    bool is_converted; /* It is a part of a document, so its format and delimiter are known. */
+    bool is_converted; /* It is a part of a document, so its format is known. */
     bool ended;        /* No more input will come. */
     bool sees_all;     /* It has ended, and not because the file is cut short or damaged. */
 
@@ -54,6 +55,7 @@ typedef struct pm_file_state {
     bool arrays_are_chats;
     pm_csv_layout layout; /* Each record keeps a copy, for `parse`. */
     pm_buffer headings;
+    bool is_quoted; /* Its writer is known to quote cells. */
 } pm_file_state;
 
 /* What some input starts with, and how many bytes that takes. */
@@ -111,6 +113,9 @@ void pm_parse_text(pm_record_reader *reader, pm_parse_input input);
 
 extern const pm_format pm_jsonl_format, pm_json_format, pm_csv_format, pm_tsv_format,
     pm_text_format, pm_lines_format;
+
+/* TSV whose user has said what its quotes mean. */
+extern const pm_format pm_quoted_tsv_format, pm_unquoted_tsv_format;
 
 /* A text that is refused if it is encoded mail. --format does not offer it. */
 extern const pm_format pm_mail_format;

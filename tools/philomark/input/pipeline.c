@@ -6,14 +6,17 @@
 
 #include "base/error.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum {
-    JOBS_PER_THREAD = 4,
-    STACK_BYTES = 1 << 20,
-    MAX_BYTES_IN_FLIGHT = 128 << 20 /* Past this no batch is read, so huge records take turns. */
-};
+enum { JOBS_PER_THREAD = 4, STACK_BYTES = 1 << 20 };
+
+/*
+ * Work on a text takes about a dozen times its size. So past a budget no batch is read, and huge
+ * records take turns. Only on very many threads does the budget grow, to keep them fed.
+ */
+enum { BUDGET_BYTES = 24 << 20, LEAST_SHARE_BYTES = 512 << 10 };
 
 typedef struct ring_entry {
     pm_job job;
@@ -26,6 +29,7 @@ typedef struct run_state {
     pm_corpus *corpus;
     ring_entry *ring;
     size_t ring_size;
+    size_t budget;
     pthread_t *threads;
 
     pthread_mutex_t lock; /* Guards all that follows, and each entry's `finished`. */
@@ -67,7 +71,7 @@ static void start_thread(run_state *run)
 static bool may_read(const run_state *run)
 {
     return !run->reading && run->n_read - run->n_delivered < run->ring_size &&
-           run->bytes_in_flight < MAX_BYTES_IN_FLIGHT;
+           run->bytes_in_flight < run->budget;
 }
 
 /* Returns the next job, or NULL at the end. Called with the lock, which it lets go of to read. */
@@ -98,12 +102,22 @@ static ring_entry *read_job(run_state *run)
     return next;
 }
 
+static void free_job(pm_job *job)
+{
+    pm_batch_free(&job->batch);
+    pm_buffer_free(&job->output);
+    pm_buffer_free(&job->counts);
+    *job = (pm_job){0};
+}
+
 static pm_status deliver_job(const run_state *run, pm_job *job, pm_error *error)
 {
     if (job->output.failed || job->counts.failed)
         return pm_fail_memory(error);
     pm_corpus_announce(run->corpus, &job->batch);
     PM_TRY(run->pipeline->deliver(run->pipeline->user, job, error));
+    if (job->batch.bytes.size > run->budget / run->ring_size + LEAST_SHARE_BYTES)
+        free_job(job);
     pm_batch_clear(&job->batch);
     pm_buffer_clear(&job->output);
     pm_buffer_clear(&job->counts);
@@ -133,6 +147,20 @@ static void deliver_finished_jobs(run_state *run)
     }
 }
 
+/* A worker keeps the memory of its biggest job, so one that took more than its share is replaced.
+ */
+static void keep_within_share(const run_state *run, void **worker, size_t bytes)
+{
+    const pm_pipeline *pipeline = run->pipeline;
+    void *fresh;
+    if (bytes > run->budget / pipeline->n_threads &&
+        pipeline->create_worker(pipeline->user, &fresh, NULL) == PM_OK) {
+        pipeline->destroy_worker(*worker);
+        *worker = fresh;
+        malloc_trim(0); /* Or each thread's heap would keep it instead. */
+    }
+}
+
 static pm_status work_until_done(run_state *run, pm_error *error)
 {
     const pm_pipeline *pipeline = run->pipeline;
@@ -142,6 +170,7 @@ static pm_status work_until_done(run_state *run, pm_error *error)
     for (ring_entry *mine; (mine = read_job(run));) {
         pthread_mutex_unlock(&run->lock);
         pipeline->work(pipeline->user, worker, &mine->job);
+        keep_within_share(run, &worker, mine->bytes);
         pthread_mutex_lock(&run->lock);
         mine->finished = true;
         deliver_finished_jobs(run);
@@ -174,17 +203,15 @@ pm_status pm_pipeline_run(const pm_pipeline *pipeline, pm_corpus *corpus, pm_err
                      .corpus = corpus,
                      .ring_size =
                          pipeline->n_threads > 1 ? pipeline->n_threads * JOBS_PER_THREAD : 1,
+                     .budget = PM_MAX(BUDGET_BYTES, pipeline->n_threads * LEAST_SHARE_BYTES),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
     run.ring = calloc(run.ring_size, sizeof *run.ring);
     run.threads = calloc(pipeline->n_threads, sizeof *run.threads);
     const pm_status status = run_jobs(&run, error);
 
-    for (size_t i = 0; run.ring && i < run.ring_size; i++) {
-        pm_batch_free(&run.ring[i].job.batch);
-        pm_buffer_free(&run.ring[i].job.output);
-        pm_buffer_free(&run.ring[i].job.counts);
-    }
+    for (size_t i = 0; run.ring && i < run.ring_size; i++)
+        free_job(&run.ring[i].job);
     free(run.ring);
     free(run.threads);
     pthread_cond_destroy(&run.changed);

@@ -9,8 +9,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FORMAT "philomark-resume"
-
 enum { MAX_FILE_BYTES = 4096 };
 
 static const struct field {
@@ -37,7 +35,7 @@ pm_status pm_checkpoint_save(const pm_checkpoint *checkpoint, const char *path, 
     pm_buffer out = {0};
     pm_json_writer json = {.out = &out, .style = PM_JSON_SPACED};
     pm_json_open(&json, NULL, '{');
-    pm_json_put_string(&json, "format", FORMAT);
+    pm_json_put_string(&json, "format", PM_CHECKPOINT_FORMAT);
     for (size_t i = 0; i < PM_COUNT(fields); i++) {
         const void *value = (const char *)checkpoint + fields[i].offset;
         if (fields[i].is_digest)
@@ -48,7 +46,7 @@ pm_status pm_checkpoint_save(const pm_checkpoint *checkpoint, const char *path, 
     pm_json_put_flag(&json, "rescan", checkpoint->is_rescan);
     pm_json_close(&json, '}');
     pm_buffer_puts(&out, "\n");
-    const int cause = out.failed ? ENOMEM : pm_replace_file(path, out.data, out.size);
+    const int cause = out.failed ? ENOMEM : pm_replace_file(path, out.data, out.size, 0600);
     pm_buffer_free(&out);
     return cause ? pm_fail_io(error, cause, "write to", path) : PM_OK;
 }
@@ -75,7 +73,7 @@ static bool read_fields(pm_slice contents, pm_checkpoint *checkpoint)
 {
     pm_json_cursor cursor = pm_json_start(contents);
     const pm_slice object = pm_json_value(&cursor);
-    bool is_sound = pm_slice_is(pm_json_get(object, "format"), "\"" FORMAT "\"");
+    bool is_sound = pm_slice_is(pm_json_get(object, "format"), "\"" PM_CHECKPOINT_FORMAT "\"");
     for (size_t i = 0; i < PM_COUNT(fields) && is_sound; i++)
         is_sound = read_field(object, &fields[i], checkpoint);
     checkpoint->is_rescan = pm_slice_is(pm_json_get(object, "rescan"), "true");

@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 
+#define PM_CHECKPOINT_FORMAT "philomark-resume"
+
 /* In version 1, `input_crc` also covered the wording of some errors. */
 enum { PM_CHECKPOINT_VERSION = 2 };
 

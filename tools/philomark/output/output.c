@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "cli/cli.h"
 #include "input/batch.h"
+#include "output/overwrite.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,9 +74,10 @@ static pm_status check_same_scan(const pm_output *output, const pm_checkpoint *s
 {
     const pm_checkpoint *now = &output->progress;
     if (strcmp(saved->config, now->config) != 0)
-        return refuse(output,
-                      "the settings changed (the config, a key, the tokenizer or the exclusions)",
-                      error);
+        return refuse(
+            output,
+            "the settings changed (the config, --repair, a key, the tokenizer or the exclusions)",
+            error);
     if (strcmp(saved->options, now->options) != 0)
         return refuse(output, "the settings changed (--spans, or an option for reading records)",
                       error);
@@ -220,10 +222,9 @@ static pm_status start_checkpoints(pm_output *output, const pm_output_request *r
     char target[PATH_MAX]; /* The draft lies beside the file itself, not beside a link to it. */
     if (flock(output->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return PM_FAIL(error, PM_ERR_STATE, "another scan is writing to %s", output->name);
-    pm_buffer_printf(&output->state_path, "%s.resume", request->path);
     pm_buffer_printf(&output->draft_path, "%s" DRAFT_SUFFIX,
                      realpath(request->path, target) ? target : request->path);
-    PM_TRY(pm_allocated(!output->state_path.failed && !output->draft_path.failed, error));
+    PM_TRY(pm_allocated(!output->draft_path.failed, error));
     PM_TRY(identify_scan(request, corpus, &output->progress, error));
     if (request->resume && !(is_new && file_size(output->descriptor) == 0))
         PM_TRY(resume(output, corpus, error));
@@ -253,6 +254,14 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
         return PM_FAIL(error, PM_ERR_ARGUMENT, "--resume needs -o with a regular file");
     if (is_standard)
         return PM_OK;
+
+    pm_buffer_printf(&output->state_path, "%s.resume", request->path);
+    PM_TRY(pm_allocated(!output->state_path.failed, error));
+    PM_TRY(pm_check_results_path(request->path, request->input->text_field, error));
+    if (is_new) /* Beside earlier results, it is ours even if it is damaged. */
+        PM_TRY(pm_check_checkpoint_path(output->state_path.data, error));
+    if (!is_regular)
+        pm_buffer_clear(&output->state_path);
 
     output->name = request->path;
     output->descriptor =

@@ -5,12 +5,8 @@
 #include <math.h>
 
 /* The policy lets the page load nothing and run nothing, whatever it may hold. */
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" "
-    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<title>Watermark scan</title>\n<style>\n"
+static const char head[] = PM_PAGE_OPENING
+    "<style>\n"
     ":root{color-scheme:light dark;--ink:#1c2330;--soft:#566070;--paper:#fff;--panel:#f3f5f8;"
     "--seen:#2560b8;--chance:#a9b1bd;--mark:#ffe9a8}\n"
     "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--soft:#a3adbb;--paper:#14181f;"

@@ -7,6 +7,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+/* Every release has started its pages so, and by this we know one that may be replaced. */
+#define PM_PAGE_OPENING                                                                            \
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"                      \
+    "<meta http-equiv=\"Content-Security-Policy\" "                                                \
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"                                 \
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"                   \
+    "<title>Watermark scan</title>\n"
+
 enum { PM_DECADES = 10, PM_MAX_FLAGGED_SHOWN = 50, PM_MAX_FAILED_SHOWN = 20 };
 
 /* The records that the page shows: the smallest p first, and then in the order of the input. */

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "cli/cli.h"
 #include "output/excerpt.h"
+#include "output/overwrite.h"
 #include "output/page.h"
 
 #include <errno.h>
@@ -19,29 +21,14 @@ struct pm_report {
     pm_text_detector *detector; /* NULL unless token scores were asked for. */
     pm_status status;           /* Of the first record that could not be added. */
     pm_error error;
-    FILE *file; /* NULL once finished. */
-    bool created;
     char path[];
 };
-
-static pm_status open_without_truncating(pm_report *report, pm_error *error)
-{
-    int descriptor = open(report->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    report->created = descriptor >= 0;
-    if (descriptor < 0 && errno == EEXIST)
-        descriptor = open(report->path, O_WRONLY);
-    if (descriptor < 0)
-        return pm_fail_io(error, errno, "write", report->path);
-    if (!(report->file = fdopen(descriptor, "w"))) {
-        close(descriptor);
-        return pm_fail_memory(error);
-    }
-    return PM_OK;
-}
 
 pm_status pm_report_open(const char *path, const pm_config *config, bool token_scores,
                          pm_report **opened, pm_error *error)
 {
+    PM_TRY(pm_cli_check_writable(path, error));
+    PM_TRY(pm_check_report_path(path, error));
     pm_config_info info = PM_CONFIG_INFO_INIT;
     PM_TRY(pm_config_get_info(config, &info, error));
     pm_report *report = calloc(1, sizeof *report + strlen(path) + 1);
@@ -54,10 +41,8 @@ pm_status pm_report_open(const char *path, const pm_config *config, bool token_s
     report->found.num_profiles = info.n_profiles;
     report->found.token_scores = token_scores;
 
-    pm_status status =
+    const pm_status status =
         token_scores ? pm_text_detector_create(config, &report->detector, error) : PM_OK;
-    if (status == PM_OK)
-        status = open_without_truncating(report, error);
     if (status == PM_OK)
         *opened = report;
     else
@@ -128,33 +113,58 @@ void pm_report_add(pm_report *report, const pm_result *result, uint64_t place)
     pthread_mutex_unlock(&report->lock);
 }
 
+static int write_in_place(const char *path, const char *page, size_t size)
+{
+    const int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    const int cause = pm_write_all(descriptor, page, size);
+    return close(descriptor) != 0 && !cause ? errno : cause;
+}
+
+static mode_t mode_of_new_files(void)
+{
+    const mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+/* A device, or a file that is mounted or lies in a closed folder, can only be written in place. */
+static int save_page(const char *path, const char *page, size_t size)
+{
+    char target[PATH_MAX];
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return pm_replace_file(path, page, size, mode_of_new_files());
+    if (!S_ISREG(old.st_mode) || !realpath(path, target))
+        return write_in_place(path, page, size);
+    const int cause = pm_replace_file(target, page, size, old.st_mode & 0777);
+    const bool is_fixed = cause == EACCES || cause == EPERM || cause == EROFS || cause == EBUSY;
+    return is_fixed ? write_in_place(path, page, size) : cause;
+}
+
 pm_status pm_report_finish(pm_report *report, pm_error *error)
 {
     if (report->status != PM_OK)
         return PM_FAIL(error, report->status, "cannot make the report: %.400s",
                        report->error.message);
-    FILE *file = report->file;
-    struct stat about;
-    if (fstat(fileno(file), &about) != 0 ||
-        (S_ISREG(about.st_mode) && ftruncate(fileno(file), 0) != 0))
-        return pm_fail_io(error, errno, "write", report->path);
-    pm_page_write(file, &report->found);
-    const bool broken = ferror(file);
-    report->file = NULL;
-    if (fclose(file) != 0 || broken)
-        return pm_fail_io(error, errno, "write", report->path);
-    report->created = false;
-    return PM_OK;
+    PM_TRY(pm_check_report_path(report->path, error)); /* The scan may have taken hours. */
+    char *page = NULL;
+    size_t size;
+    FILE *out = open_memstream(&page, &size);
+    if (!out)
+        return pm_fail_memory(error);
+    pm_page_write(out, &report->found);
+    const bool broken = ferror(out);
+    const int cause = fclose(out) != 0 || broken ? ENOMEM : save_page(report->path, page, size);
+    free(page);
+    return cause ? pm_fail_io(error, cause, "write", report->path) : PM_OK;
 }
 
 void pm_report_destroy(pm_report *report)
 {
     if (!report)
         return;
-    if (report->file)
-        fclose(report->file);
-    if (report->created)
-        unlink(report->path);
     for (size_t i = 0; i < report->found.flagged.count; i++)
         free(report->found.flagged.items[i].html);
     for (size_t i = 0; i < report->found.failed.count; i++)

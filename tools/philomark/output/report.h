@@ -7,7 +7,7 @@
 typedef struct pm_report pm_report;
 
 /*
- * Makes sure that `path` can be written; a file that is there stays intact until the finish.
+ * Makes sure that `path` may be written. Nothing there changes until the finish.
  * `token_scores` shades each token of a flagged text.
  */
 pm_status pm_report_open(const char *path, const pm_config *config, bool token_scores,
@@ -19,10 +19,10 @@ pm_status pm_report_open(const char *path, const pm_config *config, bool token_s
  */
 void pm_report_add(pm_report *report, const pm_result *result, uint64_t place);
 
-/* Writes the page. */
+/* Writes the page, whole or not at all. No other thread may be running. */
 pm_status pm_report_finish(pm_report *report, pm_error *error);
 
-/* Accepts NULL. If the report made the file and never finished it, the file is removed. */
+/* Accepts NULL. */
 void pm_report_destroy(pm_report *report);
 
 #endif

@@ -1,5 +1,9 @@
 #include "output/result.h"
 
+#include "base/error.h"
+
+#include <inttypes.h>
+
 static void write_spans(pm_json_writer *json, const pm_result *result)
 {
     pm_json_open(json, "spans", '[');
@@ -65,4 +69,13 @@ void pm_write_result(pm_buffer *out, const pm_result *result)
         write_score(&json, result);
     }
     pm_json_close(&json, '}');
+}
+
+void pm_explain_failure(pm_error *problem, const pm_record *record, const char *cause,
+                        const char *advice)
+{
+    if (record->line)
+        pm_explain(problem, "line %" PRIu64 ": %.400s%s", record->line, cause, advice);
+    else
+        pm_explain(problem, "%.400s%s", cause, advice);
 }

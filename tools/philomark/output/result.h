@@ -24,4 +24,8 @@ void pm_write_result(pm_buffer *out, const pm_result *result);
 /* Adds "id" and "message" to an open object, if the record has them. */
 void pm_write_identity(pm_json_writer *json, const pm_record *record);
 
+/* Says why a sound record could not be used, with its line if it has one. */
+void pm_explain_failure(pm_error *problem, const pm_record *record, const char *cause,
+                        const char *advice);
+
 #endif

@@ -6,8 +6,9 @@
 
 /* Contents are tried against them in this order. */
 const pm_format *const pm_formats[] = {
-    &pm_jsonl_format, &pm_json_format,  &pm_csv_format, &pm_tsv_format,
-    &pm_text_format,  &pm_lines_format, NULL,
+    &pm_jsonl_format,      &pm_json_format,         &pm_csv_format,
+    &pm_tsv_format,        &pm_text_format,         &pm_lines_format,
+    &pm_quoted_tsv_format, &pm_unquoted_tsv_format, NULL,
 };
 
 pm_slice pm_unpacked_name(const char *path)

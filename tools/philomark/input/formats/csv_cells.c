@@ -31,7 +31,7 @@ static pm_csv_cell read_cell(pm_csv_cursor *cursor)
 {
     const char *start = cursor->at, *end = cursor->end;
     const char *opening = skip_spaces(start, end);
-    if (opening < end && *opening == '"') {
+    if (opening < end && *opening == '"' && !cursor->quotes_are_text) {
         const char *closing = find_closing_quote(opening + 1, end);
         cursor->at = closing ? skip_spaces(closing + 1, end) : end;
         if (closing ? find_cell_end(cursor->at, end, cursor->delimiter) == cursor->at
@@ -63,6 +63,7 @@ pm_csv_row pm_csv_read_row(const pm_csv_layout *layout, pm_slice input, bool is_
 {
     pm_csv_cursor cursor = pm_csv_start(input, layout->delimiter);
     cursor.is_all = is_all;
+    cursor.quotes_are_text = layout->quotes_are_text;
     /* In a table of one column, only a quoted cell can end at a delimiter. */
     if (layout->n_columns == 1 && (cursor.is_tsv || !pm_slice_starts(input, "\"")))
         cursor.delimiter = '\n';

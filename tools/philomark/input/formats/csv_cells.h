@@ -15,6 +15,7 @@ typedef struct pm_csv_cursor {
     const char *end;
     char delimiter; /* A line end if there is none. */
     bool is_tsv;
+    bool quotes_are_text;
     bool is_all; /* No input will follow `end`. */
     bool done;
     const char *fault; /* A quoted cell is malformed; the row then stops with that cell's line. */

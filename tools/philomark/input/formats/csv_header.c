@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
-enum { MAX_ROWS_ABOVE_HEADER = 50, MAX_HEADING_BYTES = 64, LOOK_AHEAD_BYTES = 4096 };
+enum { MAX_ROWS_ABOVE_HEADER = 50, MAX_HEADING_BYTES = 64 };
 
 typedef enum match { NO_MATCH, LOOSE_MATCH, EXACT_MATCH } match;
 
-static const char common_delimiters[] = ",;\t|";
+#define COMMON_DELIMITERS ",;\t|"
 
 static int fold(char c)
 {
@@ -52,7 +52,8 @@ static pm_csv_header read_as_header(pm_slice input, char delimiter,
                                pm_slice_of(options->id_field)};
     match best[PM_FIELD_COUNT] = {0};
     bool tied[PM_FIELD_COUNT] = {0};
-    pm_csv_header header = {.layout = {delimiter, 0, {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
+    pm_csv_header header = {
+        .layout = {delimiter, .column = {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
     pm_csv_cursor cursor = pm_csv_start(input, delimiter);
     for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell); header.layout.n_columns++) {
         for (size_t i = 0; i < PM_FIELD_COUNT; i++) {
@@ -98,160 +99,6 @@ bool pm_csv_is_spaced(pm_slice row, char delimiter)
     return true;
 }
 
-/*
- * Whether a cell of a seeming header looks like a heading: it names a field, or it is one word that
- * has no capital where the text's heading has none.
- */
-static bool looks_like_heading(pm_slice cell, const pm_csv_row *header)
-{
-    for (size_t i = 0; i < PM_FIELD_COUNT; i++)
-        if (cell.data == header->field[i].contents.data)
-            return true;
-    cell = pm_slice_trim(cell);
-    for (size_t i = 0; i < cell.size; i++)
-        if (!isalnum(pm_bytes(cell)[i]) && (i + 1 == cell.size || !strchr("_-.", cell.data[i])))
-            return false;
-    const pm_slice text = header->field[PM_FIELD_TEXT].contents;
-    return cell.size > 0 &&
-           !(isupper(pm_bytes(cell)[0]) && text.size > 0 && islower(pm_bytes(text)[0]));
-}
-
-static bool all_look_like_headings(const pm_csv_header *header)
-{
-    const pm_csv_row row = pm_csv_read_row(&header->layout, header->row, true);
-    pm_csv_cursor cursor = pm_csv_start(header->row, header->layout.delimiter);
-    for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
-        if (cell.contents.size > 0 && !looks_like_heading(cell.contents, &row))
-            return false;
-    return true;
-}
-
-static bool has_id(const pm_csv_header *header)
-{
-    const size_t *column = header->layout.column;
-    return column[PM_FIELD_ID] != PM_NO_COLUMN && column[PM_FIELD_ID] != column[PM_FIELD_TEXT];
-}
-
-static bool has_heading(pm_slice headings, char delimiter, pm_slice name)
-{
-    pm_csv_cursor cursor = pm_csv_start(headings, delimiter);
-    for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
-        if (match_heading(cell.contents, name))
-            return true;
-    return false;
-}
-
-static bool has_only_headings(pm_slice row, pm_slice headings, char delimiter)
-{
-    pm_csv_cursor cursor = pm_csv_start(row, delimiter);
-    for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
-        if (!has_heading(headings, delimiter, cell.contents))
-            return false;
-    return true;
-}
-
-/* Whether `next` says "text" right below a seeming header's "text", as a column of types does. */
-static bool repeats_text_heading(const pm_csv_header *header, const pm_csv_row *next)
-{
-    const pm_csv_row row = pm_csv_read_row(&header->layout, header->row, true);
-    const pm_slice cell = next->field[PM_FIELD_TEXT].contents;
-    return cell.data && match_heading(cell, row.field[PM_FIELD_TEXT].contents) &&
-           !pm_slice_equal(next->bytes, row.bytes);
-}
-
-/* Settles a row that could be either. A header has a row of its own width below it. */
-static pm_csv_role judge_by_next_row(const pm_csv_header *header, pm_slice below, bool is_all)
-{
-    const bool is_long = below.size > LOOK_AHEAD_BYTES;
-    const pm_slice rows =
-        pm_slice_trim_start((pm_slice){below.data, PM_MIN(below.size, LOOK_AHEAD_BYTES)});
-    const pm_csv_row next = pm_csv_read_row(&header->layout, rows, is_all && !is_long);
-    if (!next.ended && !is_long && !is_all)
-        return PM_CSV_UNSURE;
-    const bool is_narrow = (next.ended || !is_long) && next.n_cells < header->layout.n_columns;
-    return is_narrow || repeats_text_heading(header, &next) ? PM_CSV_DATA : PM_CSV_HEADER;
-}
-
-/*
- * Judges a later row that names a field, as far as it can be judged alone. The names prove nothing:
- * in the row `2,id,text,Halo`, "id" is a language and "text" is a type.
- */
-static pm_csv_role judge_alone(const pm_csv_header *header, const pm_csv_layout *old,
-                               pm_slice headings, const pm_csv_row *row)
-{
-    const char delimiter = old->delimiter;
-    const pm_slice text = row->field[PM_FIELD_TEXT].contents;
-    if (pm_slice_equal(pm_slice_trim(row->bytes), pm_slice_trim(headings)) ||
-        (has_only_headings(row->bytes, headings, delimiter) &&
-         has_only_headings(headings, row->bytes, delimiter)))
-        return PM_CSV_HEADER;
-    if (!pm_csv_is_names(row->bytes, delimiter))
-        return PM_CSV_DATA;
-    if (old->n_columns == 1) { /* Then the old header may have been a title that says "Text". */
-        const bool may_be_header = !pm_csv_is_spaced(row->bytes, delimiter) &&
-                                   (has_id(header) || all_look_like_headings(header));
-        return may_be_header ? PM_CSV_UNSURE : PM_CSV_DATA;
-    }
-    if (!has_id(header))
-        return PM_CSV_DATA;
-    if (!text.data || row->n_filled > old->n_columns || has_heading(headings, delimiter, text))
-        return PM_CSV_HEADER;
-    const size_t id = old->column[PM_FIELD_ID], *column = header->layout.column;
-    if (id != PM_NO_COLUMN && (id == column[PM_FIELD_ID] || id == column[PM_FIELD_TEXT]))
-        return PM_CSV_UNSURE; /* As data, its id would be "id" or "text". */
-    const pm_csv_row as_header = pm_csv_read_row(&header->layout, header->row, true);
-    return looks_like_heading(text, &as_header) ? PM_CSV_UNSURE : PM_CSV_DATA;
-}
-
-pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
-                             pm_slice below, bool is_all, const pm_corpus_options *options)
-{
-    if (row->field[PM_FIELD_TEXT].contents.size > MAX_HEADING_BYTES ||
-        row->field[PM_FIELD_TOKENS].contents.size > MAX_HEADING_BYTES ||
-        !mentions_a_field(row->bytes, options))
-        return PM_CSV_DATA;
-    const pm_csv_header header = read_as_header(row->bytes, layout->delimiter, options);
-    if (!header.row.data || header.is_ambiguous || header.layout.n_columns == 1)
-        return PM_CSV_DATA;
-    pm_csv_role role = judge_alone(&header, layout, headings, row);
-    if (role == PM_CSV_UNSURE)
-        role = judge_by_next_row(&header, below, is_all);
-    if (role == PM_CSV_HEADER)
-        *layout = header.layout;
-    return role;
-}
-
-/*
- * Whether a seeming header belongs to a table that began above it: as a line of a quoted cell, or
- * as a row in which a column such as `type` says "text". A narrower row above it is a title. A row
- * as wide could be the real header, so this one must then name the id or be made of headings, and
- * both if that row is made of names.
- */
-static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
-{
-    const pm_csv_layout layout = {.delimiter = delimiter};
-    const size_t width = pm_csv_read_row(&layout, header->row, true).n_filled;
-    const bool is_names = pm_csv_is_names(header->row, delimiter);
-    const bool is_spaced = pm_csv_is_spaced(header->row, delimiter);
-    const pm_csv_row next = pm_csv_read_row(&header->layout, below, true);
-    const bool is_repeated = width > 1 && repeats_text_heading(header, &next);
-    while (above.data < header->row.data) {
-        const pm_csv_row row = pm_csv_take_row(&layout, &above, true);
-        if (pm_slice_end(row.bytes) > header->row.data || (is_repeated && row.n_filled > 1))
-            return true;
-        if (width < 2 || row.n_filled < width)
-            continue;
-        const bool is_sentence = pm_csv_is_spaced(row.bytes, delimiter) && !is_spaced;
-        const bool is_words = is_names && all_look_like_headings(header);
-        const bool is_header = is_sentence                             ? has_id(header) || is_names
-                               : pm_csv_is_names(row.bytes, delimiter) ? has_id(header) && is_words
-                                                                       : has_id(header) || is_words;
-        if (!is_header)
-            return true;
-    }
-    return false;
-}
-
 /* Reads a row under whichever delimiter gives it the most columns. */
 static pm_csv_header read_widest(pm_slice input, const char *delimiters,
                                  const pm_corpus_options *options)
@@ -265,49 +112,72 @@ static pm_csv_header read_widest(pm_slice input, const char *delimiters,
     return widest;
 }
 
-/* Whether a seeming header is the last line of a title, as "Format,text" may be. */
-static bool is_above_header(const pm_csv_header *header, pm_slice rest, const char *delimiters,
-                            const pm_corpus_options *options)
+static bool has_id(const pm_csv_header *header)
 {
-    if (has_id(header))
-        return false;
-    pm_csv_header next = *header;
-    const pm_csv_header widest = read_widest(rest, delimiters, options);
-    if (header->layout.n_columns == 1 && widest.row.data) /* One cell shows no delimiter. */
-        next.layout.delimiter = widest.layout.delimiter;
-    const pm_csv_row row = pm_csv_read_row(&header->layout, rest, true);
-    pm_csv_take_line(&rest);
-    return pm_csv_judge_row(&next.layout, header->row, &row, rest, true, options) ==
-               PM_CSV_HEADER &&
-           has_id(&next) && next.layout.n_columns > header->layout.n_columns;
+    const size_t *column = header->layout.column;
+    return column[PM_FIELD_ID] != PM_NO_COLUMN && column[PM_FIELD_ID] != column[PM_FIELD_TEXT];
 }
 
-/* No header starts past the first lines, or past the last of them that mentions a field. */
-static const char *end_of_search(pm_slice rest, const pm_corpus_options *options)
+/*
+ * Whether `row` rules out a header below it, by being as wide. Then it starts a table in which a
+ * column such as `type` says "text". A title may be as wide only if it holds a date or is a
+ * sentence, and the header is narrow or has an id.
+ */
+static bool starts_table_above(const pm_csv_row *row, const pm_csv_header *header, char delimiter)
 {
-    const char *end = rest.data;
-    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++)
-        if (mentions_a_field(pm_csv_take_line(&rest), options))
-            end = rest.data;
-    return end;
+    const size_t width =
+        pm_csv_read_row(&(pm_csv_layout){.delimiter = delimiter}, header->row, true).n_filled;
+    if (width < 2 || row->n_filled < width || (width == 2 && has_id(header)))
+        return false;
+    const bool is_title =
+        !pm_csv_is_names(row->bytes, delimiter) ||
+        (pm_csv_is_spaced(row->bytes, delimiter) && !pm_csv_is_spaced(header->row, delimiter));
+    return !is_title || !pm_csv_is_names(header->row, delimiter) || (width > 2 && !has_id(header));
+}
+
+/* Whether a seeming header is a row, or a line of a quoted cell, of a table that began above. */
+static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
+{
+    const pm_csv_row own = pm_csv_read_row(&header->layout, header->row, true);
+    const pm_csv_row next = pm_csv_read_row(&header->layout, below, true);
+    const pm_slice text = next.field[PM_FIELD_TEXT].contents;
+    const bool recurs = text.data && match_heading(text, own.field[PM_FIELD_TEXT].contents) &&
+                        !pm_slice_equal(next.bytes, own.bytes);
+    const bool is_sentence = own.n_cells > 1 && next.n_cells != own.n_cells &&
+                             pm_csv_is_spaced(own.bytes, header->layout.delimiter);
+    while (above.data < header->row.data) {
+        const pm_csv_row row =
+            pm_csv_take_row(&(pm_csv_layout){.delimiter = delimiter}, &above, true);
+        if (pm_slice_end(row.bytes) > header->row.data || (recurs && row.n_filled > 1) ||
+            (is_sentence && !has_id(header) && row.n_filled > 0) ||
+            starts_table_above(&row, header, delimiter))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a seeming header is the last line of a title, as "Format,text" may be. */
+static bool is_above_header(const pm_csv_header *header, pm_slice below,
+                            const pm_corpus_options *options)
+{
+    const pm_csv_header next = read_as_header(below, header->layout.delimiter, options);
+    return !has_id(header) && next.row.data && has_id(&next) && header->layout.n_columns > 1 &&
+           next.layout.n_columns > header->layout.n_columns;
 }
 
 pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options)
 {
-    char delimiters[1 + sizeof common_delimiters] = {pm_csv_declared_delimiter(start)};
-    if (!delimiters[0]) {
-        delimiters[0] = usual;
-        memcpy(delimiters + 1, common_delimiters, sizeof common_delimiters);
-    }
-    const char *end = end_of_search(start, options);
+    const char declared[] = {pm_csv_declared_delimiter(start), '\0'};
+    const char *delimiters = declared[0] ? declared : usual == '\t' ? "\t,;|" : COMMON_DELIMITERS;
     bool found_data = false;
-    for (pm_slice rest = start; rest.data < end;) {
+    pm_slice rest = start;
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++) {
         const pm_slice input = rest, line = pm_csv_take_line(&rest);
         const bool ends_in_quotes = pm_slice_count(line, '"') % 2 == 1;
         if (!ends_in_quotes && !mentions_a_field(line, options))
             continue;
         pm_csv_header header = read_widest(input, delimiters, options);
-        if (!header.row.data || is_above_header(&header, rest, delimiters, options))
+        if (!header.row.data || is_above_header(&header, rest, options))
             continue;
         const char *delimiter = delimiters;
         while (*delimiter && !is_data(&header, start, rest, *delimiter))
@@ -318,4 +188,85 @@ pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_opt
         found_data = true;
     }
     return (pm_csv_header){.only_in_data = found_data};
+}
+
+static bool has_heading(pm_slice headings, char delimiter, pm_slice name)
+{
+    pm_csv_cursor cursor = pm_csv_start(headings, delimiter);
+    for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
+        if (match_heading(cell.contents, name) || (cell.contents.size == 0 && name.size == 0))
+            return true;
+    return false;
+}
+
+static bool has_only_headings(pm_slice row, pm_slice headings, char delimiter)
+{
+    pm_csv_cursor cursor = pm_csv_start(row, delimiter);
+    for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell);)
+        if (!has_heading(headings, delimiter, cell.contents))
+            return false;
+    return true;
+}
+
+/*
+ * Whether a later row that names a field makes no sense as data. The names alone prove nothing: in
+ * `bob,id,text,Halo`, "id" is a language and "text" is a type.
+ */
+static bool cannot_be_data(const pm_csv_row *row, const pm_csv_header *header,
+                           const pm_csv_layout *old, pm_slice headings)
+{
+    const char delimiter = old->delimiter;
+    const pm_slice id = row->field[PM_FIELD_ID].contents, text = row->field[PM_FIELD_TEXT].contents;
+    if (pm_slice_equal(pm_slice_trim(row->bytes), pm_slice_trim(headings)) ||
+        (has_only_headings(row->bytes, headings, delimiter) &&
+         has_only_headings(headings, row->bytes, delimiter)))
+        return true;
+    if (!pm_csv_is_names(row->bytes, delimiter))
+        return false;
+    if (id.size > 0 && has_heading(headings, delimiter, id))
+        return true;
+    return has_id(header) && (!text.data || row->n_filled > old->n_columns ||
+                              (text.size > 0 && has_heading(headings, delimiter, text)));
+}
+
+/* A row that fits as either is a header if the next fits it alone: by its width, or by an id. */
+static pm_csv_role judge_by_next_row(const pm_csv_header *header, const pm_csv_layout *old,
+                                     pm_slice below, bool is_all)
+{
+    const pm_csv_row next = pm_csv_read_row(&header->layout, pm_slice_trim_start(below), is_all);
+    if (!next.ended && !is_all)
+        return PM_CSV_UNSURE;
+    bool is_clear = old->n_columns == 1;
+    for (size_t i = 0; i < next.field[PM_FIELD_ID].contents.size; i++)
+        is_clear |= pm_is_digit(next.field[PM_FIELD_ID].contents.data[i]);
+    return is_clear && next.n_cells == header->layout.n_columns ? PM_CSV_HEADER
+                                                                : PM_CSV_DATA_LIKE_HEADER;
+}
+
+pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
+                             pm_slice below, bool is_all, const pm_corpus_options *options)
+{
+    if (row->field[PM_FIELD_TEXT].contents.size > MAX_HEADING_BYTES ||
+        row->field[PM_FIELD_TOKENS].contents.size > MAX_HEADING_BYTES ||
+        !mentions_a_field(row->bytes, options))
+        return PM_CSV_DATA;
+    const bool is_one_column = layout->n_columns == 1; /* Its header showed no delimiter. */
+    pm_csv_header header = is_one_column ? read_widest(row->bytes, COMMON_DELIMITERS, options)
+                                         : read_as_header(row->bytes, layout->delimiter, options);
+    const char delimiter = header.layout.delimiter;
+    if (!header.row.data || header.is_ambiguous || header.layout.n_columns == 1)
+        return PM_CSV_DATA;
+    header.layout.quotes_are_text = layout->quotes_are_text;
+
+    pm_csv_role role = PM_CSV_DATA_LIKE_HEADER;
+    if (!is_one_column && cannot_be_data(row, &header, layout, headings))
+        role = PM_CSV_HEADER;
+    else if (!pm_csv_is_names(row->bytes, delimiter) ||
+             (is_one_column && pm_csv_is_spaced(row->bytes, delimiter)))
+        role = PM_CSV_DATA;
+    else if (is_one_column || has_id(&header))
+        role = judge_by_next_row(&header, layout, below, is_all);
+    if (role == PM_CSV_HEADER)
+        *layout = header.layout;
+    return role;
 }

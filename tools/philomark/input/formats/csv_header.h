@@ -16,7 +16,12 @@ typedef struct pm_csv_header {
 /* Searches the first rows of `start`. A row with one cell is given the `usual` delimiter. */
 pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options);
 
-typedef enum pm_csv_role { PM_CSV_DATA, PM_CSV_HEADER, PM_CSV_UNSURE } pm_csv_role;
+typedef enum pm_csv_role {
+    PM_CSV_DATA,
+    PM_CSV_DATA_LIKE_HEADER, /* It fits as either, and we take the plain reading. */
+    PM_CSV_HEADER,
+    PM_CSV_UNSURE
+} pm_csv_role;
 
 /*
  * Whether `row`, which was read under `layout` and the header `headings`, is data or the header of
