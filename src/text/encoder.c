@@ -14,24 +14,17 @@ struct pm_encoder {
     pm_tokens tokens;
 };
 
-typedef struct piece {
-    pm_slice text;
-    bool starts_input;
-} piece;
-
-static pm_status run_steps(pm_encoder *encoder, size_t step, piece input, pm_error *error);
+static pm_status run_steps(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error);
 
 /* Runs the steps from `step` on some bytes of `input`. */
-static pm_status run_on_part(pm_encoder *encoder, size_t step, piece input, pm_byte_range bytes,
+static pm_status run_on_part(pm_encoder *encoder, size_t step, pm_piece input, pm_byte_range bytes,
                              pm_error *error)
 {
     if (bytes.start >= bytes.end)
         return PM_OK;
-    const piece part = {pm_slice_part(input.text, bytes.start, bytes.end),
-                        input.starts_input && bytes.start == 0};
     pm_tokens *tokens = &encoder->tokens;
     const size_t first = tokens->offsets.count;
-    PM_TRY(run_steps(encoder, step, part, error));
+    PM_TRY(run_steps(encoder, step, pm_piece_part(input, bytes), error));
     for (size_t i = first; i < tokens->offsets.count; i++) {
         tokens->offsets.items[i].start += bytes.start;
         tokens->offsets.items[i].end += bytes.start;
@@ -39,7 +32,7 @@ static pm_status run_on_part(pm_encoder *encoder, size_t step, piece input, pm_b
     return PM_OK;
 }
 
-static pm_status run_added(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+static pm_status run_added(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error)
 {
     const pm_tokenizer *tokenizer = encoder->tokenizer;
     pm_added_search search = {.text = input.text};
@@ -56,16 +49,17 @@ static pm_status run_added(pm_encoder *encoder, size_t step, piece input, pm_err
     }
 }
 
-static pm_status run_rewrite(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+static pm_status run_rewrite(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error)
 {
     const pm_tokenizer *tokenizer = encoder->tokenizer;
     pm_rewriter *rewriter = &encoder->rewriters[step];
     pm_tokens *tokens = &encoder->tokens;
     const size_t first = tokens->offsets.count;
     rewriter->editor.keeps_edits = tokens->with_offsets;
-    PM_TRY(pm_allocated(pm_rewriter_apply(rewriter, &tokenizer->steps[step].rewrite,
-                                          &tokenizer->unicode, input.starts_input, &input.text),
-                        error));
+    PM_TRY(pm_rewriter_apply(rewriter, &tokenizer->steps[step].rewrite, &tokenizer->unicode, &input,
+                             error));
+    if (input.text.size == 0)
+        return PM_OK;
     PM_TRY(run_steps(encoder, step + 1, input, error));
     for (size_t i = first; i < tokens->offsets.count; i++)
         tokens->offsets.items[i] = pm_editor_trace(&rewriter->editor, tokens->offsets.items[i]);
@@ -85,8 +79,8 @@ static pm_status encode_words(pm_encoder *encoder, pm_slice text, const pm_byte_
 }
 
 /* Never inlined, so that its words take no stack while run_added calls itself. */
-__attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t step, piece input,
-                                                     pm_error *error)
+__attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t step,
+                                                     pm_piece input, pm_error *error)
 {
     const pm_tokenizer *tokenizer = encoder->tokenizer;
     pm_splitter *splitter = &encoder->splitters[step];
@@ -105,7 +99,7 @@ __attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t
     return PM_OK;
 }
 
-static pm_status run_steps(pm_encoder *encoder, size_t step, piece input, pm_error *error)
+static pm_status run_steps(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error)
 {
     if (step == encoder->tokenizer->n_steps)
         return encode_words(encoder, input.text, &(pm_byte_range){0, input.text.size}, 1, error);
@@ -134,11 +128,11 @@ pm_status pm_encoder_encode(pm_encoder *encoder, const char *text, size_t size,
 {
     if (!encoder || (!text && size > 0) || !tokens || !n_tokens)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_encoder_encode: a pointer is NULL");
-    const piece input = {{text, size}, true};
-    const size_t valid_size = pm_utf8_valid_prefix(input.text);
+    const size_t valid_size = pm_utf8_valid_prefix((pm_slice){text, size});
     if (valid_size < size)
         return PM_FAIL(error, PM_ERR_FORMAT, "the text is not valid UTF-8 at byte %zu", valid_size);
 
+    const pm_piece input = pm_piece_of((pm_slice){text, size});
     pm_tokens *out = &encoder->tokens;
     out->ids.count = out->offsets.count = 0;
     out->with_offsets = offsets != NULL;

@@ -16,8 +16,7 @@ void pm_tokenizer_destroy(pm_tokenizer *tokenizer)
     }
     pm_added_set_release(&tokenizer->added);
     pm_added_set_release(&tokenizer->normalized_added);
-    pm_vocabulary_release(&tokenizer->model.vocabulary);
-    pm_pairs_release(&tokenizer->model.pairs);
+    pm_model_release(&tokenizer->model);
     free(tokenizer);
 }
 

@@ -25,6 +25,11 @@ typedef struct pm_step {
 struct pm_tokenizer {
     pm_step steps[PM_MAX_STEPS];
     size_t n_steps;
+    /*
+     * How many of the last steps work within a word. A split comes just before them, and the cache
+     * holds its words, so they run only for a word that is new. They never read `pm_piece.head`.
+     */
+    size_t n_word_steps;
     pm_added_set added, normalized_added;
     pm_model model;
     pm_byte_pairs merge_seams;

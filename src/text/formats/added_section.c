@@ -28,21 +28,24 @@ static pm_status assign_id(pm_loader *loader, const pm_value *entry, int32_t *ne
 }
 
 /* Runs the normalizers, which lie between the two searches for added tokens. */
-static bool normalize(const pm_tokenizer *tokenizer, pm_buffer *content)
+static pm_status normalize(pm_loader *loader, pm_buffer *content)
 {
+    const pm_tokenizer *tokenizer = loader->tokenizer;
     pm_rewriter rewriter = {0};
-    bool done = true;
-    for (const pm_step *step = tokenizer->steps + 1; done && step->kind == PM_STEP_REWRITE;
-         step++) {
-        pm_slice text = pm_buffer_slice(content);
-        done = pm_rewriter_apply(&rewriter, &step->rewrite, &tokenizer->unicode, true, &text);
-        if (done && text.data != content->data) {
+    pm_piece piece = pm_piece_of(pm_buffer_slice(content));
+    pm_status status = PM_OK;
+    for (const pm_step *step = tokenizer->steps + 1;
+         status == PM_OK && step->kind == PM_STEP_REWRITE && content->size > 0; step++) {
+        piece.text = pm_buffer_slice(content);
+        status = pm_rewriter_apply(&rewriter, &step->rewrite, &tokenizer->unicode, &piece,
+                                   loader->error);
+        if (status == PM_OK && piece.text.data != content->data) {
             content->size = 0;
-            done = pm_buffer_put(content, text);
+            status = pm_allocated(pm_buffer_put(content, piece.text), loader->error);
         }
     }
     pm_rewriter_release(&rewriter);
-    return done;
+    return status;
 }
 
 static bool has_rewrite(const pm_tokenizer *tokenizer, pm_rewrite_kind kind)
@@ -72,12 +75,18 @@ static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id
 
     pm_added_set *set = is_normalized ? &tokenizer->normalized_added : &tokenizer->added;
     const pm_slice spelling = pm_vocabulary_spelling(&tokenizer->model.vocabulary, id);
-    const bool added = pm_buffer_put(&token.content, spelling) &&
-                       (!is_normalized || normalize(tokenizer, &token.content)) &&
-                       PM_PUSH(set->tokens, token);
-    if (!added)
+    pm_status status = pm_allocated(pm_buffer_put(&token.content, spelling), loader->error);
+    if (status == PM_OK && is_normalized)
+        status = normalize(loader, &token.content);
+    if (status == PM_OK && token.content.size == 0)
+        status = PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
+                              "the added token %s normalizes to nothing, which is not supported",
+                              pm_quote(spelling).text);
+    if (status == PM_OK)
+        status = pm_allocated(PM_PUSH(set->tokens, token), loader->error);
+    if (status != PM_OK)
         pm_buffer_free(&token.content);
-    return pm_allocated(added, loader->error);
+    return status;
 }
 
 static int32_t id_of(const pm_loader *loader, const pm_value *entry)

@@ -2,47 +2,10 @@
 
 #include "text/unicode/properties.h"
 
-enum { MAX_WORD_SIZE = 1 << 30 };
-
-void pm_model_finish(pm_model *model)
-{
-    for (int byte = 0; byte < 256; byte++) {
-        char spelled[2] = {(char)byte};
-        const size_t size = model->byte_level ? pm_byte_level_spell((uint8_t)byte, spelled) : 1;
-        model->byte_tokens[byte] =
-            pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){spelled, size});
-
-        char name[sizeof "<0xFF>"];
-        snprintf(name, sizeof name, "<0x%02X>", byte);
-        model->fallback_tokens[byte] =
-            model->byte_fallback
-                ? pm_vocabulary_find_in_model(&model->vocabulary, pm_slice_of(name))
-                : PM_NO_ID;
-    }
-}
-
-int pm_model_fallback_byte(const pm_model *model, int32_t id)
-{
-    const pm_slice name = pm_vocabulary_spelling(&model->vocabulary, id);
-    if (name.size != strlen("<0xFF>"))
-        return -1;
-    const uint8_t byte = (uint8_t)(pm_hex_digit(name.data[3]) * 16 + pm_hex_digit(name.data[4]));
-    return model->fallback_tokens[byte] == id ? byte : -1;
-}
-
-bool pm_model_covers_everything(const pm_model *model)
-{
-    const int32_t *tokens = model->byte_level ? model->byte_tokens : model->fallback_tokens;
-    for (int byte = 0; byte <= 0xF4; byte++)
-        if (tokens[byte] == PM_NO_ID && model->byte_tokens[byte] == PM_NO_ID && byte != 0xC0 &&
-            byte != 0xC1) /* These never occur in UTF-8. */
-            return false;
-    return true;
-}
-
 bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams)
 {
-    if (model->byte_level || model->ignore_merges || !pm_model_covers_everything(model))
+    if (model->kind != PM_MODEL_BPE || model->byte_level || model->ignore_merges ||
+        !pm_model_covers_everything(model))
         return false;
     if (model->whole_newlines)
         pm_byte_pairs_add(merge_seams, '\n', '\n');
@@ -61,14 +24,6 @@ bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams
     return true;
 }
 
-void pm_model_scratch_release(pm_model_scratch *scratch)
-{
-    pm_buffer_free(&scratch->spelling);
-    free(scratch->symbols.ids.items);
-    free(scratch->symbols.offsets.items);
-    pm_merger_release(&scratch->merger);
-}
-
 /* Sets `id` to the token that is the whole word, or to PM_NO_ID. False if memory ran out. */
 static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice word, int32_t *id)
 {
@@ -85,14 +40,6 @@ static bool find_whole_word(const pm_model *model, pm_buffer *spelling, pm_slice
         word = pm_buffer_slice(spelling);
     }
     *id = pm_vocabulary_find_in_model(&model->vocabulary, word);
-    return true;
-}
-
-static bool has_fallback(const pm_model *model, pm_slice character)
-{
-    for (size_t i = 0; i < character.size; i++)
-        if (model->fallback_tokens[pm_bytes(character)[i]] == PM_NO_ID)
-            return false;
     return true;
 }
 
@@ -115,7 +62,7 @@ static bool push_missing(const pm_model *model, pm_slice text, pm_byte_range byt
         model->byte_level
             ? (pm_slice){spelled, pm_byte_level_spell(pm_bytes(text)[bytes.start], spelled)}
             : pm_slice_part(text, bytes.start, bytes.end);
-    if (has_fallback(model, character)) {
+    if (pm_model_has_fallback(model, character)) {
         for (size_t i = 0; i < character.size; i++)
             if (!pm_tokens_push(symbols, model->fallback_tokens[pm_bytes(character)[i]], bytes))
                 return false;
@@ -154,8 +101,8 @@ static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range wor
     return flush_unknown(model, &waiting, symbols);
 }
 
-static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                        pm_byte_range word, pm_tokens *tokens)
+bool pm_bpe_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
+                   pm_byte_range word, pm_tokens *tokens)
 {
     if (model->ignore_merges || (model->whole_newlines && text.data[word.start] == '\n')) {
         int32_t id;
@@ -185,12 +132,4 @@ static bool encode_word(const pm_model *model, pm_model_scratch *scratch, pm_sli
             return false;
     }
     return true;
-}
-
-pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                          pm_byte_range word, pm_tokens *tokens, pm_error *error)
-{
-    if (word.end - word.start >= MAX_WORD_SIZE)
-        return PM_FAIL(error, PM_ERR_LIMIT, "a word of the text passes the limit of 1 GiB");
-    return pm_allocated(encode_word(model, scratch, text, word, tokens), error);
 }

@@ -49,19 +49,20 @@ static bool needs_prefix(const pm_rewrite *rewrite, bool starts_input, pm_slice 
            !pm_slice_has_prefix(text, pm_buffer_slice(&rewrite->content));
 }
 
-bool pm_rewriter_apply(pm_rewriter *rewriter, const pm_rewrite *rewrite, const pm_unicode *unicode,
-                       bool starts_input, pm_slice *text)
+pm_status pm_rewriter_apply(pm_rewriter *rewriter, const pm_rewrite *rewrite,
+                            const pm_unicode *unicode, pm_piece *piece, pm_error *error)
 {
     pm_editor *editor = &rewriter->editor;
     const pm_slice content = pm_buffer_slice(&rewrite->content);
+    pm_slice *text = &piece->text;
     pm_editor_start(editor, *text);
     if (rewrite->kind == PM_REWRITE_NFC)
-        return compose(rewriter, unicode) && pm_editor_finish(editor, text);
+        return pm_allocated(compose(rewriter, unicode) && pm_editor_finish(editor, text), error);
     if (rewrite->kind == PM_REWRITE_REPLACE)
         replace(editor, pm_buffer_slice(&rewrite->target), content);
-    else if (needs_prefix(rewrite, starts_input, *text))
+    else if (needs_prefix(rewrite, piece->head > 0, *text))
         pm_editor_replace(editor, (pm_slice){text->data, 0}, content);
-    return pm_editor_finish(editor, text);
+    return pm_allocated(pm_editor_finish(editor, text), error);
 }
 
 void pm_rewriter_release(pm_rewriter *rewriter)
