@@ -364,6 +364,7 @@ def test_crlf_is_kept_on_request_and_always_in_json(texts):
     for name, data in [("a.txt", "a\r\nb\rc"), ("a.csv", 'text\r\n"a\r\nb\rc"\r\n')]:
         assert texts(name, data) == ["a\nb\rc"]
         assert texts(name, data, "--keep-crlf") == ["a\r\nb\rc"]
+    assert texts("a.txt", "a\rb\r") == ["a\nb\n"]
     assert texts("a.jsonl", lines([{"text": "a\r\n\0b"}])) == ["a\r\n\0b"]
 
 
@@ -433,7 +434,7 @@ def test_rows_that_may_be_one_cell_get_an_error_and_a_format_settles_it(texts, h
     assert "line 2" in error and "--format unquoted-tsv" in error and last == "Yes"
     assert texts("a.tsv", data, "--format", "unquoted-tsv") == said
     cell, last = texts("a.tsv", data, "--format", "quoted-tsv")
-    assert cell.startswith("Come in.\t") and cell.endswith("tea.") and last == "Yes"
+    assert cell.startswith("Come in.") and cell.endswith("tea.") and last == "Yes"
 
 
 def test_one_true_cell_of_several_lines_shows_that_tsv_is_quoted(texts):

@@ -6,6 +6,7 @@ import os
 import re
 import resource
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -117,20 +118,19 @@ def test_the_limit_of_a_tokenizer_file(capped, tmp_path):
     assert "256 MiB" in capped(64, "detect", "--tokenizer", "huge.json", status=2).stderr
 
 
-def peak_memory(bin_dir, folder, *arguments):
-    command = [bin_dir / "philomark", "detect", "-q", *arguments]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as scan:
-        _, status, usage = os.wait4(scan.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss << 10
-
-
 def test_huge_records_take_turns_however_many_threads_there_are(bin_dir, tmp_path):
     if b"san_init" in (bin_dir / "philomark").read_bytes():
         pytest.skip("a sanitizer holds on to freed memory")
-    record = packed(b'{"text": "', b"and ", 3, b'"}\n')
-    peaks = []
-    for count, threads in [(1, 1), (32, 32)]:
-        (tmp_path / "a.jsonl").write_bytes(record * count)
-        peaks.append(peak_memory(bin_dir, tmp_path, "a.jsonl", "--threads", str(threads)))
-    assert peaks[1] < 12 * peaks[0]
+
+    def peak_kibibytes(count):
+        """Read while the scan waits for more, as the peak that wait() gives includes our own."""
+        (tmp_path / "a.jsonl").write_bytes(packed(b'{"text": "', b"and ", 6, b'"}\n') * count)
+        command = [bin_dir / "philomark", "detect", "-q", "a.jsonl", "-", "--threads", str(count)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, cwd=tmp_path, **pipes) as scan:
+            for _ in range(count):
+                assert json.loads(scan.stdout.readline())["num_tokens"] == 6 * MIB
+            status = Path(f"/proc/{scan.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    assert peak_kibibytes(12) < 7 * peak_kibibytes(1)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_write.h"
+#include "output/overwrite.h"
 
 #include <philomark/detect.h>
 #include <philomark/text.h>
@@ -57,7 +58,8 @@ static pm_status check_output(const calibrate_options *asked, pm_error *error)
     snprintf(path, sizeof path, "%s", asked->output);
     if (access(dirname(path), W_OK | X_OK) != 0)
         return pm_fail_io(error, errno, "write", asked->output);
-    return pm_cli_check_output(asked->output, asked->config, error);
+    PM_TRY(pm_cli_check_output(asked->output, asked->config, error));
+    return pm_check_exclusions_path(asked->output, error);
 }
 
 static pm_status find_profile(calibrate_run *run, const char *name, pm_error *error)

@@ -33,10 +33,11 @@ static pm_status read_start(const char *path, file_start *start, pm_error *error
 
 static pm_status keep(const char *path, const char *kind, pm_error *error)
 {
-    return PM_FAIL(error, PM_ERR_ARGUMENT,
-                   "%.300s exists and is no earlier %s, so it is kept; name another output, or "
-                   "delete it first",
-                   path, kind);
+    return PM_FAIL(
+        error, PM_ERR_ARGUMENT,
+        "%.300s exists and is no %s of philomark's, so it is kept; name another output, or "
+        "delete it first",
+        path, kind);
 }
 
 /* A full disk may have cut the file short anywhere. */
@@ -65,7 +66,7 @@ pm_status pm_check_results_path(const char *path, const char *text_field, pm_err
 {
     file_start start;
     PM_TRY(read_start(path, &start, error));
-    return holds_results(&start, text_field) ? PM_OK : keep(path, "file of results", error);
+    return holds_results(&start, text_field) ? PM_OK : keep(path, "results file", error);
 }
 
 static pm_status check_opening(const char *path, const char *opening, const char *kind,
@@ -84,4 +85,9 @@ pm_status pm_check_checkpoint_path(const char *path, pm_error *error)
 pm_status pm_check_report_path(const char *path, pm_error *error)
 {
     return check_opening(path, PM_PAGE_OPENING, "report", error);
+}
+
+pm_status pm_check_exclusions_path(const char *path, pm_error *error)
+{
+    return check_opening(path, "philomark-excl", "exclusions file", error);
 }

@@ -10,10 +10,15 @@ void pm_parse_text(pm_record_reader *reader, pm_parse_input input)
     pm_buffer *copy = &reader->text;
     if (!input.keep_crlf && memchr(text.data, '\r', text.size) &&
         (text.data == copy->data || pm_buffer_put(copy, text))) {
+        const char lone =
+            memchr(text.data, '\n', text.size) ? '\r' : '\n'; /* As old Macs end lines. */
         copy->size = 0;
-        for (size_t i = 0; i < text.size; i++)
-            if (text.data[i] != '\r' || i + 1 == text.size || text.data[i + 1] != '\n')
+        for (size_t i = 0; i < text.size; i++) {
+            if (text.data[i] != '\r')
                 copy->data[copy->size++] = text.data[i];
+            else if (i + 1 == text.size || text.data[i + 1] != '\n')
+                copy->data[copy->size++] = lone;
+        }
         text = pm_buffer_slice(copy);
     }
     pm_record_read_text(reader, text);
