@@ -228,6 +228,16 @@ def test_documents_resume(philomark, save, tmp_path):
     assert (tmp_path / "out").read_bytes() == whole
 
 
+def test_resuming_converts_only_the_latest_document_again(philomark, save, tmp_path):
+    script = "text('words'); open(path + '.log', 'a').write('.')"
+    names = save({"a.pdf": script, "b.txt": "plain", "c.pdf": script, "d.pdf": script})
+    philomark("detect", *names, "-o", "out")
+    whole = (tmp_path / "out").read_bytes()
+    philomark("detect", *names, "-o", "out", "--resume")
+    assert (tmp_path / "out").read_bytes() == whole
+    assert [log.read_text() for log in sorted(tmp_path.glob("*.log"))] == [".", ".", ".."]
+
+
 def test_calibrate_reads_documents(philomark, save):
     save({"a.mbox": "for i in range(9): text(f'Dear reader {i}')"})
     assert philomark("calibrate", "a.mbox", "-o", "out").results[0]["num_texts"] == 9

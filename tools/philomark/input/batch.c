@@ -63,6 +63,7 @@ void pm_batch_clear(pm_batch *batch)
     pm_buffer_clear(&batch->problems);
     pm_buffer_clear(&batch->labels);
     batch->records.count = batch->choices.count = batch->n_parsed = 0;
+    batch->document = 0;
     batch->chosen_field = NULL;
     batch->reader.record = (pm_record){0};
 }

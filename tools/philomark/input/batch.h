@@ -23,6 +23,7 @@ struct pm_batch {
     pm_buffer labels;   /* Strings, each ended by a NUL. */
     pm_reading_choices choices;
     uint64_t progress; /* What pm_corpus_progress was once it had been read. */
+    size_t document; /* If the batch starts a document, how many inputs lie before that; else 0. */
 
     size_t n_parsed;
     const char *chosen_field; /* The latest to be added to `choices`. */

@@ -79,6 +79,9 @@ pm_status pm_corpus_read(pm_corpus *corpus, pm_batch *batch, uint64_t max_record
             pm_batch_clear(batch);
             return PM_FAIL(error, PM_ERR_MEMORY, "out of memory while reading %s", record.source);
         }
+        if (batch->records.count == 1 && record.number == 1 && record.format &&
+            corpus->reader.is_converting)
+            batch->document = corpus->next_input - 1;
     }
     batch->progress = pm_corpus_progress(corpus);
     return PM_OK;
@@ -118,6 +121,12 @@ void pm_corpus_rewind(pm_corpus *corpus)
     pm_file_reader_close(&corpus->reader);
     corpus->next_input = 0;
     corpus->bytes_closed = 0;
+}
+
+void pm_corpus_skip_inputs(pm_corpus *corpus, uint64_t count)
+{
+    while (corpus->next_input < PM_MIN(count, corpus->inputs.count))
+        corpus->bytes_closed += corpus->inputs.items[corpus->next_input++].stamp.size;
 }
 
 uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus)

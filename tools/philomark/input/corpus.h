@@ -63,6 +63,9 @@ void pm_corpus_announce(pm_corpus *corpus, const pm_batch *batch);
 bool pm_corpus_can_rewind(const pm_corpus *corpus);
 void pm_corpus_rewind(pm_corpus *corpus);
 
+/* Passes over the first inputs unread. Call it before anything has been read. */
+void pm_corpus_skip_inputs(pm_corpus *corpus, uint64_t count);
+
 /* The size of all inputs as stored, or 0 if one is a stream of unknown length. */
 uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus);
 

@@ -1,4 +1,4 @@
-/* The file is one JSON object. Whatever changes its fields or their meaning needs a new version. */
+/* The file is one JSON object. Whatever changes the meaning of its fields needs a new version. */
 #include "output/checkpoint.h"
 
 #include "base/error.h"
@@ -14,20 +14,23 @@ enum { MAX_FILE_BYTES = 4096 };
 static const struct field {
     const char *name;
     size_t offset;
-    bool is_digest; /* Otherwise a uint64_t. */
+    enum { DIGEST, NUMBER, OPTIONAL_NUMBER } kind; /* A number is a uint64_t. */
 } fields[] = {
-    {"version", offsetof(pm_checkpoint, version), false},
-    {"config", offsetof(pm_checkpoint, config), true},
-    {"options", offsetof(pm_checkpoint, options), true},
-    {"inputs", offsetof(pm_checkpoint, inputs), true},
-    {"records", offsetof(pm_checkpoint, records), false},
-    {"input_crc", offsetof(pm_checkpoint, input_crc), false},
-    {"output_bytes", offsetof(pm_checkpoint, output_bytes), false},
-    {"output_crc", offsetof(pm_checkpoint, output_crc), false},
-    {"watermarked", offsetof(pm_checkpoint, counts.of[PM_WATERMARKED]), false},
-    {"not_detected", offsetof(pm_checkpoint, counts.of[PM_NOT_DETECTED]), false},
-    {"too_short", offsetof(pm_checkpoint, counts.of[PM_TOO_SHORT]), false},
-    {"error", offsetof(pm_checkpoint, counts.of[PM_VERDICT_ERROR]), false},
+    {"version", offsetof(pm_checkpoint, version), NUMBER},
+    {"config", offsetof(pm_checkpoint, config), DIGEST},
+    {"options", offsetof(pm_checkpoint, options), DIGEST},
+    {"inputs", offsetof(pm_checkpoint, inputs), DIGEST},
+    {"records", offsetof(pm_checkpoint, records), NUMBER},
+    {"input_crc", offsetof(pm_checkpoint, input_crc), NUMBER},
+    {"skip_inputs", offsetof(pm_checkpoint, document.inputs), OPTIONAL_NUMBER},
+    {"skip_records", offsetof(pm_checkpoint, document.records), OPTIONAL_NUMBER},
+    {"skip_crc", offsetof(pm_checkpoint, document.input_crc), OPTIONAL_NUMBER},
+    {"output_bytes", offsetof(pm_checkpoint, output_bytes), NUMBER},
+    {"output_crc", offsetof(pm_checkpoint, output_crc), NUMBER},
+    {"watermarked", offsetof(pm_checkpoint, counts.of[PM_WATERMARKED]), NUMBER},
+    {"not_detected", offsetof(pm_checkpoint, counts.of[PM_NOT_DETECTED]), NUMBER},
+    {"too_short", offsetof(pm_checkpoint, counts.of[PM_TOO_SHORT]), NUMBER},
+    {"error", offsetof(pm_checkpoint, counts.of[PM_VERDICT_ERROR]), NUMBER},
 };
 
 pm_status pm_checkpoint_save(const pm_checkpoint *checkpoint, const char *path, pm_error *error)
@@ -38,7 +41,7 @@ pm_status pm_checkpoint_save(const pm_checkpoint *checkpoint, const char *path, 
     pm_json_put_string(&json, "format", PM_CHECKPOINT_FORMAT);
     for (size_t i = 0; i < PM_COUNT(fields); i++) {
         const void *value = (const char *)checkpoint + fields[i].offset;
-        if (fields[i].is_digest)
+        if (fields[i].kind == DIGEST)
             pm_json_put_string(&json, fields[i].name, value);
         else
             pm_json_put_integer(&json, fields[i].name, *(const uint64_t *)value);
@@ -55,14 +58,16 @@ static bool read_field(pm_slice object, const struct field *field, pm_checkpoint
 {
     const pm_slice value = pm_json_get(object, field->name);
     void *target = (char *)checkpoint + field->offset;
-    if (field->is_digest) {
+    if (field->kind == DIGEST) {
         const size_t digits = PM_FINGERPRINT_SIZE - 1;
         if (!pm_json_is(value, '"') || value.size != digits + 2)
             return false;
         memcpy(target, value.data + 1, digits);
         return true;
     }
-    if (value.size == 0 || !pm_is_digit(value.data[0]))
+    if (!value.data)
+        return field->kind == OPTIONAL_NUMBER;
+    if (!pm_is_digit(value.data[0]))
         return false;
     char *end;
     *(uint64_t *)target = strtoull(value.data, &end, 10);

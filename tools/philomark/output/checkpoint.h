@@ -13,14 +13,22 @@
 /* In version 1, `input_crc` also covered the wording of some errors. */
 enum { PM_CHECKPOINT_VERSION = 2 };
 
+/* How many inputs, and what records, lie before some input. */
+typedef struct pm_scan_place {
+    uint64_t inputs;
+    uint64_t records;
+    uint64_t input_crc;
+} pm_scan_place;
+
 typedef struct pm_checkpoint {
     uint64_t version;
     bool is_rescan; /* The results are in a draft, which replaces the output once it is whole. */
     char config[PM_FINGERPRINT_SIZE]; /* Digests, in hex, of what decides the results. */
     char options[PM_FINGERPRINT_SIZE];
     char inputs[PM_FINGERPRINT_SIZE];
-    uint64_t records;   /* A chat counts once. */
-    uint64_t input_crc; /* CRC-32 of their bytes. */
+    uint64_t records;       /* A chat counts once. */
+    uint64_t input_crc;     /* CRC-32 of their bytes. */
+    pm_scan_place document; /* The latest that was begun; zero if the file lacks it. */
     uint64_t output_bytes;
     uint64_t output_crc;
     pm_verdict_counts counts;

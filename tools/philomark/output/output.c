@@ -105,12 +105,17 @@ static pm_status check_same_output(const pm_output *output, const pm_checkpoint 
     return crc == saved->output_crc ? PM_OK : refuse(output, "the file was changed", error);
 }
 
-/* Reads up to the checkpoint. A file can change and keep its time, so the records are compared. */
+/*
+ * Reads up to the checkpoint. A file can change and keep its time, so the records are compared; but
+ * only from the latest document on, as converting the others again would take as long as the scan.
+ */
 static pm_status skip_records(const pm_checkpoint *saved, pm_corpus *corpus, bool *are_same,
                               pm_error *error)
 {
     pm_batch batch = {0};
-    uint64_t crc = 0, left = saved->records;
+    const pm_scan_place start = pm_corpus_can_rewind(corpus) ? saved->document : (pm_scan_place){0};
+    pm_corpus_skip_inputs(corpus, start.inputs);
+    uint64_t crc = start.input_crc, left = saved->records - start.records;
     pm_status status;
     do {
         status = pm_corpus_read(corpus, &batch, left, error);
@@ -282,6 +287,9 @@ pm_status pm_output_write(pm_output *output, const pm_batch *batch, pm_slice res
     if (output->state_path.size == 0)
         return PM_OK;
 
+    if (batch->document > 0)
+        progress->document =
+            (pm_scan_place){batch->document, progress->records, progress->input_crc};
     progress->records += batch->records.count;
     progress->input_crc = extend_crc(progress->input_crc, pm_buffer_slice(&batch->bytes));
     progress->output_bytes += results.size;
