@@ -24,7 +24,11 @@ static void destroy(PyObject *capsule)
 static PyObject *wrap(pm_corpus *corpus, PyObject *arguments)
 {
     open_corpus *opened = PyMem_Malloc(sizeof *opened);
-    PyObject *capsule = opened ? PyCapsule_New(opened, capsule_name, destroy) : PyErr_NoMemory();
+    if (!opened) {
+        pm_corpus_close(corpus);
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = PyCapsule_New(opened, capsule_name, destroy);
     if (capsule) {
         *opened = (open_corpus){corpus, Py_NewRef(arguments), pm_py_generation()};
     } else {

@@ -1,6 +1,9 @@
 import copy
 import pickle
+import subprocess
+import sys
 import traceback
+import warnings
 
 import numpy as np
 import pytest
@@ -88,3 +91,93 @@ def test_a_pickle_names_the_key_file_and_holds_no_key(tmp_path, marked):
     data = pickle.dumps(config)
     assert_no_key(data.decode("latin-1"))
     assert marked(pickle.loads(data), 20) == marked(Config(key=KEY, context_width=3), 20)
+
+
+@pytest.fixture(params=["file", "env"])
+def key_source(request, tmp_path, monkeypatch):
+    """A function that stores a key or a secret, and returns the setting that names the place."""
+
+    def store(kind, value):
+        if request.param == "env":
+            monkeypatch.setenv("PHILOMARK_TEST_KEY", str(value))
+            return {f"{kind}_env": "PHILOMARK_TEST_KEY"}
+        (tmp_path / "stored").write_text(str(value))
+        return {f"{kind}_file": str(tmp_path / "stored")}
+
+    return store
+
+
+def elsewhere(code, data=b""):
+    """Runs code in another process, with `data` on its standard input."""
+    line = [sys.executable, "-c", f"import pickle, sys, philomark; {code}"]
+    return subprocess.run(line, input=data, capture_output=True)
+
+
+UNPICKLE = "pickle.load(sys.stdin.buffer)"
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [("secret", "5e" * 32, "5f" * 32), ("key", KEY, KEY + 1), ("key", 42, 43), ("key", 42, KEY)],
+)
+def test_a_pickle_refuses_a_key_that_has_changed(key_source, kind, old, new):
+    config = Config(**key_source(kind, old))
+    data = pickle.dumps(config)
+    key_source(kind, f"{old}\r\n")
+    assert pickle.loads(data).fingerprint() == config.fingerprint()
+    key_source(kind, new)
+    for stale in data, pickle.dumps(config), pickle.dumps(Detector(config)):
+        with pytest.raises(philomark.InputError, match="a key has changed"):
+            pickle.loads(stale)
+
+
+def test_another_process_checks_a_long_key(key_source):
+    data = pickle.dumps(Config(**key_source("key", KEY)))
+    assert elsewhere(UNPICKLE, data).stderr == b""
+    key_source("key", KEY + 1)
+    assert b"a key has changed" in elsewhere(UNPICKLE, data).stderr
+
+
+def test_a_pickle_cannot_be_used_to_guess_a_short_key(key_source):
+    settings = key_source("key", 42)
+    data = pickle.dumps(Config(**settings))
+    right = elsewhere(UNPICKLE, data)
+    assert right.returncode == 0 and b"cannot check" in right.stderr
+    guess = elsewhere(f"pickle.dump(philomark.Config(**{settings}), sys.stdout.buffer)").stdout
+    assert len(guess) == len(data) and guess != data
+    key_source("key", 43)
+    assert elsewhere(UNPICKLE, data).stderr == right.stderr
+
+
+def test_a_pickle_notices_two_keys_of_a_ring_that_changed_places(monkeypatch):
+    monkeypatch.setenv("OLD", "1")
+    monkeypatch.setenv("NEW", "2")
+    ring = Config(profiles=[{"name": "a", "key_env": "OLD"}, {"name": "b", "key_env": "NEW"}])
+    monkeypatch.setenv("OLD", "2")
+    monkeypatch.setenv("NEW", "1")
+    with pytest.raises(philomark.InputError, match="a key has changed"):
+        pickle.loads(pickle.dumps(ring))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "key_label:",
+        "key_label: ~",
+        "key_label:\nprofiles: [{name: a}]",
+        "profiles: [{name: a, key_label: }]",
+    ],
+)
+def test_an_empty_key_label_is_the_default_with_a_warning(tmp_path, monkeypatch, lines):
+    monkeypatch.setenv("PHILOMARK_TEST_KEY", "5e" * 32)
+    (tmp_path / "c.yaml").write_text(f"secret_env: PHILOMARK_TEST_KEY\n{lines}\n")
+    with pytest.warns(UserWarning, match="leaves key_label empty"):
+        assert Config.load(tmp_path / "c.yaml").profile["key_label"] == "default"
+
+
+def test_a_key_label_that_is_given_or_absent_does_not_warn(monkeypatch):
+    monkeypatch.setenv("PHILOMARK_TEST_KEY", "5e" * 32)
+    with warnings.catch_warnings(action="error"):
+        absent = Config(secret_env="PHILOMARK_TEST_KEY")
+        given = Config(secret_env="PHILOMARK_TEST_KEY", key_label="default")
+    assert absent.fingerprint() == given.fingerprint()

@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 import subprocess
 import time
 from array import array
@@ -176,3 +177,35 @@ def test_the_tokenizer_explains_bad_input(letters, tmp_path):
         Tokenizer(letters).decode([256])
     with pytest.raises(UnicodeEncodeError):
         Tokenizer(letters).encode("\ud800")
+
+
+def test_a_batch_refuses_what_would_give_its_names(letters, tmp_path):
+    detector = Detector(Config(key=42, tokenizer=letters))
+    structured = np.array([("an answer",)], [("text", "U20")])
+    for whole in {"text": ["an answer"]}, structured, tmp_path / "answers.jsonl":
+        with pytest.raises(TypeError, match="detect_batch takes"):
+            detector.detect_batch(whole, return_errors=True)
+
+
+@pytest.mark.slow
+def test_a_batch_takes_a_tables_column_and_refuses_the_table(letters, golden):
+    import pandas as pd
+    import pyarrow as pa
+
+    detector = Detector(Config(key=42, tokenizer=letters))
+    columns = {"text": ["one answer", "another"], "token_ids": [golden, [1, 2]]}
+    frame = pd.DataFrame(columns, index=["columns", "schema"])
+    for table in frame, pa.table(columns), pa.record_batch(columns):
+        with pytest.raises(TypeError, match="give one column"):
+            detector.detect_batch(table, return_errors=True)
+        for name, answers in columns.items():
+            assert detector.detect_batch(table[name]) == detector.detect_batch(answers)
+
+
+def test_a_detector_is_pickled_as_its_config(letters, golden, monkeypatch):
+    monkeypatch.setenv("PHILOMARK_TEST_KEY", "42")
+    detector = Detector(Config(key_env="PHILOMARK_TEST_KEY", tokenizer=letters))
+    detect = pickle.loads(pickle.dumps(detector.detect))
+    assert [detect(golden), detect("a text")] == detector.detect_batch([golden, "a text"])
+    with pytest.raises(TypeError, match="inline key"):
+        pickle.dumps(Detector(Config(key=42)))

@@ -77,6 +77,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(dist):
     (wheel,) = dist.glob("*-abi3-*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"philomark/py.typed", "philomark/_native.pyi", "philomark/ray.py"} <= set(names)
+    assert "philomark/convert/__main__.py" in names
     assert all(name.startswith("philomark") for name in names)
     assert not [name for name in names if name.endswith((".h", ".a", ".c", ".pyc"))]
 
@@ -109,6 +110,9 @@ def test_an_installed_copy_does_the_main_job(source, repository, dist, letters, 
     record = run(home / "bin/python", "-c", MAIN_JOB, letters, cwd=tmp_path)
     result = json.loads(run(command, "detect", "--tokenizer", letters, cwd=tmp_path, stdin=record))
     assert result["verdict"] == "watermarked" and result["num_tokens"] == 50
+    (tmp_path / "answer.pdf").write_bytes(b"%PDF-1.7")
+    with pytest.raises(RuntimeError, match=r"needs pypdfium2: pip install 'philomark\[documents"):
+        run(command, "detect", "--tokenizer", letters, "answer.pdf", cwd=tmp_path)
     preloaded = run(command, "exec", "--launcher", "--", "printenv", "LD_PRELOAD", cwd=tmp_path)
     assert preloaded.startswith(f"{home}/lib/philomark/")
 

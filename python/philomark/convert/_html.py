@@ -32,6 +32,8 @@ _BLOCKS = {
 _DECLARED_CHARSET = re.compile(
     rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,200}?encoding)\s*=\s*["']?([\w:.-]+)""", re.I
 )
+# HTML would take the rest of an XHTML page for the contents of one of these.
+_EMPTY_XML_TAG = re.compile(r"<(?:script|style|title|textarea|iframe)\b[^<>]*/>(?!\s*</)")
 _KEEPS_LINES = re.compile(r"white-?space(?:-|\s*:\s*)(?:pre|break-spaces)", re.I)
 _BOLD_STYLE = re.compile(r"font-weight\s*:\s*(?:(?P<bold>bold|[6-9]00)|normal|400)", re.I)
 _LANGUAGE = re.compile(r"\blanguage-([\w+#-]+)")
@@ -207,7 +209,7 @@ def text_of(contents: bytes, charset: str | None, reading: Reading) -> str:
     if not charset and (declaration := _DECLARED_CHARSET.search(contents)):
         # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
         charset = re.sub("(?i)^(utf-16.*|unicode)$", "utf-8", declaration[1].decode())
-    page = LexborHTMLParser(decode(contents, charset, reading))
+    page = LexborHTMLParser(_EMPTY_XML_TAG.sub("", decode(contents, charset, reading)))
     if page.body is None:
         return ""
     return prose.join(_Flow(_styled_to_keep_lines(page)).page_paragraphs(page.body))

@@ -156,7 +156,7 @@ def _file_name(part: Message, number: int) -> str:
     """An attachment's name, with the suffix of its media type if its own says nothing."""
     given = part.get_filename() or ""
     name = str(email.policy.default.header_factory("Subject", given)) or f"attachment {number}"
-    if kind_of(name) or PurePath(name).suffix.lower() in _FORMATS:
+    if part.is_multipart() or kind_of(name) or PurePath(name).suffix.lower() in _FORMATS:
         return name
     suffix = mimetypes.guess_extension(part.get_content_type()) or ""
     return name + suffix if kind_of(suffix) else name

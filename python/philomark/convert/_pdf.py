@@ -5,7 +5,6 @@ import ctypes
 import itertools
 import math
 import re
-import zlib
 from collections.abc import Iterator
 from typing import IO
 
@@ -14,12 +13,11 @@ import pypdfium2.raw as raw
 
 from . import _prose as prose
 from ._kinds import read_attached
-from ._parts import CHUNK_SIZE, Piece, Problem, Reading, UnreadableError, named, text_part
+from ._parts import Piece, Problem, Reading, UnreadableError, named, text_part
+from ._pdf_check import is_whole
 from ._pdf_layout import Line, text_of_pages
 from ._prose import Run
 
-_STREAM_START = re.compile(rb"stream(?<!endstream)\r?\n")
-_IMAGE = re.compile(rb"/Subtype\s*/Image")
 # PDFium puts either of these two in place of a hyphen and the line end after it.
 _LINE_END_HYPHENS = {0x0002: "-", 0xFFFE: "-"}
 _LINE = re.compile(r"[^\s\x00][^\r\n\x02\ufffe]*[\x02\ufffe]?")
@@ -31,22 +29,6 @@ _STAMP_LENGTH = 100  # A scan may have this many characters of real text, such a
 _SCAN_AREA = 1 / 3  # Of the page.
 _OUTLINE_SEGMENTS = 2000  # About a hundred letters, drawn as shapes.
 _LISTED_RANGES = 12
-
-
-def _count_streams(contents: bytes, reading: Reading) -> None:
-    """PDFium unpacks a stream whole, with no limit. It leaves pictures packed."""
-    view = memoryview(contents)
-    for start in _STREAM_START.finditer(contents):
-        if _IMAGE.search(contents, contents.rfind(b"obj", 0, start.start()), start.start()):
-            continue
-        inflater = zlib.decompressobj()
-        with contextlib.suppress(zlib.error):  # Not every stream is deflated.
-            for offset in range(start.end(), len(contents), CHUNK_SIZE // 8):
-                reading.count_unpacked(
-                    len(inflater.decompress(view[offset : offset + CHUNK_SIZE // 8]))
-                )
-                if inflater.eof:
-                    break
 
 
 def _open(contents: bytes) -> pdfium.PdfDocument:
@@ -209,11 +191,11 @@ def _read_pages(document: pdfium.PdfDocument) -> Iterator[Piece]:
 
 def read(file: IO[bytes], reading: Reading) -> Iterator[Piece]:
     contents = reading.read_whole(file)
-    _count_streams(contents, reading)
+    is_damaged = not is_whole(contents, reading)
     with contextlib.closing(_open(contents)) as document:
         yield from _read_pages(document)
-        if contents.rfind(b"%%EOF") < contents.rfind(b"endobj"):
-            yield Problem("it is cut short, so some of its text may be lost")
+        if is_damaged:
+            yield Problem("it is cut short or damaged, so some of its text may be lost")
         for attachment in map(document.get_attachment, range(document.count_attachments())):
             name = attachment.get_name()
             yield from named(read_attached(name, bytes(attachment.get_data()), reading), name)

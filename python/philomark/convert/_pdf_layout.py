@@ -26,6 +26,7 @@ _NEIGHBOURS = 12  # The lines on each side that show where a line's column ends.
 _USUAL_PITCH = 1.2  # From baseline to baseline, in font sizes.
 _GAP = 1.2  # Times the pitch within paragraphs.
 _NARROWEST_COLUMN = 14  # In font sizes.
+_LONGEST_CODE = 50  # In characters.
 _RAGGED_SHARE = 0.2  # Of its column, what a line that was wrapped by count may leave empty.
 
 
@@ -48,6 +49,10 @@ class Line:
     def add_bullet(self, left: float) -> None:
         self.runs.insert(0, Run(f"{prose.BULLET} "))
         self.left = left
+
+    def is_code(self) -> bool:
+        """Prose in a typewriter's font is told from code by its long lines."""
+        return self.is_monospaced and len(self.text) < _LONGEST_CODE
 
     def shares_column(self, other: "Line") -> bool:
         return abs(other.left - self.left) < _COLUMN_OFFSET * self.size
@@ -99,7 +104,7 @@ def _take_running_lines(pages: list[list[Line]]) -> list[str]:
     texts = []
     for (pattern, _), lines in places.items():
         is_number = _PAGE_NUMBER.fullmatch(pattern)
-        recurs = len(lines) >= max(2, len(pages) / 3)
+        recurs = len(lines) >= (3 if len(pages) > 6 else 2)
         is_small_print = lines[0].size < 0.8 * body_size
         if is_number or recurs or is_small_print or 0 < lines[0].baseline < _FOOT_MARGIN:
             running.update(map(id, lines))
@@ -134,8 +139,9 @@ class _Typesetting:
     """What a document's lines, taken together, show of how it was set."""
 
     def __init__(self, lines: list[Line]) -> None:
-        pairs = list(itertools.pairwise(lines))
+        pairs = [(a, b) for a, b in itertools.pairwise(lines) if not a.is_code()]
         full = [(a, b) for a, b in pairs if a.spare_room(b) < 0 and not prose.ends_sentence(a.text)]
+        full = [(a, b) for a, b in full if not b.starts_item()]
         drops: dict[int, list[float]] = defaultdict(list)
         for _, line in full:
             drops[round(line.size)] += [line.drop] if line.drop else []
@@ -162,9 +168,9 @@ class _Typesetting:
         ends_sentence = prose.ends_sentence(last.text)
         if line.starts_item() and (ends_sentence or room > 0 or first.starts_item()):
             return False
-        if not 0.8 < line.size / last.size < 1.25:
+        if last.is_code() or not 0.8 < line.size / last.size < 1.25:
             return False
-        if _breaks_sentence(last, line) and not (last.is_monospaced and room > width / 4):
+        if _breaks_sentence(last, line):
             return True
         if self.follows_gap(line) or width < _NARROWEST_COLUMN * last.size:
             return False

@@ -17,6 +17,7 @@ from ._parts import Note, Part, Piece, Problem, Reading
 
 _PROTOCOL_VERSION = 1
 _LONGEST_STRING = 400  # Characters. Escaped, three such strings still fit the command's line.
+_RECURSION_LIMIT = 10_000  # Tags that a page never closes lie one within another.
 _MEMORY_FOR_LIBRARIES = 512 << 20
 _MEMORY_PER_RECORD_BYTE = 4
 
@@ -69,6 +70,7 @@ def serve(options: Reading) -> None:
     with open(os.dup(sys.stdout.fileno()), "wb") as replies:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
         _limit_resources(options.max_record_size)
+        sys.setrecursionlimit(_RECURSION_LIMIT)
         _send_line(replies, converter=_PROTOCOL_VERSION)
         replies.flush()
         for path in _requests():

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import os
 import re
 import tempfile
@@ -14,6 +15,7 @@ from ._office import Element, Package, attribute, name_of
 from ._parts import Part, Piece, Reading, UnreadableError, guarded, in_chunks, named
 
 _ESCAPED_CHARACTER = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_FILLED_WIDTH = 64
 _COLUMN_LETTERS = re.compile(r"[A-Z]{1,3}")
 
 
@@ -74,8 +76,8 @@ def _column_of(cell: Element) -> int:
 
 
 def _csv_rows(rows: Iterator[Element], strings: _SharedStrings) -> Iterator[bytes]:
-    """A sheet leaves out its empty cells, so rows are filled to the widest so far."""
-    width = 0
+    """Rows are filled out with empty cells, so that a remark beside the table fits its header."""
+    width = _FILLED_WIDTH
     for row in rows:
         values: list[str] = []
         for cell in row.iterchildren("{*}c"):
@@ -84,7 +86,7 @@ def _csv_rows(rows: Iterator[Element], strings: _SharedStrings) -> Iterator[byte
         while values and not values[-1]:
             values.pop()
         if values:
-            width = max(width, len(values))
+            width = max(width, _FILLED_WIDTH * math.ceil(len(values) / _FILLED_WIDTH))
             line = io.StringIO()
             csv.writer(line).writerow(values + [""] * (width - len(values)))
             yield line.getvalue().encode(errors="replace")
