@@ -36,7 +36,7 @@ install(DIRECTORY include/philomark TYPE INCLUDE PATTERN text.h EXCLUDE)
 if(TARGET philomark_text)
   pm_install_libraries(philomark_text DESCRIPTION "Tokenize text, and detect the mark in it"
                        REQUIRES "philomark = ${PROJECT_VERSION}"
-                       STATIC_LINK ${pcre2_LDFLAGS} ${utf8proc_LDFLAGS})
+                       STATIC_LINK ${onig_LDFLAGS} ${utf8proc_LDFLAGS})
   set_target_properties(philomark_text PROPERTIES INSTALL_RPATH $ORIGIN)
   install(FILES include/philomark/text.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/philomark)
 endif()

@@ -4,7 +4,7 @@ endif()
 
 # The static dependencies come first, so that their allocations fail too.
 pm_add_test(allocations SOURCES allocations.c faults.c
-            LIBRARIES philomark_text_static philomark_static -l:libyaml.a -l:libpcre2-8.a
+            LIBRARIES philomark_text_static philomark_static -l:libyaml.a
                       -l:libutf8proc.a)
 foreach(function malloc calloc realloc aligned_alloc strdup strndup free pthread_create)
   target_link_options(test_allocations PRIVATE LINKER:--wrap=${function})

@@ -34,14 +34,9 @@ install_toolchain() {
 
 install_conda_libraries() {
     micromamba create -y -q -p "$libraries" --relocate-prefix "$prefix" -c conda-forge \
-        'libopenssl-static=3' pcre2-static yaml zlib zstd-static
+        'libopenssl-static=3' oniguruma yaml zlib zstd-static
     rm "$libraries"/lib/*.so*
-    keep_licenses "$libraries" openssl yaml zlib zstd
-    install -m 644 -D -t "$licenses/pcre2" "$libraries/share/doc/pcre2/LICENCE.md"
-    # PCRE2's compiler, sljit, has a licence of its own, which conda-forge leaves out.
-    mkdir "$licenses/sljit"
-    sed -n '/^Files: .*sljit/,/^$/p' /usr/share/doc/libpcre2-8-0/copyright |
-        grep . >"$licenses/sljit/LICENSE"
+    keep_licenses "$libraries" openssl oniguruma yaml zlib zstd
 }
 
 # Runs apt-get on the sources of this Debian's packages, with lists of its own.

@@ -1,2 +1,2 @@
 target_sources(philomark_text_objects PRIVATE
-               added.c editor.c nfc.c pattern.c rewrite.c scanners.c split.c syntax.c)
+               added.c classes.c editor.c nfc.c pattern.c rewrite.c scanners.c split.c)

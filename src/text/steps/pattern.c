@@ -1,148 +1,86 @@
 #include "text/steps/pattern.h"
 
-#include "text/steps/syntax.h"
+#include "base/error.h"
+#include "text/steps/classes.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include <limits.h>
+#include <pthread.h>
+#include <time.h>
 
-enum { FIRST_SYMBOL = 0x80, MAX_SYMBOLS = 0x80, MAX_STACK_SIZE = 64 << 20 };
-
-/* Characters that no range of the pattern divides, and their symbols by category. */
-typedef struct interval {
-    uint32_t first;
-    uint8_t symbols[PM_NUM_CATEGORIES];
-} interval;
+enum { MAX_SOURCE_SIZE = 8192 };
 
 struct pm_pattern {
-    pcre2_code *code;
-    bool has_jit;
-    PM_ARRAY(interval) intervals; /* In order, from U+0080. */
+    pm_buffer literal; /* Used if there is no `regex`. */
+    OnigRegex regex;
+    OnigEncodingType encoding; /* `regex` points to it. */
+    pm_quoted name;
 };
 
-static bool set_has(const pm_syntax *syntax, const pm_char_set *set, uint32_t code,
-                    uint32_t category)
+/* ---- Compiling ---- */
+
+static void initialize_oniguruma(void)
 {
-    bool is_listed = set->categories >> category & 1;
-    for (size_t i = set->first_range; i < set->end_range && !is_listed; i++)
-        is_listed = code >= syntax->ranges.items[i].first && code <= syntax->ranges.items[i].last;
-    return is_listed != set->negated;
+    /* Only named callouts, such as (*FAIL), are lost if this fails, and those are then refused. */
+    onig_initialize((OnigEncoding[]){ONIG_ENCODING_UTF8}, 1);
 }
 
-/* The interval that holds `code`, which is not ASCII. */
-static interval *interval_of(const pm_pattern *pattern, uint32_t code)
+/*
+ * \X, \y and \Y follow the Unicode of the system's Oniguruma. \K can make matches overlap, and \g
+ * can make compiling run away.
+ */
+static pm_status check_escapes(pm_slice source, pm_error *error)
 {
-    interval *found = pattern->intervals.items;
-    for (size_t count = pattern->intervals.count; count > 1; count -= count / 2)
-        found += found[count / 2].first <= code ? count / 2 : 0;
-    return found;
-}
-
-/* Makes an interval start at `code`. There is room for it. */
-static void divide_at(pm_pattern *pattern, uint32_t code)
-{
-    if (code < FIRST_SYMBOL || interval_of(pattern, code)->first == code)
-        return;
-    interval *next = interval_of(pattern, code) + 1;
-    const interval *end = pattern->intervals.items + pattern->intervals.count++;
-    memmove(next + 1, next, (size_t)(end - next) * sizeof *next);
-    *next = (interval){.first = code};
-}
-
-/* Gives different symbols to characters that shared one, if only some of them are in `set`. */
-static pm_status refine_alphabet(pm_pattern *pattern, const pm_syntax *syntax,
-                                 const pm_char_set *set, pm_error *error)
-{
-    uint8_t renamed[256][2] = {{0}};
-    int n_symbols = 0;
-    for (size_t i = 0; i < pattern->intervals.count; i++) {
-        interval *part = &pattern->intervals.items[i];
-        for (uint32_t category = 0; category < PM_NUM_CATEGORIES; category++) {
-            uint8_t *symbol = &part->symbols[category];
-            uint8_t *name = &renamed[*symbol][set_has(syntax, set, part->first, category)];
-            if (*name == 0 && n_symbols == MAX_SYMBOLS)
-                return PM_FAIL(error, PM_ERR_LIMIT,
-                               "a Split pattern passes the limit of %d kinds of character",
-                               MAX_SYMBOLS);
-            if (*name == 0)
-                *name = (uint8_t)(FIRST_SYMBOL + n_symbols++);
-            *symbol = *name;
-        }
-    }
+    for (size_t i = 0; i + 1 < source.size; i++)
+        if (source.data[i] == '\\' && source.data[++i] && strchr("XyYKg", source.data[i]))
+            return PM_FAIL(error, PM_ERR_UNSUPPORTED, "\"\\%c\" in a pattern is not supported",
+                           source.data[i]);
     return PM_OK;
 }
 
-static pm_status choose_alphabet(pm_pattern *pattern, const pm_syntax *syntax, pm_error *error)
+/* Replaces the pattern's `regex`. */
+static pm_status compile_regex(pm_pattern *pattern, pm_slice source, pm_error *error)
 {
-    PM_TRY(pm_allocated(PM_GROW(pattern->intervals, 2 * syntax->ranges.count + 1), error));
-    pattern->intervals.items[pattern->intervals.count++] = (interval){.first = FIRST_SYMBOL};
-    for (size_t i = 0; i < syntax->ranges.count; i++) {
-        divide_at(pattern, syntax->ranges.items[i].first);
-        divide_at(pattern, syntax->ranges.items[i].last + 1);
-    }
-    for (size_t i = 0; i < syntax->sets.count; i++)
-        PM_TRY(refine_alphabet(pattern, syntax, &syntax->sets.items[i], error));
-    return PM_OK;
+    onig_free(pattern->regex);
+    OnigErrorInfo details;
+    const int result =
+        onig_new(&pattern->regex, pm_bytes(source), pm_bytes(source) + source.size,
+                 ONIG_OPTION_NONE, &pattern->encoding, ONIG_SYNTAX_ONIGURUMA, &details);
+    if (result == ONIG_NORMAL)
+        return PM_OK;
+    PM_TRY(pm_allocated(result != ONIGERR_MEMORY, error));
+    if (result == ONIGERR_INVALID_CHAR_PROPERTY_NAME && details.par)
+        return PM_FAIL(
+            error, PM_ERR_UNSUPPORTED, "the property %s in a pattern is not supported",
+            pm_quote(pm_slice_between((char *)details.par, (char *)details.par_end)).text);
+    OnigUChar reason[ONIG_MAX_ERROR_MESSAGE_LEN];
+    onig_error_code_to_str(reason, result, &details);
+    return PM_FAIL(error, PM_ERR_FORMAT, "the pattern %s is not valid: %s", pattern->name.text,
+                   pm_quote(pm_slice_of((char *)reason)).text);
 }
 
-static void write_class(const pm_pattern *pattern, const pm_syntax *syntax, const pm_char_set *set,
-                        pm_buffer *out)
+static pm_status compile(pm_pattern *pattern, pm_slice source, pm_error *error)
 {
-    bool members[256] = {0};
-    for (uint32_t code = 0; code < FIRST_SYMBOL; code++)
-        members[code] = set_has(syntax, set, code, pm_unicode_search(code) & PM_CATEGORY_BITS);
-    for (size_t i = 0; i < pattern->intervals.count; i++) {
-        const interval *part = &pattern->intervals.items[i];
-        for (uint32_t category = 0; category < PM_NUM_CATEGORIES; category++)
-            members[part->symbols[category]] = set_has(syntax, set, part->first, category);
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize_oniguruma);
 
-    pm_buffer_puts(out, "[");
-    for (unsigned byte = 0; byte < 256; byte++)
-        if (members[byte])
-            pm_buffer_printf(out, "\\x%02X", byte);
-    pm_buffer_puts(out, "]");
-}
+    if (source.size > MAX_SOURCE_SIZE)
+        return PM_FAIL(error, PM_ERR_LIMIT, "a pattern passes the limit of %d bytes",
+                       MAX_SOURCE_SIZE);
+    PM_TRY(check_escapes(source, error));
+    pattern->name = pm_quote(source);
+    pattern->encoding = pm_pattern_encoding();
+    /* First by itself, since the group below would make "a)(b" valid. */
+    PM_TRY(compile_regex(pattern, source, error));
 
-static bool write_translation(const pm_pattern *pattern, const pm_syntax *syntax, pm_buffer *out)
-{
-    for (size_t i = 0, set = 0; i < syntax->skeleton.size; i++) {
-        if (syntax->skeleton.data[i] == PM_SET_MARK)
-            write_class(pattern, syntax, &syntax->sets.items[set++], out);
-        else
-            pm_buffer_append(out, &syntax->skeleton.data[i], 1);
-    }
-    return !out->failed;
-}
-
-static pm_status compile_translation(pm_pattern *pattern, pm_slice translation, pm_error *error)
-{
-    int fault;
-    PCRE2_SIZE offset;
-    pattern->code = pcre2_compile(pm_bytes(translation), translation.size, PCRE2_ALLOW_EMPTY_CLASS,
-                                  &fault, &offset, NULL);
-    if (!pattern->code) {
-        PM_TRY(pm_allocated(fault != PCRE2_ERROR_HEAP_FAILED, error));
-        PCRE2_UCHAR reason[128];
-        pcre2_get_error_message(fault, reason, sizeof reason);
-        return PM_FAIL(error, PM_ERR_UNSUPPORTED, "a Split pattern is not supported: %s", reason);
-    }
-    uint32_t matches_empty = 1;
-    pcre2_pattern_info(pattern->code, PCRE2_INFO_MATCHEMPTY, &matches_empty);
-    if (matches_empty)
-        return PM_FAIL(error, PM_ERR_UNSUPPORTED,
-                       "a Split pattern that can match the empty string is not supported");
-    pattern->has_jit = pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0;
-    return PM_OK;
-}
-
-static pm_status build(pm_pattern *pattern, const pm_syntax *syntax, pm_error *error)
-{
-    PM_TRY(choose_alphabet(pattern, syntax, error));
-    pm_buffer translation = {0};
-    pm_status status = pm_allocated(write_translation(pattern, syntax, &translation), error);
+    /* The callout runs `watch_clock` before each attempt. The line break ends any (?x) comment. */
+    pm_buffer watched = {0};
+    pm_status status =
+        pm_allocated(pm_buffer_puts(&watched, "(?{ })(?:") && pm_buffer_put(&watched, source) &&
+                         pm_buffer_puts(&watched, "(?x)\n)"),
+                     error);
     if (status == PM_OK)
-        status = compile_translation(pattern, pm_buffer_slice(&translation), error);
-    pm_buffer_free(&translation);
+        status = compile_regex(pattern, pm_buffer_slice(&watched), error);
+    pm_buffer_free(&watched);
     return status;
 }
 
@@ -151,11 +89,9 @@ pm_status pm_pattern_compile(pm_slice source, bool is_literal, pm_pattern **patt
 {
     *pattern = calloc(1, sizeof **pattern);
     PM_TRY(pm_allocated(*pattern != NULL, error));
-    pm_syntax syntax = {0};
-    pm_status status = pm_syntax_parse(&syntax, source, is_literal, error);
-    if (status == PM_OK)
-        status = build(*pattern, &syntax, error);
-    pm_syntax_release(&syntax);
+    const pm_status status = is_literal && source.size > 0
+                                 ? pm_allocated(pm_buffer_put(&(*pattern)->literal, source), error)
+                                 : compile(*pattern, source, error);
     if (status != PM_OK) {
         pm_pattern_destroy(*pattern);
         *pattern = NULL;
@@ -167,96 +103,165 @@ void pm_pattern_destroy(pm_pattern *pattern)
 {
     if (!pattern)
         return;
-    pcre2_code_free(pattern->code);
-    free(pattern->intervals.items);
+    onig_free(pattern->regex);
+    pm_buffer_free(&pattern->literal);
     free(pattern);
 }
 
-static bool write_symbols(const pm_pattern *pattern, const pm_unicode *unicode, pm_slice text,
-                          pm_buffer *symbols)
+/* ---- Limits ---- */
+
+/*
+ * Oniguruma counts the steps back within one attempt, which stops an exponential search. It counts
+ * no steps forward, so only a clock stops a search that reads a long run from each of its places.
+ */
+typedef struct watch {
+    size_t n_attempts;
+    double allowance, deadline; /* In seconds of this thread's processor time. */
+} watch;
+
+enum { ATTEMPTS_PER_LOOK = 64 };
+
+static int watch_clock(OnigCalloutArgs *arguments, void *context)
 {
-    symbols->size = 0;
-    uint8_t *out = (uint8_t *)pm_buffer_reserve(symbols, text.size);
-    if (!out)
-        return false;
-    for (size_t at = 0; at < text.size;) {
-        const pm_char c = pm_char_at(text.data + at);
-        const uint32_t category = pm_properties(unicode, c.code) & PM_CATEGORY_BITS;
-        *out++ = c.size == 1 ? (uint8_t)c.code : interval_of(pattern, c.code)->symbols[category];
+    (void)arguments;
+    watch *w = context;
+    struct timespec time;
+    if (++w->n_attempts % ATTEMPTS_PER_LOOK || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time))
+        return ONIG_CALLOUT_SUCCESS;
+    const double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    if (w->n_attempts == ATTEMPTS_PER_LOOK)
+        w->deadline = now + w->allowance;
+    return now > w->deadline ? ONIG_ABORT : ONIG_CALLOUT_SUCCESS;
+}
+
+/* Enough to go over all of a text many times, and too little for a pattern that runs away. */
+static void set_limits(OnigMatchParam *limits, watch *w, size_t size)
+{
+    *w = (watch){.allowance = 1 + 2e-6 * (double)size};
+    onig_set_progress_callout_of_match_param(limits, watch_clock);
+    onig_set_callout_user_data_of_match_param(limits, w);
+    onig_set_retry_limit_in_match_of_match_param(limits, 1000000 + 16 * size);
+    onig_set_retry_limit_in_search_of_match_param(limits, 0);
+    /* In entries of 32 bytes. A repeat keeps at least one for each character that it takes. */
+    onig_set_match_stack_limit_size_of_match_param(
+        limits, (unsigned)PM_MIN((1 << 20) + 16 * size, 1 << 25));
+}
+
+static pm_status fail_search(const pm_pattern *pattern, int result, pm_error *error)
+{
+    PM_TRY(pm_allocated(result != ONIGERR_MEMORY, error));
+    return PM_FAIL(error, PM_ERR_LIMIT,
+                   "the tokenizer's pattern %s passes its limit of %s on this text",
+                   pattern->name.text,
+                   result == ONIGERR_MATCH_STACK_LIMIT_OVER ? "memory"
+                   : result == ONIG_ABORT                   ? "time"
+                                                            : "steps");
+}
+
+/* ---- Matching ---- */
+
+static bool is_unassigned(uint32_t code)
+{
+    return (pm_unicode_search(code) & PM_CATEGORY_BITS) == PM_CN;
+}
+
+/*
+ * The classes are those of Unicode 16. For an older version, this moves `text` to a copy in which
+ * each character that it lacks is the next one that 16 lacks too. That has the same size, and no
+ * range in the GGUF families' patterns tells the two apart. False if memory ran out.
+ */
+static bool hide_new_characters(const pm_unicode *unicode, pm_slice *text, pm_buffer *copy)
+{
+    pm_buffer_clear(copy);
+    for (size_t at = pm_skip_ascii(*text, 0); at < text->size;) {
+        pm_char c = pm_char_at(text->data + at);
+        if (pm_is_in(unicode, c.code, 1 << PM_CN) && !is_unassigned(c.code)) {
+            if (copy->size == 0 && !pm_buffer_put(copy, *text))
+                return false;
+            while (!is_unassigned(c.code))
+                c.code++;
+            pm_utf8_write(copy->data + at, c.code);
+        }
         at += c.size;
     }
-    symbols->size = (size_t)((char *)out - symbols->data);
+    if (copy->size > 0)
+        *text = pm_buffer_slice(copy);
     return true;
 }
 
+static pm_status find_regex(pm_matcher *matcher, const pm_pattern *pattern, pm_slice text,
+                            pm_error *error)
+{
+    if (text.size >= INT_MAX)
+        return PM_FAIL(error, PM_ERR_LIMIT, "a text passes a pattern's limit of 2 GiB");
+    if (!matcher->region)
+        matcher->region = onig_region_new();
+    if (!matcher->limits)
+        matcher->limits = onig_new_match_param();
+    PM_TRY(pm_allocated(matcher->region && matcher->limits, error));
+    watch w;
+    set_limits(matcher->limits, &w, text.size);
+
+    const OnigUChar *start = pm_bytes(text), *end = start + text.size;
+    for (size_t at = 0, last_end = SIZE_MAX;;) {
+        const int result = onig_search_with_param(pattern->regex, start, end, start + at, end,
+                                                  matcher->region, ONIG_OPTION_NONE, matcher->limits);
+        if (result < 0)
+            return result == ONIG_MISMATCH ? PM_OK : fail_search(pattern, result, error);
+        const pm_byte_range match = {(size_t)result, (size_t)matcher->region->end[0]};
+        if (match.end != last_end) {
+            PM_TRY(pm_allocated(PM_PUSH(matcher->matches, match), error));
+            at = last_end = match.end;
+        } else if (at < text.size) {
+            at += pm_char_at(start + at).size;
+        } else {
+            return PM_OK;
+        }
+    }
+}
+
+static bool find_literal(pm_matcher *matcher, pm_slice literal, pm_slice text)
+{
+    const char *end = pm_slice_end(text);
+    for (const char *at = text.data; (at = memchr(at, literal.data[0], (size_t)(end - at)));) {
+        const size_t start = (size_t)(at - text.data);
+        const bool matches = pm_slice_has_prefix(pm_slice_between(at, end), literal);
+        if (matches && !PM_PUSH(matcher->matches, (pm_byte_range){start, start + literal.size}))
+            return false;
+        at += matches ? literal.size : 1;
+    }
+    return true;
+}
+
+/* All matches are found at once, so that the clock counts nothing but the search. */
 pm_status pm_matcher_start(pm_matcher *matcher, const pm_pattern *pattern,
                            const pm_unicode *unicode, pm_slice text, pm_error *error)
 {
-    if (!matcher->data)
-        matcher->data = pcre2_match_data_create(1, NULL);
-    if (!matcher->context)
-        matcher->context = pcre2_match_context_create(NULL);
-    PM_TRY(pm_allocated(matcher->data && matcher->context, error));
-    /* Enough steps to back out of a long run many times, and too few for a runaway pattern. */
-    pcre2_set_match_limit(matcher->context, (uint32_t)PM_MIN(100000 + 64 * text.size, UINT32_MAX));
-
-    matcher->pattern = pattern;
-    matcher->text = matcher->subject = text;
-    matcher->text_at = matcher->subject_at = 0;
-    if (pm_skip_ascii(text, 0) < text.size) {
-        PM_TRY(pm_allocated(write_symbols(pattern, unicode, text, &matcher->symbols), error));
-        matcher->subject = pm_buffer_slice(&matcher->symbols);
-    }
-    return PM_OK;
-}
-
-/* Moves on to an offset of the subject, and returns that of the text. */
-static size_t advance(pm_matcher *matcher, size_t subject_at)
-{
-    size_t at = matcher->text_at;
-    if (matcher->subject.data == matcher->text.data)
-        at = subject_at;
-    else
-        for (size_t i = matcher->subject_at; i < subject_at; i++)
-            at += pm_char_at(matcher->text.data + at).size;
-    matcher->subject_at = subject_at;
-    return matcher->text_at = at;
-}
-
-static int search(const pm_matcher *matcher)
-{
-    return (matcher->pattern->has_jit ? pcre2_jit_match : pcre2_match)(
-        matcher->pattern->code, pm_bytes(matcher->subject), matcher->subject.size,
-        matcher->subject_at, 0, matcher->data, matcher->context);
+    matcher->matches.count = matcher->n_given = 0;
+    matcher->text_size = text.size;
+    if (text.size == 0)
+        return PM_OK;
+    if (!pattern->regex)
+        return pm_allocated(find_literal(matcher, pm_buffer_slice(&pattern->literal), text), error);
+    if (unicode->is_15_1)
+        PM_TRY(pm_allocated(hide_new_characters(unicode, &text, &matcher->older_text), error));
+    return find_regex(matcher, pattern, text, error);
 }
 
 pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *error)
 {
-    int result = search(matcher);
-    if (result == PCRE2_ERROR_JIT_STACKLIMIT && !matcher->stack) {
-        matcher->stack = pcre2_jit_stack_create(1 << 16, MAX_STACK_SIZE, NULL);
-        PM_TRY(pm_allocated(matcher->stack != NULL, error));
-        pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
-        result = search(matcher);
-    }
-    if (result == PCRE2_ERROR_NOMATCH) {
-        *match = (pm_byte_range){matcher->text.size, matcher->text.size};
-        return PM_OK;
-    }
-    PM_TRY(pm_allocated(result != PCRE2_ERROR_NOMEMORY, error));
-    if (result < 0)
-        return PM_FAIL(error, PM_ERR_LIMIT,
-                       "the tokenizer's Split pattern passes its limit of steps on this text");
-    const PCRE2_SIZE *found = pcre2_get_ovector_pointer(matcher->data);
-    match->start = advance(matcher, found[0]);
-    match->end = advance(matcher, found[1]);
+    (void)error;
+    matcher->is_done = matcher->n_given == matcher->matches.count;
+    *match = matcher->is_done ? (pm_byte_range){matcher->text_size, matcher->text_size}
+                              : matcher->matches.items[matcher->n_given++];
     return PM_OK;
 }
 
 void pm_matcher_release(pm_matcher *matcher)
 {
-    pm_buffer_free(&matcher->symbols);
-    pcre2_match_data_free(matcher->data);
-    pcre2_match_context_free(matcher->context);
-    pcre2_jit_stack_free(matcher->stack);
+    free(matcher->matches.items);
+    pm_buffer_free(&matcher->older_text);
+    if (matcher->region)
+        onig_region_free(matcher->region, true);
+    onig_free_match_param(matcher->limits);
 }

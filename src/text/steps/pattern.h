@@ -1,39 +1,39 @@
-/*
- * Runs a split pattern on PCRE2, without trusting PCRE2's version of Unicode.
- *
- * A pattern can tell only a few kinds of character apart. Each kind outside ASCII gets a byte from
- * 0x80 up, and both the pattern and the text are rewritten in that alphabet, one byte to a
- * character. Every class then becomes a plain bitmap, which is also the fastest thing to match.
- */
+/* Finds the matches of a tokenizer's pattern with Oniguruma, as `tokenizers` does. */
 #ifndef PM_TEXT_STEPS_PATTERN_H
 #define PM_TEXT_STEPS_PATTERN_H
 
+#include "base/array.h"
 #include "text/unicode/properties.h"
 
 #include <philomark/text.h>
 
-/* Threads may share one. It never matches the empty string. */
+/* Threads may share one. */
 typedef struct pm_pattern pm_pattern;
 
+/* `source` is valid UTF-8. With `is_literal`, each of its characters stands for itself. */
 pm_status pm_pattern_compile(pm_slice source, bool is_literal, pm_pattern **pattern,
                              pm_error *error);
 void pm_pattern_destroy(pm_pattern *pattern);
 
 /* One thread's search through one text. It starts zeroed, and may be used for many. */
 typedef struct pm_matcher {
-    const pm_pattern *pattern;
-    pm_slice text, subject; /* As given, and in the pattern's alphabet. */
-    size_t text_at, subject_at;
-    pm_buffer symbols;
-    struct pcre2_real_match_data_8 *data;
-    struct pcre2_real_match_context_8 *context;
-    struct pcre2_real_jit_stack_8 *stack;
+    PM_ARRAY(pm_byte_range) matches;
+    size_t n_given, text_size;
+    bool is_done; /* The last call of pm_matcher_next found nothing. */
+
+    pm_buffer older_text;
+    struct re_registers *region;
+    struct OnigMatchParamStruct *limits;
 } pm_matcher;
 
+/* Fails with PM_ERR_LIMIT if the pattern runs away on this text. */
 pm_status pm_matcher_start(pm_matcher *matcher, const pm_pattern *pattern,
                            const pm_unicode *unicode, pm_slice text, pm_error *error);
 
-/* Finds the next match. When there is none, it gives the empty range at the end of the text. */
+/*
+ * Gives the next match. It may be empty, but not where the one before it ended. When there is
+ * none, it gives the empty range at the end of the text, and sets `is_done`.
+ */
 pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *error);
 
 void pm_matcher_release(pm_matcher *matcher);

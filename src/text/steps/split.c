@@ -83,7 +83,7 @@ static pm_status cut_by_pattern(pm_splitter *splitter, pm_byte_range *words, siz
             PM_TRY(skip_segment(splitter, error));
         } while (splitter->at < splitter->text.size &&
                  segments_join(behavior, is_delimiter, at_delimiter(splitter)));
-        if (behavior != PM_REMOVED || !is_delimiter)
+        if (start < splitter->at && (behavior != PM_REMOVED || !is_delimiter))
             words[(*count)++] = (pm_byte_range){start, splitter->at};
     }
     return PM_OK;

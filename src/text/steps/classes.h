@@ -1,0 +1,13 @@
+/* What a pattern's classes hold, and which letters differ only in case. */
+#ifndef PM_TEXT_STEPS_CLASSES_H
+#define PM_TEXT_STEPS_CLASSES_H
+
+#include <oniguruma.h>
+
+/*
+ * Oniguruma's UTF-8, with the Unicode that `tokenizers` has in place of the one that the system's
+ * Oniguruma was built with. A property that our table lacks is an unknown name.
+ */
+OnigEncodingType pm_pattern_encoding(void);
+
+#endif
