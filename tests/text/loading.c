@@ -14,6 +14,11 @@ TestSuite(loading, .init = scratch_enter, .fini = scratch_leave);
 #define SPLIT(regex) WITH("pre_tokenizer", "{`type`:`Split`,`pattern`:{`Regex`:`" regex "`}}")
 #define REPLACE "{`type`:`Replace`,`pattern`:{`String`:`a`},`content`:`aaaaaaaa`}"
 #define FIRST "{`type`:`Metaspace`,`replacement`:`_`,`prepend_scheme`:`first`}"
+#define VERSION_2(members)                                                                         \
+    "{`version`:`2.0`," members ",`model`:{`vocab`:{`a`:0},`merges`:[],`byte_level`:false}}"
+#define REGEX(members)                                                                             \
+    VERSION_2("`pre_tokenizer`:{`type`:`Split`,`pattern`:{`Regex`:{" members "}}}")
+#define FANCY(regex) REGEX("`pattern`:`" regex "`,`syntax`:`fancy_regex`")
 #define NFC4 "{`type`:`NFC`},{`type`:`NFC`},{`type`:`NFC`},{`type`:`NFC`}"
 
 static const struct {
@@ -49,6 +54,21 @@ static const struct {
     {"{`model`:{`dropout`:0.1}}", PM_ERR_UNSUPPORTED, "dropout"},
     {"{`model`:{`end_of_word_suffix`:`</w>`}}", PM_ERR_UNSUPPORTED, "end_of_word_suffix"},
     {"{`model`:{`continuing_subword_prefix`:`##`}}", PM_ERR_UNSUPPORTED, "continuing_subword"},
+    {WITH("version", "`3.0`"), PM_ERR_UNSUPPORTED, "column 12: version \"3.0\""},
+    {WITH("version", "2"), PM_ERR_FORMAT, "version must be a string"},
+    {WITH("version", "`2.0`"), PM_ERR_FORMAT, "\"byte_level\" is missing"},
+    {WITH("piece_normalizer", "{`type`:`PrefixSpace`}"), PM_ERR_UNSUPPORTED,
+     "column 2: the member \"piece_normalizer\" is not known"},
+    {VERSION_2("`piece_normalizer`:{`type`:`New`}"), PM_ERR_UNSUPPORTED,
+     "piece_normalizer \"New\""},
+    {VERSION_2("`pre_tokenizer`:{`type`:`ByteLevel`}"), PM_ERR_FORMAT, "\"ByteLevel\""},
+    {REGEX("`pattern`:`a`,`syntax`:`pcre`"), PM_ERR_UNSUPPORTED, "syntax \"pcre\""},
+    {FANCY("(?m:^a)"), PM_ERR_UNSUPPORTED, "\"(?m\" in a fancy-regex pattern"},
+    {FANCY("[a-z--b]"), PM_ERR_UNSUPPORTED, "\"--\""},
+    {FANCY("[[:alpha:]]"), PM_ERR_UNSUPPORTED, "\"[:\""},
+    {FANCY("a{2}?"), PM_ERR_UNSUPPORTED, "\"{2}?\""},
+    {FANCY("\\\\<a"), PM_ERR_UNSUPPORTED, "\"\\<\""},
+    {FANCY("(?i:ss)"), PM_ERR_UNSUPPORTED, "case-insensitive \"ss\""},
     {WITH("normalizer", "{`type`:`NFKC`}"), PM_ERR_UNSUPPORTED,
      "column 23: the normalizer \"NFKC\""},
     {WITH("normalizer", "{`type`:`Replace`,`pattern`:{`Regex`:`a`},`content`:`b`}"),

@@ -1,3 +1,3 @@
 target_sources(philomark_text_objects PRIVATE
-               added_section.c document.c gguf_families.c gguf_model.c gguf_special.c
+               added_section.c document.c fancy_regex.c gguf_families.c gguf_model.c gguf_special.c
                gguf_tokenizer.c loader.c model_section.c step_sections.c tokenizer_json.c)

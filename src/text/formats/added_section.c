@@ -11,6 +11,11 @@ static pm_status assign_id(pm_loader *loader, const pm_value *entry, int32_t *ne
     const pm_value *content;
     PM_TRY(pm_load_check_type(loader, entry, PM_VALUE_OBJECT, "an added token"));
     PM_TRY(pm_load_required(loader, entry, "content", PM_VALUE_STRING, &content));
+    /* The flags are read later, and only of an entry that counts. */
+    static const char *const others[] = {"single_word", "lstrip",  "rstrip",  "normalized",
+                                         "id",          "special", "control", "__type"};
+    for (size_t i = 0; i < PM_COUNT(others); i++)
+        pm_load_pass_over(loader, entry, others[i]);
     if (content->size == 0)
         return PM_OK;
     const pm_slice spelling = pm_load_text(loader, content);
@@ -67,7 +72,7 @@ static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id
     PM_TRY(pm_load_flag(loader, entry, "normalized", &is_normalized));
     /* NFC can make two characters of the first. If such a token took one of them, `tokenizers`
      * would count what follows as the first piece. */
-    if (is_normalized && has_rewrite(tokenizer, PM_REWRITE_NFC) &&
+    if (is_normalized && !loader->is_format_2 && has_rewrite(tokenizer, PM_REWRITE_NFC) &&
         has_rewrite(tokenizer, PM_REWRITE_PREFIX_FIRST))
         return PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
                             "a normalized added token is not supported with both NFC and "

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/utf8.h"
+#include "text/unicode/properties.h"
 
 enum { MAX_DEPTH = 32 };
 
@@ -119,11 +120,46 @@ pm_slice pm_value_text(const pm_document *document, const pm_value *value)
     return (pm_slice){bytes + value->offset, value->size};
 }
 
+static void note_question(const pm_document *document, const pm_value *value)
+{
+    document->values.items[value - document->values.items].was_asked = true;
+}
+
 const pm_value *pm_value_find(const pm_document *document, const pm_value *object, const char *key)
 {
     const pm_value *found = NULL;
-    PM_EACH_KEY (name, object)
-        if (pm_slice_is(pm_value_text(document, name), key))
+    note_question(document, object);
+    PM_EACH_KEY (name, object) {
+        if (pm_slice_is(pm_value_text(document, name), key)) {
+            note_question(document, name);
             found = name + 1;
+        }
+    }
     return found && found->type != PM_VALUE_NULL ? found : NULL;
+}
+
+/* The first key in `value` that pm_document_refuse_unknown refuses, or NULL. */
+static const pm_value *find_unknown(const pm_value *value)
+{
+    const pm_value *unknown = NULL;
+    if (value->type == PM_VALUE_OBJECT && value->was_asked) {
+        PM_EACH_KEY (key, value)
+            if (!unknown && key[1].type != PM_VALUE_NULL)
+                unknown = key->was_asked ? find_unknown(key + 1) : key;
+    } else if (value->type == PM_VALUE_ARRAY && value->size > 0 && value[1].was_asked) {
+        PM_EACH_ELEMENT (element, value)
+            if (!unknown)
+                unknown = find_unknown(element);
+    }
+    return unknown;
+}
+
+pm_status pm_document_refuse_unknown(const pm_document *document, pm_error *error)
+{
+    const pm_value *key = find_unknown(document->values.items);
+    if (!key)
+        return PM_OK;
+    return PM_FAIL_AT(document, key, error, PM_ERR_UNSUPPORTED,
+                      "the member %s is not known, and might change the ids",
+                      pm_quote(pm_value_text(document, key)).text);
 }

@@ -20,7 +20,8 @@ typedef enum pm_value_type {
 
 /* An array is followed by its elements, and an object by its keys and values in turn. */
 typedef struct pm_value {
-    pm_value_type type;
+    uint8_t type;    /* A pm_value_type. */
+    bool was_asked;  /* Of an object: for any member. Of a key: for this one. */
     uint32_t offset; /* In the source. */
     uint32_t size;   /* Of a scalar's text; the number of elements or keys otherwise. */
     uint32_t extent; /* This value and all those inside it. */
@@ -47,8 +48,14 @@ pm_status pm_document_locate(const pm_document *document, const pm_value *value,
 /* A string's contents, or another scalar as it was written. */
 pm_slice pm_value_text(const pm_document *document, const pm_value *value);
 
-/* The member of an object, or NULL if it is absent or null. */
+/* The member of an object, or NULL if it is absent or null. The document notes the question. */
 const pm_value *pm_value_find(const pm_document *document, const pm_value *object, const char *key);
+
+/*
+ * Refuses a member that nobody asked for, in an object that was asked for others: what it means is
+ * unknown, so it might change the ids. A member that is null counts as absent.
+ */
+pm_status pm_document_refuse_unknown(const pm_document *document, pm_error *error);
 
 static inline const pm_value *pm_value_next(const pm_value *value)
 {

@@ -71,6 +71,7 @@ pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **token
     if (status == PM_OK)
         status = pm_allocated(take_fingerprint(&loader), error);
     free(loader.merges.items);
+    pm_buffer_free(&loader.pattern);
     pm_buffer_free(&loader.rules);
     if (status == PM_OK)
         *tokenizer = loader.tokenizer;

@@ -7,6 +7,8 @@
 typedef struct pm_loader {
     pm_tokenizer *tokenizer;
     const struct pm_document *document; /* While a tokenizer.json is read. */
+    bool is_format_2;                   /* That file is of version 2.0. */
+    pm_buffer pattern;                  /* The latest that had to be respelled. */
     PM_ARRAY(pm_merge) merges;
     pm_buffer rules; /* Every setting that was read, for the fingerprint. */
     pm_error *error;

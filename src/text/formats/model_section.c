@@ -153,6 +153,16 @@ static pm_status refuse_other_models(const pm_loader *loader, const pm_value *se
     return PM_OK;
 }
 
+/* Version 1.0 says this with a pre-tokenizer. It adds to the fingerprint only where it is set. */
+static pm_status read_byte_level(pm_loader *loader, const pm_value *section)
+{
+    const pm_value *flag;
+    PM_TRY(pm_load_required(loader, section, "byte_level", PM_VALUE_BOOLEAN, &flag));
+    if (pm_slice_is(pm_load_text(loader, flag), "false"))
+        return PM_OK;
+    return pm_load_flag(loader, section, "byte_level", &loader->tokenizer->model.byte_level);
+}
+
 pm_status pm_load_model(pm_loader *loader, const pm_value *root)
 {
     pm_model *model = &loader->tokenizer->model;
@@ -164,6 +174,8 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
     PM_TRY(pm_load_flag(loader, section, "byte_fallback", &model->byte_fallback));
     PM_TRY(pm_load_flag(loader, section, "fuse_unk", &model->fuse_unknown));
     PM_TRY(pm_load_flag(loader, section, "ignore_merges", &model->ignore_merges));
+    if (loader->is_format_2)
+        PM_TRY(read_byte_level(loader, section));
     PM_TRY(pm_load_optional(loader, section, "unk_token", PM_VALUE_STRING, &unknown));
     const pm_slice spelling = unknown ? pm_load_text(loader, unknown) : (pm_slice){0};
     model->unknown = unknown ? pm_vocabulary_find(&model->vocabulary, spelling) : PM_NO_ID;

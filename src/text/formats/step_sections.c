@@ -71,17 +71,6 @@ static pm_status read_choice(pm_loader *loader, const pm_value *object, const ch
                         pm_quote(pm_load_text(loader, value)).text);
 }
 
-/* Reads {"pattern": {"String": ...}} or {"pattern": {"Regex": ...}}. */
-static pm_status read_pattern(pm_loader *loader, const pm_value *object, const pm_value **source,
-                              bool *is_literal)
-{
-    const pm_value *pattern;
-    PM_TRY(pm_load_required(loader, object, "pattern", PM_VALUE_OBJECT, &pattern));
-    *is_literal = pm_value_find(loader->document, pattern, "String") != NULL;
-    return pm_load_required(loader, pattern, *is_literal ? "String" : "Regex", PM_VALUE_STRING,
-                            source);
-}
-
 static pm_status read_nfc(pm_loader *loader, const pm_value *object)
 {
     return add_rewrite(loader, object, PM_REWRITE_NFC, (pm_slice){0}, (pm_slice){0});
@@ -99,22 +88,26 @@ static pm_status read_prepend(pm_loader *loader, const pm_value *object)
 
 static pm_status read_replace(pm_loader *loader, const pm_value *object)
 {
-    const pm_value *target, *content;
-    bool is_literal;
-    PM_TRY(read_pattern(loader, object, &target, &is_literal));
+    pm_written_pattern target;
+    const pm_value *content;
+    PM_TRY(pm_load_pattern(loader, object, &target));
     PM_TRY(pm_load_required(loader, object, "content", PM_VALUE_STRING, &content));
-    if (!is_literal || target->size == 0 || content->size == 0)
+    if (!target.is_literal || target.source.size == 0 || content->size == 0)
         return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED, "Replace with %s is not supported",
-                            is_literal ? "an empty string" : "a Regex");
-    return add_rewrite(loader, object, PM_REWRITE_REPLACE, pm_load_text(loader, target),
+                            target.is_literal ? "an empty string" : "a Regex");
+    return add_rewrite(loader, object, PM_REWRITE_REPLACE, target.source,
                        pm_load_text(loader, content));
 }
 
 static pm_status read_byte_level(pm_loader *loader, const pm_value *object)
 {
+    if (loader->is_format_2)
+        return PM_LOAD_FAIL(loader, object, PM_ERR_FORMAT,
+                            "version 2.0 has no pre_tokenizer \"ByteLevel\"");
     bool add_space = true, use_regex = true;
     PM_TRY(pm_load_flag(loader, object, "add_prefix_space", &add_space));
     PM_TRY(pm_load_flag(loader, object, "use_regex", &use_regex));
+    pm_load_pass_over(loader, object, "trim_offsets");
     loader->tokenizer->model.byte_level = true;
     if (add_space)
         PM_TRY(add_rewrite(loader, object, PM_REWRITE_PREFIX, (pm_slice){0}, pm_slice_of(" ")));
@@ -133,18 +126,18 @@ static pm_status read_split(pm_loader *loader, const pm_value *object)
     static const char *const behaviors[] = {"Isolated", "Removed", "MergedWithPrevious",
                                             "MergedWithNext", "Contiguous"};
     size_t behavior = PM_ISOLATED;
-    const pm_value *source;
-    bool is_literal;
+    pm_written_pattern pattern;
     pm_step *step;
     PM_TRY(add_step(loader, object, PM_STEP_SPLIT, &step));
-    PM_TRY(read_pattern(loader, object, &source, &is_literal));
+    PM_TRY(pm_load_pattern(loader, object, &pattern));
     PM_TRY(read_choice(loader, object, "behavior", behaviors, PM_COUNT(behaviors), &behavior));
     PM_TRY(pm_load_flag(loader, object, "invert", &step->split.invert));
     step->split.behavior = (pm_behavior)behavior;
     const pm_status status =
-        pm_split_compile(&step->split, pm_load_text(loader, source), is_literal, loader->error);
-    return status == PM_OK ? PM_OK
-                           : pm_document_locate(loader->document, source, status, loader->error);
+        pm_split_compile(&step->split, pattern.source, pattern.is_literal, loader->error);
+    return status == PM_OK
+               ? PM_OK
+               : pm_document_locate(loader->document, pattern.place, status, loader->error);
 }
 
 static bool is_one_character(pm_slice text)
@@ -170,10 +163,25 @@ static const char *what_blurs_the_start(const pm_tokenizer *tokenizer)
     return NULL;
 }
 
+enum { ALWAYS, FIRST, NEVER };
+static const char *const schemes[] = {"always", "first", "never"};
+
+static pm_status add_space_mark(pm_loader *loader, const pm_value *replacement, size_t scheme)
+{
+    const pm_slice mark = pm_load_text(loader, replacement);
+    if (!is_one_character(mark))
+        return PM_LOAD_FAIL(loader, replacement, PM_ERR_FORMAT,
+                            "replacement must be one character");
+    PM_TRY(add_rewrite(loader, replacement, PM_REWRITE_REPLACE, pm_slice_of(" "), mark));
+    if (scheme == NEVER)
+        return PM_OK;
+    return add_rewrite(loader, replacement,
+                       scheme == FIRST ? PM_REWRITE_PREFIX_FIRST : PM_REWRITE_PREFIX, (pm_slice){0},
+                       mark);
+}
+
 static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
 {
-    enum { ALWAYS, FIRST, NEVER };
-    static const char *const schemes[] = {"always", "first", "never"};
     const pm_value *replacement;
     bool add_space = true, splits = true;
     PM_TRY(pm_load_required(loader, object, "replacement", PM_VALUE_STRING, &replacement));
@@ -181,40 +189,55 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
     PM_TRY(pm_load_flag(loader, object, "split", &splits));
     size_t scheme = add_space ? ALWAYS : NEVER;
     PM_TRY(read_choice(loader, object, "prepend_scheme", schemes, PM_COUNT(schemes), &scheme));
+    pm_load_pass_over(loader, object, "str_rep");
 
-    const pm_slice mark = pm_load_text(loader, replacement);
-    if (!is_one_character(mark))
-        return PM_LOAD_FAIL(loader, replacement, PM_ERR_FORMAT,
-                            "replacement must be one character");
     const char *obstacle = scheme == FIRST ? what_blurs_the_start(loader->tokenizer) : NULL;
     if (obstacle)
         return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED,
                             "Metaspace with prepend_scheme \"first\" is not supported after %s",
                             obstacle);
 
-    PM_TRY(add_rewrite(loader, object, PM_REWRITE_REPLACE, pm_slice_of(" "), mark));
-    if (scheme != NEVER)
-        PM_TRY(add_rewrite(loader, object,
-                           scheme == FIRST ? PM_REWRITE_PREFIX_FIRST : PM_REWRITE_PREFIX,
-                           (pm_slice){0}, mark));
+    PM_TRY(add_space_mark(loader, replacement, scheme));
     if (!splits)
         return PM_OK;
     pm_step *step;
     PM_TRY(add_step(loader, object, PM_STEP_SPLIT, &step));
     step->split.behavior = PM_MERGED_WITH_NEXT;
-    return pm_split_compile(&step->split, mark, true, loader->error);
+    return pm_split_compile(&step->split, pm_load_text(loader, replacement), true, loader->error);
+}
+
+static pm_status read_piece_metaspace(pm_loader *loader, const pm_value *object)
+{
+    static const char *const spaces[] = {"only_space"};
+    const pm_value *replacement;
+    size_t scheme = ALWAYS, space = 0;
+    PM_TRY(pm_load_required(loader, object, "replacement", PM_VALUE_STRING, &replacement));
+    PM_TRY(read_choice(loader, object, "prepend", schemes, PM_COUNT(schemes), &scheme));
+    PM_TRY(read_choice(loader, object, "whitespace_match", spaces, PM_COUNT(spaces), &space));
+    return add_space_mark(loader, replacement, scheme);
+}
+
+static pm_status read_prefix_space(pm_loader *loader, const pm_value *object)
+{
+    return add_rewrite(loader, object, PM_REWRITE_PREFIX, (pm_slice){0}, pm_slice_of(" "));
 }
 
 typedef struct section {
     const char *name;
-    const char *sequence_key;
-    component components[5]; /* Up to the first without a type. */
+    const char *sequence_key; /* NULL if it has no Sequence. */
+    component components[5];  /* Up to the first without a type. */
 } section;
 
 static const section normalizer = {
     "normalizer",
     "normalizers",
     {{"NFC", read_nfc}, {"Prepend", read_prepend}, {"Replace", read_replace}},
+};
+
+static const section piece_normalizer = {
+    "piece_normalizer",
+    NULL,
+    {{"Metaspace", read_piece_metaspace}, {"PrefixSpace", read_prefix_space}},
 };
 
 static const section pre_tokenizer = {
@@ -232,14 +255,14 @@ static pm_status read_component(pm_loader *loader, const section *part, const pm
     PM_TRY(pm_load_check_type(loader, object, PM_VALUE_OBJECT, part->name));
     PM_TRY(pm_load_required(loader, object, "type", PM_VALUE_STRING, &type));
     const pm_slice name = pm_load_text(loader, type);
-    if (pm_slice_is(name, "Sequence")) {
+    if (part->sequence_key && pm_slice_is(name, "Sequence")) {
         const pm_value *list;
         PM_TRY(pm_load_required(loader, object, part->sequence_key, PM_VALUE_ARRAY, &list));
         PM_EACH_ELEMENT (element, list)
             PM_TRY(read_component(loader, part, element));
         return PM_OK;
     }
-    const bool is_too_late = loader->tokenizer->model.byte_level;
+    const bool is_too_late = loader->tokenizer->model.byte_level && !loader->is_format_2;
     for (const component *known = part->components; known->type && !is_too_late; known++)
         if (pm_slice_is(name, known->type))
             return known->read(loader, object);
@@ -247,22 +270,29 @@ static pm_status read_component(pm_loader *loader, const section *part, const pm
                         part->name, pm_quote(name).text, is_too_late ? " after ByteLevel" : "");
 }
 
-/* Each section comes after a search for added tokens. */
-static pm_status read_section(pm_loader *loader, const pm_value *root, const pm_added_set *added,
-                              const section *part)
+static pm_status read_section(pm_loader *loader, const pm_value *root, const section *part)
+{
+    const pm_value *object = pm_value_find(loader->document, root, part->name);
+    return object ? read_component(loader, part, object) : PM_OK;
+}
+
+static pm_status add_search(pm_loader *loader, const pm_value *root, const pm_added_set *added)
 {
     pm_step *step;
     PM_TRY(add_step(loader, root, PM_STEP_ADDED, &step));
     step->added = added;
-    const pm_value *object = pm_value_find(loader->document, root, part->name);
-    return object ? read_component(loader, part, object) : PM_OK;
+    return PM_OK;
 }
 
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
-    PM_TRY(read_section(loader, root, &tokenizer->added, &normalizer));
-    PM_TRY(read_section(loader, root, &tokenizer->normalized_added, &pre_tokenizer));
+    PM_TRY(add_search(loader, root, &tokenizer->added));
+    PM_TRY(read_section(loader, root, &normalizer));
+    PM_TRY(add_search(loader, root, &tokenizer->normalized_added));
+    if (loader->is_format_2)
+        PM_TRY(read_section(loader, root, &piece_normalizer));
+    PM_TRY(read_section(loader, root, &pre_tokenizer));
     pm_model_finish(&tokenizer->model);
     if (tokenizer->model.lacks_unknown && !pm_model_covers_everything(&tokenizer->model))
         return PM_LOAD_FAIL(loader, pm_value_find(loader->document, root, "model"), PM_ERR_FORMAT,

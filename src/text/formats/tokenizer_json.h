@@ -26,6 +26,23 @@ pm_status pm_load_required(pm_loader *loader, const pm_value *object, const char
 /* Leaves `flag` as it is if the member is absent. */
 pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *key, bool *flag);
 
+/* Accepts a member that cannot change the ids. One that no reader asks for is refused. */
+static inline void pm_load_pass_over(const pm_loader *loader, const pm_value *object,
+                                     const char *key)
+{
+    pm_value_find(loader->document, object, key);
+}
+
+typedef struct pm_written_pattern {
+    const pm_value *place;
+    pm_slice
+        source; /* In Oniguruma's syntax, unless it is literal. Valid until the next is read. */
+    bool is_literal;
+} pm_written_pattern;
+
+/* Reads the member "pattern" of a component. */
+pm_status pm_load_pattern(pm_loader *loader, const pm_value *object, pm_written_pattern *pattern);
+
 /* The sections, in the order in which they must be read. */
 pm_status pm_load_model(pm_loader *loader, const pm_value *root);
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root);
