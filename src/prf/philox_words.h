@@ -10,7 +10,7 @@ typedef void pm_words_fn(uint64_t key, const int32_t *padded, int32_t width, siz
 
 pm_words_fn pm_philox_words_scalar;
 #if defined(__x86_64__)
-pm_words_fn pm_philox_words_avx2;
+pm_words_fn pm_philox_words_avx2, pm_philox_words_avx512;
 #endif
 
 /* The fastest of the above that this machine runs. */

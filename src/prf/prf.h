@@ -5,7 +5,7 @@
 #include "prf/key.h"
 
 /* How many tokens past `count` the functions that write words may read and write. */
-#define PM_WORDS_SLACK 24
+#define PM_WORDS_SLACK 48
 
 /* The keyed functions that we mark with. */
 typedef enum pm_prf_version { PM_PRF_V1, PM_PRF_V2 } pm_prf_version;

@@ -17,7 +17,7 @@ pm_version2_words_fn pm_version2_words_scalar;
 pm_complements_fn pm_version2_complements_scalar;
 
 #if defined(__x86_64__)
-pm_version2_words_fn pm_version2_words_avx2;
+pm_version2_words_fn pm_version2_words_avx2, pm_version2_words_avx512;
 pm_complements_fn pm_version2_complements_avx2;
 #endif
 

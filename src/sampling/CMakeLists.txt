@@ -1,13 +1,6 @@
 target_sources(philomark_host PRIVATE dispatch.c list.c scalar.c select.c tiled_draw.c
                tiled_head.c tiled_mass.c tiled_nucleus.c tiles.c)
 
-# Only these files may use wider instructions; dispatch.c chooses among them at run time.
-function(pm_add_instruction_set file)
-  target_sources(philomark_host PRIVATE ${file})
-  set_source_files_properties(${file} TARGET_DIRECTORY philomark_host
-                              PROPERTIES COMPILE_OPTIONS "${ARGN}")
-endfunction()
-
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   pm_add_instruction_set(avx2.c -mavx2 -mfma -mf16c -mbmi -mpopcnt)
   pm_add_instruction_set(avx512.c -mavx512f -mavx512dq -mfma -mbmi -mpopcnt)

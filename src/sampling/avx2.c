@@ -64,11 +64,6 @@ VECTOR_INLINE words pack(words lanes, unsigned bits)
     return (words)_mm256_permutevar8x32_epi32((__m256i)lanes, (__m256i)order);
 }
 
-VECTOR_INLINE wides multiply_low_halves(wides lanes, uint32_t factor)
-{
-    return (wides)_mm256_mul_epu32((__m256i)lanes, _mm256_set1_epi64x(factor));
-}
-
 #include "sampling/passes.h"
 
 const pm_passes *pm_avx2_passes(void)

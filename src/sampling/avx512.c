@@ -56,11 +56,6 @@ VECTOR_INLINE words pack(words lanes, unsigned bits)
     return (words)_mm512_mask_compress_epi32((__m512i)lanes, (__mmask16)bits, (__m512i)lanes);
 }
 
-VECTOR_INLINE wides multiply_low_halves(wides lanes, uint32_t factor)
-{
-    return (wides)_mm512_mul_epu32((__m512i)lanes, _mm512_set1_epi64(factor));
-}
-
 #include "sampling/passes.h"
 
 const pm_passes *pm_avx512_passes(void)

@@ -6,14 +6,10 @@
 #ifndef PM_SAMPLING_LANES_H
 #define PM_SAMPLING_LANES_H
 
-#include "base/portable.h"
-
-#define VECTOR_INLINE static inline __attribute__((always_inline))
+#include "prf/vector_philox.h"
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
-typedef uint32_t words __attribute__((vector_size(4 * LANES)));
-typedef uint64_t wides __attribute__((vector_size(4 * LANES))); /* half as many lanes */
 
 VECTOR_INLINE floats load_float16(const uint16_t *from);
 VECTOR_INLINE floats load_bfloat16(const uint16_t *from);
@@ -38,9 +34,6 @@ VECTOR_INLINE unsigned at_least(floats a, floats b);
 /* Moves the lanes whose bits are set to the front. The rest is unspecified. */
 VECTOR_INLINE words pack(words lanes, unsigned bits);
 
-/* The whole product of each lane's low half and `factor`. */
-VECTOR_INLINE wides multiply_low_halves(wides lanes, uint32_t factor);
-
 /* ---- The same for every instruction set ---- */
 
 VECTOR_INLINE floats splat(float value)
@@ -48,21 +41,9 @@ VECTOR_INLINE floats splat(float value)
     return value - (floats){0};
 }
 
-VECTOR_INLINE words load_words(const void *from)
-{
-    words lanes;
-    memcpy(&lanes, from, sizeof lanes);
-    return lanes;
-}
-
 VECTOR_INLINE floats load_floats(const float *from)
 {
     return (floats)load_words(from);
-}
-
-VECTOR_INLINE void store_words(void *to, words lanes)
-{
-    memcpy(to, &lanes, sizeof lanes);
 }
 
 /* 0, 1, 2, ... */

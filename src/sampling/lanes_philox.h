@@ -1,4 +1,4 @@
-/* Philox in vectors. Each function gives the words of pm_stream_word. */
+/* One stream in vectors. Each function gives the words of pm_stream_word. */
 #ifndef PM_SAMPLING_LANES_PHILOX_H
 #define PM_SAMPLING_LANES_PHILOX_H
 
@@ -20,18 +20,7 @@ VECTOR_INLINE void widen_stream(wide_stream *wide, const pm_stream *stream)
     }
 }
 
-/*
- * A pm_block for each 64-bit lane. A word travels in the low half, where the multiplier wants it.
- * What gathers in the high half is never used.
- */
-typedef struct blocks {
-    wides lane[4];
-} blocks;
-
-/*
- * Turns the groups in each `lane[0]` into their blocks. Philox is one long chain of
- * multiplications, so `count` vectors go through it side by side.
- */
+/* Turns the groups in each `lane[0]` into their blocks. */
 VECTOR_INLINE void run_philox(const wide_stream *stream, blocks *state, int count)
 {
     PM_UNROLL
@@ -40,15 +29,8 @@ VECTOR_INLINE void run_philox(const wide_stream *stream, blocks *state, int coun
     PM_UNROLL
     for (int round = 0; round < PM_PHILOX_ROUNDS; round++) {
         PM_UNROLL
-        for (int i = 0; i < count; i++) {
-            wides *lane = state[i].lane;
-            const wides product0 = multiply_low_halves(lane[0], PM_PHILOX_M0);
-            const wides product1 = multiply_low_halves(lane[2], PM_PHILOX_M1);
-            lane[0] = product1 >> 32 ^ (lane[1] ^ stream->keys[round][0]);
-            lane[1] = product1;
-            lane[2] = product0 >> 32 ^ (lane[3] ^ stream->keys[round][1]);
-            lane[3] = product0;
-        }
+        for (int i = 0; i < count; i++)
+            philox_round(&state[i], stream->keys[round][0], stream->keys[round][1]);
     }
 }
 
@@ -63,13 +45,8 @@ VECTOR_INLINE void run_batch(const wide_stream *stream, const words groups[PHILO
 {
     PM_UNROLL
     for (int i = 0; i < 2 * PHILOX_VECTORS; i++)
-        pairs[i].lane[0] = (wides)groups[i / 2] >> i % 2 * 32;
+        pairs[i].lane[0] = of_parity(groups[i / 2], i % 2);
     run_philox(stream, pairs, 2 * PHILOX_VECTORS);
-}
-
-VECTOR_INLINE words interleave(wides even, wides odd)
-{
-    return (words)((even & UINT32_MAX) | odd << 32);
 }
 
 VECTOR_INLINE wides largest_of(const blocks *from)

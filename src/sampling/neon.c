@@ -59,11 +59,6 @@ VECTOR_INLINE words pack(words lanes, unsigned bits)
     return (words)vqtbl1q_u8((uint8x16_t)lanes, (uint8x16_t)bytes);
 }
 
-VECTOR_INLINE wides multiply_low_halves(wides lanes, uint32_t factor)
-{
-    return (wides)vmull_n_u32(vmovn_u64((uint64x2_t)lanes), factor);
-}
-
 #include "sampling/passes.h"
 
 const pm_passes *pm_neon_passes(void)

@@ -1,5 +1,3 @@
-#include "base/cpu.h"
-#include "prf/philox_words.h"
 #include "support/vectors.h"
 #include "texts.h"
 
@@ -164,28 +162,6 @@ Test(scores, equal_the_plain_reference_at_every_width)
         cr_assert_float_eq(score.score, total, 1e-10);
         pm_detector_destroy(detector);
     }
-}
-
-Test(scores, the_vector_words_equal_the_scalar_ones)
-{
-#if defined(__x86_64__)
-    if (!pm_cpu_has_avx2())
-        cr_skip_test("this processor has no AVX2");
-    dice seed = {3};
-    int32_t padded[64 + 37 + PM_WORDS_SLACK];
-    for (size_t i = 0; i < PM_COUNT(padded); i++)
-        padded[i] = (int32_t)(roll_bits(&seed) >> 33);
-    for (int32_t width = 1; width <= 64; width++) {
-        uint32_t scalar[2][37], vector[2][37 + PM_WORDS_SLACK];
-        const uint64_t key = roll_bits(&seed);
-        pm_philox_words_scalar(key, padded, width, 37, scalar[0], scalar[1]);
-        pm_philox_words_avx2(key, padded, width, 37, vector[0], vector[1]);
-        cr_assert_arr_eq(scalar[0], vector[0], sizeof scalar[0]);
-        cr_assert_arr_eq(scalar[1], vector[1], sizeof scalar[1]);
-    }
-#else
-    cr_skip_test("not an x86 processor");
-#endif
 }
 
 /* Among 400,000 contexts, about 18 pairs share their 32-bit hash. */

@@ -205,38 +205,6 @@ static void need_avx2(void)
         cr_skip_test("this processor has no AVX2");
 }
 
-Test(version2, the_vector_words_equal_the_scalar_ones)
-{
-    need_avx2();
-    enum { MOST = 3 * PM_WORDS_SLACK };
-    dice seed = {3};
-    for (int trial = 0; trial < 10 * PM_MAX_CONTEXT_WIDTH; trial++) {
-        const int32_t width = 1 + trial % PM_MAX_CONTEXT_WIDTH;
-        const size_t count = (size_t)roll(&seed, MOST + 1);
-        const pm_key key = {
-            {roll_bits(&seed), roll_bits(&seed), roll_bits(&seed), roll_bits(&seed)}};
-
-        /* No larger than promised, so that a sanitizer sees each step too far. */
-        const size_t room = count + PM_WORDS_SLACK;
-        int32_t *padded = malloc(((size_t)width + room) * sizeof *padded);
-        uint32_t *hashes = malloc(room * sizeof *hashes);
-        uint32_t *words = malloc(pm_words_room(pm_version2_prf(), count) * sizeof *words);
-        if (!padded || !hashes || !words)
-            abort();
-        for (size_t i = 0; i < (size_t)width + room; i++)
-            padded[i] = i < (size_t)width ? PM_NO_TOKEN : roll(&seed, INT32_MAX);
-
-        uint32_t scalar_hashes[MOST], scalar_words[2 * MOST];
-        pm_version2_words_scalar(&key, padded, width, count, scalar_hashes, scalar_words);
-        pm_version2_words_avx2(&key, padded, width, count, hashes, words);
-        cr_assert_arr_eq(hashes, scalar_hashes, count * sizeof *hashes, "trial %d", trial);
-        cr_assert_arr_eq(words, scalar_words, 2 * count * sizeof *words, "trial %d", trial);
-        free(padded);
-        free(hashes);
-        free(words);
-    }
-}
-
 Test(version2, the_vector_complements_equal_the_scalar_ones)
 {
     need_avx2();

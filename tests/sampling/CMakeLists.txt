@@ -6,15 +6,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   return()
 endif()
 
-find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
-if(SIMDE_INCLUDE_DIR)
-  pm_add_test(sampling_emulated_avx512 SOURCES ${on_each_backend} emulated_avx512.c)
-  target_include_directories(test_sampling_emulated_avx512 SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
-  set_source_files_properties(emulated_avx512.c PROPERTIES
-                              COMPILE_OPTIONS "-O1;-mavx2;-mfma;-mf16c;-Wno-psabi")
-else()
-  pm_skip_test(sampling_emulated_avx512 "needs SIMDe (libsimde-dev)")
-endif()
+pm_add_avx512_test(sampling_emulated_avx512 ${on_each_backend})
 
 include(known_draws.cmake)
 write_known_draws(${CMAKE_CURRENT_BINARY_DIR}/known_draws.c)

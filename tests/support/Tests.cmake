@@ -27,6 +27,19 @@ function(pm_add_test name)
   endif()
 endfunction()
 
+# A Criterion program of these sources and the folder's emulated_avx512.c, which SIMDe runs on AVX2.
+function(pm_add_avx512_test name)
+  find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
+  if(NOT SIMDE_INCLUDE_DIR)
+    pm_skip_test(${name} "needs SIMDe (libsimde-dev)")
+    return()
+  endif()
+  pm_add_test(${name} SOURCES ${ARGN} emulated_avx512.c)
+  target_include_directories(test_${name} SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
+  set_source_files_properties(emulated_avx512.c PROPERTIES
+                              COMPILE_OPTIONS "-O1;-mavx2;-mfma;-mf16c;-Wno-psabi")
+endfunction()
+
 # A program with its own main, test_<name>, that also runs under TSan, where Criterion crashes.
 function(pm_add_tsan_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;ARGUMENTS")
