@@ -104,7 +104,7 @@ Test(encoding, stops_a_runaway_pattern)
                             0));
     char text[100];
     memset(text, 'a', sizeof text);
-    MUST_REFUSE(encode(text, sizeof text, &error), PM_ERR_LIMIT, "Split pattern");
+    MUST_REFUSE(encode(text, sizeof text, &error), PM_ERR_LIMIT, "limit of steps");
     MUST(encode("aab", 3, &error));
     cr_assert_eq(n_tokens, 2);
 }

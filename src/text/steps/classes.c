@@ -11,7 +11,10 @@ typedef struct named_class {
 /* Defines `ranges` and `classes`. Oniguruma's built-in classes come first, in its order. */
 #include "text/steps/classes.inc"
 
-/* Case, spaces, hyphens and underscores do not count. */
+/*
+ * Case, spaces, hyphens and underscores do not count. \p{Word} is left out, since Oniguruma's
+ * versions differ on whether it is \w or [\w].
+ */
 static int class_by_name(OnigEncoding encoding, OnigUChar *start, OnigUChar *end)
 {
     (void)encoding;
@@ -21,7 +24,8 @@ static int class_by_name(OnigEncoding encoding, OnigUChar *start, OnigUChar *end
         if (*at != ' ' && *at != '-' && *at != '_')
             name[size++] = (char)*at;
     for (size_t i = 0; i < PM_COUNT(classes); i++)
-        if (pm_slice_is_any_case((pm_slice){name, size}, classes[i].name))
+        if (i != ONIGENC_CTYPE_WORD &&
+            pm_slice_is_any_case((pm_slice){name, size}, classes[i].name))
             return (int)i;
     return ONIGERR_INVALID_CHAR_PROPERTY_NAME;
 }

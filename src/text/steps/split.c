@@ -98,7 +98,7 @@ pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BA
     *count = split->scan
                  ? split->scan(splitter->unicode, splitter->text, splitter->at, words)
                  : cut_outside_merge_seams(split->merge_seams, splitter->text, splitter->at, words);
-    splitter->at = words[*count - 1].end;
+    splitter->at = *count ? words[*count - 1].end : splitter->text.size;
     return PM_OK;
 }
 
