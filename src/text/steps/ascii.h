@@ -13,9 +13,9 @@
 enum { PM_ASCII_BLOCK = 64 };
 
 typedef struct pm_ascii_masks {
-    uint64_t letters, digits, apostrophes;
-    uint64_t spaces, blanks; /* All white space, and U+0020 alone. */
-    uint64_t foreign;        /* Not ASCII. */
+    uint64_t letters, capitals, digits, apostrophes, slashes;
+    uint64_t spaces, blanks, newlines; /* All white space; U+0020 alone; CR and LF. */
+    uint64_t foreign;                  /* Not ASCII. */
 } pm_ascii_masks;
 
 typedef uint8_t pm_lanes __attribute__((vector_size(16)));
@@ -33,7 +33,8 @@ static inline uint64_t pm_lane_bits(pm_lanes lanes)
 #endif
 }
 
-static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
+/* Inlined, it works out only the masks that its caller reads. */
+__attribute__((always_inline)) static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
 {
     pm_ascii_masks masks = {0};
     PM_UNROLL
@@ -41,8 +42,11 @@ static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
         pm_lanes bytes;
         memcpy(&bytes, block + at, sizeof bytes);
         masks.letters |= pm_lane_bits((pm_lanes)((bytes | 0x20) - 'a' <= 'z' - 'a')) << at;
+        masks.capitals |= pm_lane_bits((pm_lanes)(bytes - 'A' <= 'Z' - 'A')) << at;
         masks.digits |= pm_lane_bits((pm_lanes)(bytes - '0' <= 9)) << at;
         masks.apostrophes |= pm_lane_bits((pm_lanes)(bytes == '\'')) << at;
+        masks.slashes |= pm_lane_bits((pm_lanes)(bytes == '/')) << at;
+        masks.newlines |= pm_lane_bits((pm_lanes)((bytes == '\n') | (bytes == '\r'))) << at;
         masks.spaces |= pm_lane_bits((pm_lanes)(bytes - '\t' <= '\r' - '\t')) << at;
         masks.blanks |= pm_lane_bits((pm_lanes)(bytes == ' ')) << at;
         masks.foreign |= pm_lane_bits(bytes) << at;
@@ -55,6 +59,12 @@ static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
 static inline uint64_t pm_run_starts(uint64_t mask)
 {
     return mask & ~(mask << 1);
+}
+
+/* Each run of ones, from its first seed to its end. The seeds lie within the runs. */
+static inline uint64_t pm_runs_from(uint64_t seeds, uint64_t runs)
+{
+    return (((runs + seeds) ^ runs) | seeds) & runs;
 }
 
 #endif

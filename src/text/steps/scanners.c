@@ -190,47 +190,142 @@ HOT size_t end_of_digits_word(input in, size_t at, bool single_digits)
 }
 
 /*
- * Where words start in the block that begins with one at `at`, as far as its ASCII can tell. Bit 0
- * is left out.
+ * ---- The same rules for a block of ASCII, all at once ----
+ *
+ * Each gives the bytes at which words start, in a block that begins with a word at `at`. It may be
+ * wrong from the byte before the first that is not ASCII.
  */
-HOT uint64_t gpt2_starts(input in, size_t at)
+
+/* The apostrophes that open a contraction, as bits; adds the bytes after those to `ends`. */
+HOT uint64_t find_contractions(input in, size_t at, uint64_t apostrophes, folding cases,
+                               uint64_t *ends)
 {
-    const pm_ascii_masks m = pm_ascii_classify(in.bytes + at);
+    uint64_t found = 0;
+    for (; apostrophes; apostrophes &= apostrophes - 1) {
+        const size_t start = at + (size_t)__builtin_ctzll(apostrophes);
+        const size_t size = skip_contraction(in, start, cases) - start;
+        const uint64_t bit = size > 0 ? apostrophes & -apostrophes : 0;
+        found |= bit;
+        *ends |= bit << size;
+    }
+    return found;
+}
+
+HOT uint64_t gpt2_starts(input in, size_t at, pm_ascii_masks m)
+{
     const uint64_t others = ~(m.letters | m.digits | m.spaces);
     const uint64_t runs =
         pm_run_starts(m.letters) | pm_run_starts(m.digits) | pm_run_starts(others);
     const uint64_t last_spaces = m.spaces & ~(m.spaces >> 1);
-    uint64_t starts = (runs & ~(m.blanks << 1)) | pm_run_starts(m.spaces) | last_spaces;
-
-    for (uint64_t rest = m.apostrophes & starts; rest; rest &= rest - 1) {
-        const size_t start = at + (size_t)__builtin_ctzll(rest);
-        const size_t size = skip_contraction(in, start, LOWER_CASE) - start;
-        const uint64_t bit = rest & -rest;
-        if (size > 0)
-            starts = (starts & ~(bit << 1)) | bit << size;
-    }
-    /* Whether a word starts at a byte can depend on the next one. */
-    const uint64_t known = ((m.foreign & -m.foreign) - 1) >> 1;
-    return starts & known & ~(uint64_t)1;
+    const uint64_t starts = (runs & ~(m.blanks << 1)) | pm_run_starts(m.spaces) | last_spaces;
+    uint64_t ends = 0;
+    const uint64_t contractions =
+        find_contractions(in, at, m.apostrophes & starts, LOWER_CASE, &ends);
+    return (starts & ~(contractions << 1)) | ends;
 }
 
-static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)
+HOT uint64_t number_starts(uint64_t digits, int most)
 {
-    const input in = {unicode, pm_bytes(text), text.size};
-    size_t count = 0;
-    while (count + PM_ASCII_BLOCK <= PM_WORD_BATCH && at < text.size) {
-        const size_t block = at, block_end = block + PM_ASCII_BLOCK;
-        uint64_t starts = block_end <= text.size ? gpt2_starts(in, block) : 0;
-        for (; starts; starts &= starts - 1, at = words[count++].end)
-            words[count] = (pm_byte_range){at, block + (size_t)__builtin_ctzll(starts)};
-        if (at == block)
-            for (; at < PM_MIN(block_end, text.size); at = words[count++].end)
-                words[count] = (pm_byte_range){at, end_of_gpt2_word(in, at)};
+    if (most == 1)
+        return digits;
+    uint64_t starts = 0;
+    for (uint64_t next = pm_run_starts(digits); next;
+         next = next << 3 & digits & digits << 1 & digits << 2)
+        starts |= next;
+    return starts;
+}
+
+/* \s*[\r\n]+|\s+(?!\S)|\s+, for the white space that no word before it has taken. */
+HOT uint64_t space_starts(pm_ascii_masks m, uint64_t spaces)
+{
+    const uint64_t gaps = spaces & ~m.newlines;
+    uint64_t starts = pm_run_starts(spaces) | (gaps & ~(m.spaces >> 1));
+    /* An indent starts a word if it is known to end in something else than a newline. */
+    for (uint64_t rest = gaps & (spaces & m.newlines) << 1; rest; rest &= rest - 1) {
+        const uint64_t indent = rest & -rest, after = (gaps + indent) & ~gaps;
+        starts |= after & ~(m.newlines | m.foreign) ? indent : 0;
     }
+    return starts;
+}
+
+/* As end_of_non_word. A word of letters starts with its prefix, if it has one. */
+HOT uint64_t prefixed_starts(pm_ascii_masks m, int digits, bool with_slash)
+{
+    const uint64_t others = ~(m.letters | m.digits | m.spaces);
+    const uint64_t tails =
+        pm_runs_from(m.newlines & others << 1, m.newlines | (with_slash ? m.slashes : 0));
+    const uint64_t other_starts = pm_run_starts(others & ~tails) & ~(m.blanks << 1);
+    const uint64_t prefixes = other_starts | (m.spaces & ~m.newlines);
+    return other_starts | (pm_run_starts(m.letters) & ~(prefixes << 1)) |
+           number_starts(m.digits, digits) | space_starts(m, m.spaces & ~tails);
+}
+
+HOT uint64_t llama3_starts(input in, size_t at, pm_ascii_masks m, int digits)
+{
+    const uint64_t starts = prefixed_starts(m, digits, false);
+    uint64_t ends = 0;
+    find_contractions(in, at, m.apostrophes & starts, ASCII_CASE, &ends);
+    return starts | ends;
+}
+
+/* A word that may end in a contraction is left to end_of_o200k_word, as if it were not ASCII. */
+HOT uint64_t o200k_starts(pm_ascii_masks *m, int digits, bool with_contractions)
+{
+    m->foreign |= with_contractions ? m->apostrophes & m->letters << 1 : 0;
+    return prefixed_starts(*m, digits, true) | (m->capitals & (m->letters & ~m->capitals) << 1);
+}
+
+/* The end of the text counts as not ASCII, which leaves its last word to the rules above. */
+HOT pm_ascii_masks classify_block(input in, size_t at)
+{
+    uint8_t padded[PM_ASCII_BLOCK];
+    const uint8_t *block = in.bytes + at;
+    if (in.size - at < PM_ASCII_BLOCK)
+        block = memcpy(memset(padded, 0x80, sizeof padded), block, in.size - at);
+    return pm_ascii_classify(block);
+}
+
+/* Lists the words that end at the known starts, and moves `at` past them. Returns their number. */
+HOT size_t list_words(uint64_t starts, uint64_t foreign, size_t *at, pm_byte_range *words)
+{
+    const uint64_t known = ((foreign & -foreign) - 1) >> 1;
+    const size_t block = *at;
+    size_t count = 0;
+    for (starts &= known & ~(uint64_t)1; starts; starts &= starts - 1, *at = words[count++].end)
+        words[count] = (pm_byte_range){*at, block + (size_t)__builtin_ctzll(starts)};
     return count;
 }
 
-/* Defines a pm_scan_fn from an expression for the end of the word that starts at `at`. */
+/* Whether a block from `at` would soon be stopped. `foreign` is the mask of the one at `block`. */
+HOT bool is_near_foreign(uint64_t foreign, size_t block, size_t at)
+{
+    return at - block < PM_ASCII_BLOCK && (uint16_t)(foreign >> (at - block));
+}
+
+/*
+ * Defines a pm_scan_fn from two expressions: the starts in the block at `at`, whose masks are `m`,
+ * and the end of the word that starts at `at`.
+ */
+#define BLOCK_SCANNER(name, starts_in_block, end_of_word)                                          \
+    size_t name(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)         \
+    {                                                                                              \
+        const input in = {unicode, pm_bytes(text), text.size};                                     \
+        size_t count = 0;                                                                          \
+        while (count + PM_ASCII_BLOCK <= PM_WORD_BATCH && at < text.size) {                        \
+            const size_t block = at;                                                               \
+            pm_ascii_masks m = classify_block(in, at);                                             \
+            const uint64_t starts = (starts_in_block);                                             \
+            count += list_words(starts, m.foreign, &at, words + count);                            \
+            for (; at == block || (at < text.size && is_near_foreign(m.foreign, block, at));       \
+                 count++) {                                                                        \
+                words[count].start = at;                                                           \
+                words[count].end = at = (end_of_word);                                             \
+            }                                                                                      \
+        }                                                                                          \
+        return count;                                                                              \
+    }
+
+/* Defines a pm_scan_fn from the second expression alone. */
 #define SCANNER(name, end_of_word)                                                                 \
     size_t name(const pm_unicode *unicode, pm_slice text, size_t at, pm_byte_range *words)         \
     {                                                                                              \
@@ -244,12 +339,15 @@ static size_t scan_gpt2(const pm_unicode *unicode, pm_slice text, size_t at, pm_
     }
 
 /* clang-format off */
-static SCANNER(scan_llama3, end_of_llama3_word(in, at, 3, ANY_CASE))
-static SCANNER(scan_qwen2, end_of_llama3_word(in, at, 1, ANY_CASE))
-static SCANNER(scan_gguf_llama3, end_of_llama3_word(in, at, 3, ASCII_CASE))
-static SCANNER(scan_gguf_qwen2, end_of_llama3_word(in, at, 1, ASCII_CASE))
-static SCANNER(scan_o200k, end_of_o200k_word(in, at, 3, true))
-static SCANNER(scan_tekken, end_of_o200k_word(in, at, 1, false))
+static BLOCK_SCANNER(scan_gpt2, gpt2_starts(in, at, m), end_of_gpt2_word(in, at))
+static BLOCK_SCANNER(scan_llama3, llama3_starts(in, at, m, 3), end_of_llama3_word(in, at, 3, ANY_CASE))
+static BLOCK_SCANNER(scan_qwen2, llama3_starts(in, at, m, 1), end_of_llama3_word(in, at, 1, ANY_CASE))
+static BLOCK_SCANNER(scan_gguf_llama3, llama3_starts(in, at, m, 3),
+                     end_of_llama3_word(in, at, 3, ASCII_CASE))
+static BLOCK_SCANNER(scan_gguf_qwen2, llama3_starts(in, at, m, 1),
+                     end_of_llama3_word(in, at, 1, ASCII_CASE))
+static BLOCK_SCANNER(scan_o200k, o200k_starts(&m, 3, true), end_of_o200k_word(in, at, 3, true))
+static BLOCK_SCANNER(scan_tekken, o200k_starts(&m, 1, false), end_of_o200k_word(in, at, 1, false))
 SCANNER(pm_scan_single_digits, end_of_digits_word(in, at, true))
 SCANNER(pm_scan_digit_runs, end_of_digits_word(in, at, false))
 
