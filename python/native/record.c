@@ -3,13 +3,17 @@
 
 #include "input/record.h"
 
-/* The message's path, the problem, the text and the ids as int32. Each may be None. */
+/*
+ * The message's path, the problem, the text and the ids as int32, each of which may be None; and
+ * the number of ids of padding before those.
+ */
 static PyObject *build_record(const pm_record *record)
 {
     const char *problem = record->problem;
-    return Py_BuildValue("yyy#y#", record->message, problem, problem ? NULL : record->text.data,
+    return Py_BuildValue("yyy#y#n", record->message, problem, problem ? NULL : record->text.data,
                          (Py_ssize_t)record->text.size, (const char *)record->tokens,
-                         (Py_ssize_t)(record->n_tokens * sizeof *record->tokens));
+                         (Py_ssize_t)(record->n_tokens * sizeof *record->tokens),
+                         (Py_ssize_t)record->n_padding);
 }
 
 static PyObject *record_read(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -32,19 +36,25 @@ static PyObject *record_read(PyObject *Py_UNUSED(module), PyObject *arguments)
     return list;
 }
 
-static PyObject *record_chat_lists(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
+/* For each member of a record that the table of shapes knows, what its presence says. */
+static PyObject *record_log_members(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
 {
-    PyObject *list = PyList_New(PM_CHAT_LISTS);
-    for (Py_ssize_t i = 0; list && i < PM_CHAT_LISTS; i++) {
-        PyObject *name = PyUnicode_FromString(pm_chat_list_names[i]);
-        if (!name || PyList_SetItem(list, i, name) < 0)
-            Py_CLEAR(list);
+    PyObject *members = PyDict_New();
+    for (const pm_shape_row *row = pm_shapes[PM_SHAPE_RECORD]; members && row->name[0]; row++) {
+        const char *meaning = row->slot == PM_SLOT_SPEAKER                   ? "message"
+                              : row->signs & (PM_SIGN_REPLY | PM_SIGN_EVENT) ? "log"
+                              : row->object || row->list                     ? "log if nested"
+                                                                             : "nothing";
+        PyObject *value = PyUnicode_FromString(meaning);
+        if (!value || PyDict_SetItemString(members, row->name, value) < 0)
+            Py_CLEAR(members);
+        Py_XDECREF(value);
     }
-    return list;
+    return members;
 }
 
 PyMethodDef pm_py_record_functions[] = {
     {"record_read", record_read, METH_VARARGS, NULL},
-    {"record_chat_lists", record_chat_lists, METH_NOARGS, NULL},
+    {"record_log_members", record_log_members, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

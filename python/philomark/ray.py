@@ -18,7 +18,9 @@ from ._errors import InputError
 
 __all__ = ["detect"]
 
-_CHAT_LISTS = _native.record_chat_lists()
+_LOG_MEMBERS = _native.record_log_members()
+# The reader doubts ids only beside a text with more bytes than this for each.
+_PLAIN_BYTES_PER_ID = 8
 _COLUMNS = {
     "verdict": pa.string(),
     "is_watermarked": pa.bool_(),
@@ -50,6 +52,7 @@ class _Job:
     text_column: str
     tokens_column: str
     spans: bool
+    repairs: bool
     prefix: str
 
 
@@ -70,14 +73,14 @@ class _Scorer:
             )
         return Detector(config)
 
-    def _score(self, answer: Any) -> dict[str, Any]:
+    def _score(self, answer: Any, n_padding: int = 0) -> dict[str, Any]:
         try:
-            return _row(self._detector.detect(answer, spans=self._job.spans))
+            return _row(self._detector.detect(answer, spans=self._job.spans), n_padding)
         except (TypeError, ValueError) as error:
             return _failure(str(error))
 
     def _score_record(self, fields: pa.Table, index: int) -> list[dict[str, Any]]:
-        """Reads a row as the command reads a record. A chat gives a result for each reply."""
+        """Reads a row as the command reads a record. A log gives a result for each text."""
         try:
             record = {name: fields[name][index].as_py() for name in fields.column_names}
             encoded = _JSON.encode(record).encode(errors="surrogateescape")
@@ -85,19 +88,24 @@ class _Scorer:
             return [_failure(str(error))]
         results = []
         paths = self._job.text_column, self._job.tokens_column
-        for message, problem, text, ids in _native.record_read(encoded, *paths):
+        for message, problem, text, ids, n_padding in _native.record_read(encoded, *paths):
             if problem is not None:
                 result = _failure(problem.decode(errors="replace"))
             else:
-                result = self._score(np.frombuffer(ids or b"", np.int32) if text is None else text)
+                answer = np.frombuffer(ids or b"", np.int32) if text is None else text
+                result = self._score(answer, n_padding)
             results.append(result | {"message": message and message.decode(errors="replace")})
         return results
 
     def _fields(self, batch: pa.Table) -> pa.Table:
         """The columns in which the reader of records would look."""
         text, tokens = self._job.text_column, self._job.tokens_column
-        paths = [f"{path}." for path in (text, tokens, *_CHAT_LISTS)]
-        names = [n for n in batch.column_names if any(p.startswith(f"{n}.") for p in paths)]
+        names = [
+            n
+            for n in batch.column_names
+            if any(f"{p}.".startswith(f"{n}.") for p in (text, tokens))
+        ]
+        names += [name for name in _log_columns(batch, text in names) if name not in names]
         if not names:
             raise InputError(
                 f"the dataset has neither {tokens!r} nor {text!r}, and no chats; "
@@ -127,6 +135,8 @@ class _Scorer:
             batch = batch.take(origins)
 
         columns = _COLUMNS | ({"spans": pa.list_(_SPAN)} if self._job.spans else {})
+        if self._job.repairs:
+            columns["repaired"] = pa.bool_()
         if self._may_hold_chats(fields) and self._job.prefix + "message" not in batch.column_names:
             columns["message"] = pa.string()
         for field, kind in columns.items():
@@ -137,11 +147,24 @@ class _Scorer:
         return batch
 
     def _may_hold_chats(self, fields: pa.Table) -> bool:
+        text, tokens = self._job.text_column, self._job.tokens_column
         return any(
-            field.name in _CHAT_LISTS
-            or (field.name != self._job.tokens_column and not _is_flat(field.type))
+            field.name != tokens and not (field.name == text and _is_flat(field.type))
             for field in fields.schema
         )
+
+
+def _log_columns(batch: pa.Table, has_text: bool) -> list[str]:
+    """The columns of a log, if the rows may be one. Beside a text, that takes a nested column."""
+    meanings = {field.name: _LOG_MEMBERS.get(field.name) for field in batch.schema}
+    if not has_text and "message" in meanings.values():
+        return list(meanings)
+    for field in batch.schema:
+        meaning = meanings[field.name]
+        is_nested = not _is_flat(field.type) or pa.types.is_null(field.type)
+        if meaning in ("log", "log if nested") if is_nested else meaning == "log" and not has_text:
+            return [name for name in meanings if meanings[name]]
+    return []
 
 
 def _is_flat(kind: pa.DataType) -> bool:
@@ -161,9 +184,11 @@ def _values(table: pa.Table, name: str) -> list[Any]:
 def _plain_answer(text: Any, ids: Any) -> Any:
     """What the reader would pick from a row of the usual shape, which is spared the JSON."""
     if isinstance(ids, list | np.ndarray) and len(ids):
-        return ids
+        return (
+            None if isinstance(text, bytes) and len(text) > _PLAIN_BYTES_PER_ID * len(ids) else ids
+        )
     has_no_ids = ids is None or isinstance(ids, list)
-    return text if has_no_ids and isinstance(text, bytes) else None
+    return text if has_no_ids and text and isinstance(text, bytes) else None
 
 
 def _as_json(value: Any) -> Any:
@@ -180,9 +205,13 @@ def _failure(cause: str) -> dict[str, Any]:
     return {"verdict": "error", "error": cause}
 
 
-def _row(result: Result) -> dict[str, Any]:
+def _row(result: Result, n_padding: int) -> dict[str, Any]:
     row = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-    return row | {"spans": [dataclasses.asdict(span) for span in result.spans]}
+    row["spans"] = [dataclasses.asdict(span) for span in result.spans]
+    for span in row["spans"]:
+        span["token_start"] += n_padding
+        span["token_end"] += n_padding
+    return row
 
 
 def detect(
@@ -199,8 +228,8 @@ def detect(
     """Return `dataset` with the fields of each row's result as new columns, named with `prefix`.
 
     A row is read as `philomark detect` reads a record: its ids are scored, or else its text, or
-    else each reply of its chat, for which the row is repeated. One that cannot be scored gets the
-    verdict "error" and the cause in `error`. `map_options` go to `map_batches`.
+    else each text that the model wrote in its log, for which the row is repeated. One that cannot
+    be scored gets the verdict "error" and the cause in `error`. `map_options` go to `map_batches`.
 
     Keys never pass through Ray. Each worker reads the config file, or the key files and variables
     that a `Config` names, for itself; the job fails if it finds other keys than the driver did.
@@ -211,7 +240,10 @@ def detect(
         source = os.path.abspath(config)
         config = Config.load(source)
     Detector(config)  # A bad tokenizer or exclusions file should fail now, not in a worker.
-    job = _Job(source, config.fingerprint(), text_column or "", tokens_column or "", spans, prefix)
+    repairs = bool(config.settings.get("repair_text"))
+    job = _Job(
+        source, config.fingerprint(), text_column or "", tokens_column or "", spans, repairs, prefix
+    )
     return dataset.map_batches(
         _Scorer,
         fn_constructor_args=(job,),

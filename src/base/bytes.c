@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* For memmem. */
 #include "base/bytes.h"
 
 #include <math.h>
@@ -137,6 +138,11 @@ void pm_hex(char *out, const void *bytes, size_t size)
 bool pm_slice_is_any_case(pm_slice slice, const char *string)
 {
     return slice.size == strlen(string) && strncasecmp(slice.data, string, slice.size) == 0;
+}
+
+const char *pm_slice_find(pm_slice slice, const char *string)
+{
+    return memmem(slice.data, slice.size, string, strlen(string));
 }
 
 bool pm_has_suffix(pm_slice name, const char *suffix)

@@ -160,6 +160,9 @@ void pm_hex(char *out, const void *bytes, size_t size);
 pm_slice pm_slice_trim_start(pm_slice slice);
 pm_slice pm_slice_trim(pm_slice slice);
 
+/* Where `string` first occurs, or NULL. */
+const char *pm_slice_find(pm_slice slice, const char *string);
+
 /* How often `byte` occurs. */
 size_t pm_slice_count(pm_slice slice, char byte);
 

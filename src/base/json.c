@@ -194,6 +194,20 @@ bool pm_json_member(pm_json_cursor *cursor, pm_slice *key, pm_slice *value)
     return !cursor->fault;
 }
 
+bool pm_json_take_string(pm_slice *json, pm_slice *string)
+{
+    pm_json_cursor cursor = pm_json_start(*json);
+    do {
+        const char *start = memchr(cursor.at, '"', (size_t)(cursor.end - cursor.at));
+        cursor.at = start;
+        if (!start || !skip_string(&cursor))
+            return false;
+        *string = pm_slice_between(start, cursor.at);
+    } while (peek(&cursor) == ':');
+    *json = pm_slice_between(cursor.at, cursor.end);
+    return true;
+}
+
 /* Reads `\uXXXX` from the start of `text`. */
 static bool read_code_unit(pm_slice text, uint32_t *unit)
 {
@@ -281,7 +295,8 @@ static pm_slice member_name(const pm_json_cursor *cursor, pm_slice key, char roo
     if (cursor->closer == ']')
         return (pm_slice){room, (size_t)snprintf(room, MAX_ESCAPED_KEY, "%zu", cursor->count - 1)};
     key = inside_quotes(key);
-    if (key.size > MAX_ESCAPED_KEY || unescape(key, room, &size))
+    if (!memchr(key.data, '\\', key.size) || key.size > MAX_ESCAPED_KEY ||
+        unescape(key, room, &size))
         return key;
     return (pm_slice){room, size};
 }
@@ -303,7 +318,8 @@ pm_json_cursor pm_json_pick(pm_slice input, const pm_slice *paths, pm_slice *val
         const pm_slice name = member_name(&cursor, key, room);
         for (size_t i = 0; i < count && name.size > 0; i++) {
             /* A key may hold dots itself, as those of flattened exports do. */
-            if (paths[i].size < name.size || memcmp(paths[i].data, name.data, name.size) != 0)
+            if (paths[i].size < name.size || paths[i].data[0] != name.data[0] ||
+                memcmp(paths[i].data, name.data, name.size) != 0)
                 continue;
             if (paths[i].size == name.size) {
                 values[i] = value;

@@ -32,6 +32,11 @@ static inline bool pm_json_is(pm_slice value, char opener)
 
 bool pm_json_is_number(pm_slice value);
 
+static inline bool pm_json_may_hold_string(pm_slice value)
+{
+    return pm_json_is(value, '"') || pm_json_is(value, '{') || pm_json_is(value, '[');
+}
+
 /* Whether `value` is absent, null or NaN. */
 bool pm_json_is_missing(pm_slice value);
 
@@ -62,6 +67,9 @@ pm_slice pm_json_get(pm_slice value, const char *path);
 
 /* The first element of a checked array, or absent. It does not walk the rest. */
 pm_slice pm_json_first(pm_slice array);
+
+/* Takes from `json`, which need not be sound, up to the end of its next string that is no key. */
+bool pm_json_take_string(pm_slice *json, pm_slice *string);
 
 /* Appends the contents of a string value. Returns what is wrong with its escapes, or NULL. */
 const char *pm_json_unquote(pm_slice string, pm_buffer *out);

@@ -14,12 +14,19 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKENIZER = ROOT / "examples/ngram/tokenizer.json"
+LONE_CHUNKS = ROOT / "tests/cli/chunks.jsonl"
 MARKED = [0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0]
 BODY = json.dumps({"token_ids": MARKED}).encode()
 TOKEN = "a-token-of-some-length"
 PATIENCE = 60
 CHUNKED = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
+
+
+def without_flags(words):
+    """The command's words, as they are put where there is no command line."""
+    words = words.replace("--text-field can name one of", "it has")
+    return words.replace("; --text-field can name the field to score", "")
 
 
 def head(length, extra=""):
@@ -167,7 +174,9 @@ def test_the_command_and_the_server_read_records_alike(serve, philomark, config)
         expected = philomark("detect", "--format", "jsonl", stdin=plain, status=None).results
         results = philomark("detect", "--format", "jsonl", stdin=record, status=None).results
         assert figures(results) == figures(expected), record
-        assert without_place(server.ask(f"[{record}]".encode())[1]) == without_place(results)
+        results = json.loads(without_flags(json.dumps(results)))
+        if "role" not in json.loads(record):  # An array of messages is one chat.
+            assert without_place(server.ask(f"[{record}]".encode())[1]) == without_place(results)
 
         status, alone = server.ask(record.encode())
         if "message" in results[0]:
@@ -176,6 +185,23 @@ def test_the_command_and_the_server_read_records_alike(serve, philomark, config)
             assert (status, f"line 1: {alone['error']}") == (422, results[0]["error"])
         else:
             assert (status, without_place([alone])) == (200, without_place(results))
+
+
+@pytest.mark.parametrize("chunk", LONE_CHUNKS.read_text().splitlines())
+def test_a_lone_chunk_is_never_a_success(serve, config, chunk):
+    server = serve()
+    status, reply = server.ask(chunk.encode())
+    assert status == 422 and "one chunk of a stream" in reply["error"]
+    assert [r["error"] for r in server.ask(f"[{chunk}]".encode())[1]] == [reply["error"]]
+
+
+def test_repair_is_the_configs_choice(serve, config):
+    plain = "".join(f"Line {number} of a reply.\n" for number in range(9))
+    quoted = {"text": plain.replace("Line", "> Line")}
+    assert "repaired" not in serve().ask(quoted)[1]
+    config.write_text(config.read_text() + "repair_text: true\n")
+    assert "repaired" in serve().ask(quoted)[1]
+    assert "repaired" not in serve("--no-repair").ask(quoted)[1]
 
 
 def test_an_array_of_ids_or_of_messages_is_one_record(serve, config):

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,6 +36,12 @@ def server(start, tiny_model):
 
 
 @pytest.fixture(scope="module")
+def chatting_server(start, smollm2_gguf):
+    with start("-m", smollm2_gguf) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
 def unmarked_server(llama_server, tiny_model):
     with serve(llama_server, *LIGHT, "-m", tiny_model) as running:
         yield running
@@ -58,6 +65,28 @@ def test_chat_is_detected_with_only_the_model_file(start, smollm2_gguf, log10_p)
     for answer in whole["choices"][0]["message"]["content"], streamed:
         assert log10_p(answer, "--tokenizer", smollm2_gguf) < -6
     assert len({answer["choices"][0]["message"]["content"] for answer in again}) > 1
+
+
+@pytest.mark.parametrize(
+    ("route", "question"),
+    [
+        ("/completion", {"prompt": "Once", "stream": False}),
+        ("/completion", {"prompt": "Once"}),
+        ("/v1/completions", {"prompt": "Once"}),
+        ("/v1/chat/completions", {"messages": [{"role": "user", "content": "A story?"}]}),
+        ("/v1/messages", {"messages": [{"role": "user", "content": "A story?"}]}),
+        ("/v1/responses", {"input": "A story?", "max_output_tokens": 80}),
+    ],
+)
+def test_what_each_route_sends_is_found_as_it_is(
+    chatting_server, command, config_file, smollm2_gguf, route, question
+):
+    settings = {"max_tokens": 80, "n_predict": 80, "temperature": 1, "ignore_eos": True, "seed": 1}
+    status, body = chatting_server.ask(route, {"stream": True} | settings | question)
+    scan = [command, "detect", "-c", config_file, "--tokenizer", smollm2_gguf]
+    found = subprocess.run(scan, input=body, capture_output=True, text=True, check=True).stdout
+    (result,) = map(json.loads, found.splitlines())
+    assert status == 200 and result["log10_p"] < -3 and result["num_tokens"] > 60
 
 
 def test_without_philomark_there_is_no_mark(unmarked_server, log10_p):

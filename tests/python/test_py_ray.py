@@ -148,6 +148,8 @@ def test_the_command_and_ray_read_records_alike(root, command, config_file):
     for record in (row.split("\t")[1] for row in rows):
         arguments = [command, "detect", "-c", config_file, "--format", "jsonl"]
         output = subprocess.run(arguments, input=record.encode(), capture_output=True).stdout
+        output = output.replace(b"--text-field can name one of", b"it has")
+        output = output.replace(b"; --text-field can name the field to score", b"")
         expected = [json.loads(line.replace(b"line 1: ", b"")) for line in output.splitlines()]
         table = pa.Table.from_pylist([json.loads(record)])
         results = score_here(table, config_file).drop_columns(table.column_names).to_pylist()
@@ -155,6 +157,30 @@ def test_the_command_and_ray_read_records_alike(root, command, config_file):
             {"source": "-", "record": 1} | {k: v for k, v in result.items() if v is not None}
             for result in results
         ] == expected, record
+
+
+def test_a_lone_chunk_is_never_a_success(root, config_file):
+    for chunk in (root / "tests/cli/chunks.jsonl").read_text().splitlines():
+        scored = score_here(pa.Table.from_pylist([json.loads(chunk)]), config_file)
+        (error,) = scored["error"].to_pylist()
+        assert "one chunk of a stream" in error, chunk
+
+
+def test_spans_index_padded_ids_as_given(config_file, marked):
+    ids = marked(Config.load(config_file), 60, vocab_size=94)
+    table = pa.table({"token_ids": [ids, [-100, -100, *ids, -100]]})
+    (plain,), (padded,) = score_here(table, config_file, spans=True)["spans"].to_pylist()
+    assert padded == plain | {end: plain[end] + 2 for end in ("token_start", "token_end")}
+
+
+def test_repair_adds_its_column(config_file, letters, marked):
+    text = philomark.Tokenizer(letters).decode(marked(Config.load(config_file), 60, vocab_size=94))
+    table = pa.table({"text": [text, "\u200b".join(text)]})
+    assert "repaired" not in score_here(table, config_file).column_names
+    config_file.write_text(config_file.read_text() + "repair_text: true\n")
+    scored = score_here(table, config_file)
+    assert scored["repaired"].to_pylist() == [False, True]
+    assert scored["is_watermarked"].to_pylist() == [True, True]
 
 
 def test_a_chat_repeats_its_row_for_each_reply(ray, tmp_path, config_file):

@@ -26,12 +26,10 @@ static void parse(pm_batch *batch, const pm_raw_record *raw)
 
 static void note_chosen_field(pm_batch *batch, const pm_record *record)
 {
-    const bool is_ids = record->chosen_field == batch->options->tokens_field;
     batch->chosen_field = record->chosen_field;
+    batch->chosen_how = record->chosen_how;
     pm_choices_add(&batch->choices, record->source, "read the field \"%.60s\", %s",
-                   record->chosen_field,
-                   is_ids ? "not the text beside it; --tokens-field '' overrides that"
-                          : "as a chat; --text-field overrides that");
+                   record->chosen_field, record->chosen_how);
 }
 
 const pm_record *pm_batch_next(pm_batch *batch)
@@ -42,7 +40,8 @@ const pm_record *pm_batch_next(pm_batch *batch)
         parse(batch, &batch->records.items[batch->n_parsed++]);
     }
     const pm_record *record = pm_record_finish(&batch->reader);
-    if (record->chosen_field && record->chosen_field != batch->chosen_field)
+    if (record->chosen_field &&
+        (record->chosen_field != batch->chosen_field || record->chosen_how != batch->chosen_how))
         note_chosen_field(batch, record);
     return record;
 }

@@ -26,7 +26,7 @@ struct pm_batch {
     size_t document; /* If the batch starts a document, how many inputs lie before that; else 0. */
 
     size_t n_parsed;
-    const char *chosen_field; /* The latest to be added to `choices`. */
+    const char *chosen_field, *chosen_how; /* The latest to be added to `choices`. */
     pm_record_reader reader;
 };
 

@@ -1,7 +1,7 @@
 #include "input/corpus.h"
 
 #include "base/error.h"
-#include "input/file_reader.h"
+#include "input/joiner.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +14,7 @@ struct pm_corpus {
     pm_inputs inputs;
     size_t next_input;
     pm_file_reader reader;
+    pm_joiner joiner;
     pm_converter converter;
     uint64_t bytes_closed; /* The stored size of the inputs before the reader's. */
     pm_reading_choices announced;
@@ -38,11 +39,17 @@ pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corp
     return PM_OK;
 }
 
+static void close_file(pm_corpus *corpus)
+{
+    pm_file_reader_close(&corpus->reader);
+    pm_joiner_close(&corpus->joiner);
+}
+
 void pm_corpus_close(pm_corpus *corpus)
 {
     if (!corpus)
         return;
-    pm_file_reader_close(&corpus->reader);
+    close_file(corpus);
     pm_converter_stop(&corpus->converter);
     free(corpus->announced.items);
     pm_inputs_free(&corpus->inputs);
@@ -58,12 +65,12 @@ static bool read_record(pm_corpus *corpus, pm_batch *batch, pm_raw_record *recor
         if (!reader->input)
             pm_file_reader_open(reader, &corpus->inputs.items[corpus->next_input++],
                                 &corpus->options, &corpus->converter);
-        const bool has_record = pm_file_reader_next(reader, batch, record);
+        const bool has_record = pm_joiner_next(&corpus->joiner, reader, batch, record);
         if (has_record || !reader->finished)
             return has_record;
         corpus->bytes_closed +=
             reader->input->is_stream ? pm_file_reader_position(reader) : reader->input->stamp.size;
-        pm_file_reader_close(reader);
+        close_file(corpus);
     }
     return false;
 }
@@ -118,7 +125,7 @@ bool pm_corpus_can_rewind(const pm_corpus *corpus)
 
 void pm_corpus_rewind(pm_corpus *corpus)
 {
-    pm_file_reader_close(&corpus->reader);
+    close_file(corpus);
     corpus->next_input = 0;
     corpus->bytes_closed = 0;
 }

@@ -35,7 +35,7 @@ typedef struct pm_corpus_options {
 
 #define PM_CORPUS_OPTIONS_INIT                                                                     \
     {                                                                                              \
-        .text_field = "text", .tokens_field = "token_ids", .id_field = "id",                       \
+        .text_field = PM_TEXT_FIELD, .tokens_field = PM_TOKENS_FIELD, .id_field = PM_ID_FIELD,     \
         .max_record_bytes = 256 << 20, .document_seconds = 60                                      \
     }
 

@@ -82,6 +82,7 @@ typedef struct pm_parse_input {
 struct pm_format {
     const char *name;
     const char *suffixes[4];
+    bool may_hold_chunks; /* Its records are JSON or server-sent events, and pass the joiner. */
 
     /* Optional: judges a file by its start. */
     pm_likeness (*recognize)(const pm_file_start *start);
@@ -111,7 +112,7 @@ pm_extent pm_split_line(pm_file_state *file, pm_slice input);
 bool pm_ends_line(const pm_file_state *file, pm_skip_state *skip, char c);
 void pm_parse_text(pm_record_reader *reader, pm_parse_input input);
 
-extern const pm_format pm_jsonl_format, pm_json_format, pm_csv_format, pm_tsv_format,
+extern const pm_format pm_jsonl_format, pm_json_format, pm_sse_format, pm_csv_format, pm_tsv_format,
     pm_text_format, pm_lines_format;
 
 /* TSV whose user has said what its quotes mean. */

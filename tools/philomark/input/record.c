@@ -1,7 +1,10 @@
 #include "input/record.h"
 
-#include "base/digits.h"
 #include "base/utf8.h"
+#include "input/logs/members.h"
+#include "input/logs/stream.h"
+#include "input/record_texts.h"
+#include "input/record_tokens.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -14,6 +17,10 @@ void pm_record_reader_free(pm_record_reader *reader)
     pm_buffer_free(&reader->id);
     pm_buffer_free(&reader->text);
     pm_buffer_free(&reader->tokens);
+    pm_log_free(&reader->log);
+    pm_buffer_free(&reader->message);
+    pm_buffer_free(&reader->scratch);
+    pm_buffer_free(&reader->earlier_text);
 }
 
 void pm_record_start(pm_record_reader *reader, const char *source, uint64_t number, uint64_t line)
@@ -21,6 +28,7 @@ void pm_record_start(pm_record_reader *reader, const char *source, uint64_t numb
     pm_buffer_clear(&reader->id);
     pm_buffer_clear(&reader->text);
     pm_buffer_clear(&reader->tokens);
+    reader->message.failed = reader->scratch.failed = reader->log.failed = false;
     reader->record = (pm_record){.source = source, .number = number, .line = line};
 }
 
@@ -49,143 +57,15 @@ void pm_record_read_text(pm_record_reader *reader, pm_slice text)
                                                "--encoding windows-1252");
 }
 
-/* Reads an id, as 7 or, as data frames write it, 7.0. Returns where it ends, or NULL. */
-static const char *read_token(const char *at, const char *end, int32_t *token)
-{
-    const uint64_t word = pm_digits_load(at, end);
-    const unsigned count = pm_digits_count(word);
-    if (count == 0)
-        return NULL;
-    uint64_t value = pm_digits_value(word, count);
-    for (at += count; at < end && pm_is_digit(*at) && value <= INT32_MAX; at++)
-        value = value * 10 + (uint64_t)(*at - '0');
-    if (value > INT32_MAX)
-        return NULL;
-    if (at < end && *at == '.')
-        for (at++; at < end && *at == '0';)
-            at++;
-    *token = (int32_t)value;
-    return at == end || *at == ',' || pm_is_space(*at) ? at : NULL;
-}
-
-/* Takes ids parted by commas or spaces, in brackets or not. */
-static void set_tokens(pm_record_reader *reader, pm_slice list, const char *field)
-{
-    list = pm_slice_trim(list);
-    if (list.size >= 2 && list.data[0] == '[' && pm_slice_end(list)[-1] == ']')
-        list = pm_slice_trim((pm_slice){list.data + 1, list.size - 2});
-    int32_t *tokens =
-        (int32_t *)pm_buffer_reserve(&reader->tokens, (list.size / 2 + 1) * sizeof *tokens);
-    if (!tokens)
-        return;
-    size_t count = 0;
-    for (const char *at = list.data, *end = pm_slice_end(list); at < end; count++) {
-        at = read_token(at, end, &tokens[count]);
-        if (!at) {
-            pm_record_refuse(reader,
-                             "item %zu of \"%s\" is not a token id, a whole number from 0 to %d",
-                             count + 1, field, INT32_MAX);
-            return;
-        }
-        for (bool had_comma = false; at < end && (pm_is_space(*at) || (*at == ',' && !had_comma));)
-            had_comma |= *at++ == ',';
-    }
-    reader->record.tokens = tokens;
-    reader->record.n_tokens = count;
-}
-
-/* Beside a text, `[]`, null and NaN say that the ids were not kept. A blank always does. */
-static bool holds_ids(pm_slice list, bool has_text)
-{
-    if (!list.data)
-        return false;
-    list = pm_slice_trim(list);
-    const bool is_empty_list =
-        pm_json_is(list, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(list, 1)), ']');
-    return list.size > 0 && !(has_text && (is_empty_list || pm_json_is_missing(list)));
-}
-
-bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, bool has_text)
-{
-    if (!holds_ids(cell, has_text))
-        return false;
-    reader->record.chosen_field = has_text ? reader->tokens_field : NULL;
-    set_tokens(reader, cell, reader->tokens_field);
-    return true;
-}
-
 /* A string gives its contents, a number itself, and anything else its JSON as a string. */
 static void set_json_id(pm_record_reader *reader, pm_slice value)
 {
     if (pm_json_is_missing(value))
         return;
+    pm_buffer_clear(&reader->id);
     const bool is_string = pm_json_is(value, '"') && !pm_json_unquote(value, &reader->id);
     reader->record.id = is_string ? pm_buffer_slice(&reader->id) : value;
     reader->record.id_is_number = pm_json_is_number(value);
-}
-
-/* `content` is a string, or an array of parts whose strings are joined. */
-static void set_json_text(pm_record_reader *reader, pm_slice content)
-{
-    const char *fault = NULL;
-    if (pm_json_is(content, '[')) {
-        pm_json_cursor cursor = pm_json_enter(content);
-        for (pm_slice key, part; !fault && pm_json_member(&cursor, &key, &part);) {
-            const pm_slice string = pm_chat_part_text(part);
-            fault = string.data ? pm_json_unquote(string, &reader->text) : NULL;
-        }
-    } else if (memchr(content.data, '\\', content.size)) {
-        fault = pm_json_unquote(content, &reader->text);
-    } else {
-        pm_record_read_text(reader, (pm_slice){content.data + 1, content.size - 2});
-        return;
-    }
-    if (fault)
-        pm_record_refuse(reader, "at byte %zu the text has %s", reader->text.size, fault);
-    else
-        pm_record_read_text(reader, pm_buffer_slice(&reader->text));
-}
-
-static void set_json_tokens(pm_record_reader *reader, pm_slice value)
-{
-    if (pm_json_is(value, '['))
-        set_tokens(reader, value, reader->tokens_field);
-    else if (pm_json_is(value, '"') && !pm_json_unquote(value, &reader->text))
-        set_tokens(reader, pm_buffer_slice(&reader->text), reader->tokens_field);
-    else
-        pm_record_refuse(reader, "\"%s\" is not an array of token ids", reader->tokens_field);
-}
-
-static bool prefers_tokens(pm_slice value, bool has_text)
-{
-    const pm_slice list = pm_json_is(value, '"') ? pm_slice_part(value, 1, value.size - 1) : value;
-    return !pm_json_is_missing(value) && holds_ids(list, has_text);
-}
-
-static bool read_next_reply(pm_record_reader *reader)
-{
-    pm_reply reply;
-    if (!pm_chat_next(&reader->chat, reader->tokens_field, &reply, reader->message,
-                      sizeof reader->message))
-        return false;
-    pm_record *record = &reader->record;
-    pm_buffer_clear(&reader->text);
-    pm_buffer_clear(&reader->tokens);
-    *record = (pm_record){.source = record->source,
-                          .number = record->number,
-                          .line = record->line,
-                          .part = record->part,
-                          .id = record->id,
-                          .id_is_number = record->id_is_number,
-                          .message = reader->message,
-                          .chosen_field = *reader->chat.prefix ? NULL : reply.list_name};
-    if (!reply.content.data || prefers_tokens(reply.tokens, true))
-        set_json_tokens(reader, reply.tokens);
-    else if (pm_json_is(reply.content, '"') || pm_json_is(reply.content, '['))
-        set_json_text(reader, reply.content);
-    else
-        pm_record_refuse(reader, "the content of the message is not text");
-    return true;
 }
 
 /* Whether this is a wrapper, such as {"data": [{"text": ...}]}. */
@@ -217,26 +97,66 @@ static void report_no_field(pm_record_reader *reader, pm_slice object)
     pm_record_refuse(reader, "%.*s", (int)words->size, pm_buffer_slice(words).data);
 }
 
-/* The text field may lead to a chat, as `request.messages` or `response.body` do. */
-static void read_chat(pm_record_reader *reader, pm_slice object, pm_slice text,
-                      const pm_slice *lists)
+/* Returns whether the value has anything of the model's. `prefix` is its path. */
+static bool read_log(pm_record_reader *reader, pm_slice value, const char *prefix)
 {
-    pm_chat *chat = &reader->chat;
-    const bool is_nested = !pm_json_is_missing(text);
-    *chat = (pm_chat){.prefix = is_nested ? reader->text_field : "", .bare_list = text};
-    bool has_list = false;
-    for (size_t i = 0; i < PM_CHAT_LISTS; i++) {
-        chat->lists[i] = is_nested ? pm_json_get(text, pm_chat_list_names[i]) : lists[i];
-        has_list |= pm_json_is(chat->lists[i], '[');
+    pm_log *log = &reader->log;
+    pm_log_read(log, value, (pm_log_query){prefix, pm_slice_of(reader->tokens_field), false});
+    if (pm_log_is_chunk(log)) {
+        pm_record_refuse(reader, "the record is one chunk of a stream, %s",
+                         reader->omits_flags
+                             ? "which cannot be scored alone; join the chunks, or scan the whole "
+                               "stream with philomark detect"
+                             : "in a place where it cannot be joined with the others");
+        return true;
     }
-    if (read_next_reply(reader))
+    if (!log->has_speaker || log->pieces.count == 0)
+        return false;
+    if (*prefix)
+        log->first_member = NULL;
+    pm_record_read_first_reply(reader);
+    return true;
+}
+
+/* A batch's row goes by the name that its author gave it, and a wrapper by that of its reply. */
+static void set_log_id(pm_record_reader *reader)
+{
+    const pm_slice *slots = reader->log.slots;
+    if (strcmp(reader->id_field, PM_ID_FIELD) != 0)
         return;
-    if (has_list)
+    if (slots[PM_SLOT_CUSTOM_ID].data)
+        set_json_id(reader, slots[PM_SLOT_CUSTOM_ID]);
+    else if (!reader->record.id.data)
+        set_json_id(reader, slots[PM_SLOT_ID]);
+}
+
+/*
+ * Reads a record as a log. The text field may lead to one, as `response.body` does. By default it
+ * may also be something else, as it is in a reply of OpenAI's Responses.
+ */
+static bool read_as_log(pm_record_reader *reader, pm_slice object, pm_slice text)
+{
+    const bool has_field = !pm_json_is_missing(text);
+    if (has_field && read_log(reader, text, reader->text_field))
+        return true;
+    if (has_field && strcmp(reader->text_field, PM_TEXT_FIELD) != 0)
+        return false;
+    const bool had_speaker = has_field && reader->log.has_speaker;
+    const bool is_log = read_log(reader, object, "");
+    reader->log.has_speaker |= had_speaker;
+    set_log_id(reader);
+    return is_log;
+}
+
+static void report_nothing_to_score(pm_record_reader *reader, pm_slice object, pm_slice text)
+{
+    if (reader->log.has_speaker)
         pm_record_refuse(reader, "the chat has no text from the assistant");
     else if (text.data)
         pm_record_refuse(reader, "\"%s\" is %s", reader->text_field,
-                         is_nested ? "neither a string nor a chat with text from the assistant"
-                                   : "null");
+                         pm_json_is_missing(text)
+                             ? "null"
+                             : "neither a string nor a chat with text from the assistant");
     else
         report_no_field(reader, object);
 }
@@ -252,34 +172,57 @@ static bool check_json(pm_record_reader *reader, pm_json_cursor cursor, pm_slice
     return !cursor.fault;
 }
 
+/* Ids come first, then the text, and then whatever the record holds as a log. */
+static void read_fields(pm_record_reader *reader, pm_slice object, pm_slice text, pm_slice tokens,
+                        bool has_chat)
+{
+    pm_record *record = &reader->record;
+    const bool is_string = pm_json_is(text, '"');
+    if (pm_record_has_tokens(tokens, true)) {
+        if (has_chat || !pm_json_is_missing(text))
+            pm_record_note_tokens(reader);
+        pm_record_read_json_tokens(reader, tokens);
+        if (is_string && pm_record_drop_partial_tokens(reader, text))
+            pm_record_read_json_text(reader, text);
+    } else if (is_string) {
+        if (pm_slice_is(text, "\"\"") && read_as_log(reader, object, text))
+            return;
+        if (has_chat && strcmp(reader->text_field, PM_TEXT_FIELD) == 0) {
+            record->chosen_field = reader->text_field;
+            record->chosen_how = "not the chat beside it; --text-field '' overrides that";
+        }
+        pm_record_read_json_text(reader, text);
+    } else if (reader->tokens_field[0] && pm_json_is(text, '[') &&
+               pm_json_is_number(pm_json_first(text))) {
+        pm_record_read_tokens(reader, text, reader->text_field);
+    } else if (read_as_log(reader, object, text)) {
+        return;
+    } else if (!reader->log.has_speaker && pm_json_is_missing(text) &&
+               pm_record_has_tokens(tokens, false)) {
+        pm_record_read_json_tokens(reader, tokens);
+    } else {
+        report_nothing_to_score(reader, object, text);
+    }
+}
+
 static void read_object(pm_record_reader *reader, pm_slice object, pm_slice bytes)
 {
-    enum { TEXT, TOKENS, ID, LISTS, N_PATHS = LISTS + PM_CHAT_LISTS };
+    enum { TEXT, TOKENS, ID, MESSAGES, CONVERSATIONS, CHOICES, N_PATHS };
+    const pm_slice paths[N_PATHS] = {[TEXT] = pm_slice_of(reader->text_field),
+                                     [TOKENS] = pm_slice_of(reader->tokens_field),
+                                     [ID] = pm_slice_of(reader->id_field),
+                                     [MESSAGES] = pm_slice_of("messages"),
+                                     [CONVERSATIONS] = pm_slice_of("conversations"),
+                                     [CHOICES] = pm_slice_of("choices")};
     pm_slice values[N_PATHS];
-    pm_slice paths[N_PATHS] = {[TEXT] = pm_slice_of(reader->text_field),
-                               [TOKENS] = pm_slice_of(reader->tokens_field),
-                               [ID] = pm_slice_of(reader->id_field)};
-    for (size_t i = 0; i < PM_CHAT_LISTS; i++)
-        paths[LISTS + i] = pm_slice_of(pm_chat_list_names[i]);
     const pm_json_cursor cursor = pm_json_pick(object, paths, values, N_PATHS);
     if (!check_json(reader, cursor, bytes))
         return;
-
+    bool has_chat = false;
+    for (size_t i = MESSAGES; i < N_PATHS; i++)
+        has_chat |= pm_json_is(values[i], '[');
     set_json_id(reader, values[ID]);
-    bool has_text = !pm_json_is_missing(values[TEXT]);
-    for (size_t i = LISTS; i < N_PATHS; i++)
-        has_text |= pm_json_is(values[i], '[');
-    if (prefers_tokens(values[TOKENS], has_text)) {
-        reader->record.chosen_field = has_text ? reader->tokens_field : NULL;
-        set_json_tokens(reader, values[TOKENS]);
-    } else if (pm_json_is(values[TEXT], '"')) {
-        set_json_text(reader, values[TEXT]);
-    } else if (reader->tokens_field[0] && pm_json_is(values[TEXT], '[') &&
-               pm_json_is_number(pm_json_first(values[TEXT]))) {
-        set_tokens(reader, values[TEXT], reader->text_field);
-    } else {
-        read_chat(reader, object, values[TEXT], values + LISTS);
-    }
+    read_fields(reader, object, values[TEXT], values[TOKENS], has_chat);
 }
 
 void pm_record_read_json(pm_record_reader *reader, pm_slice json)
@@ -294,30 +237,39 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
     if (!check_json(reader, cursor, json))
         return;
     const bool is_array = pm_json_is(value, '[');
-    reader->chat = (pm_chat){.prefix = "", .bare_list = value};
     if (pm_json_is(value, '"'))
-        set_json_text(reader, value);
+        pm_record_read_json_text(reader, value);
     else if (is_array && !memchr(value.data, '"', value.size) && reader->tokens_field[0])
-        set_tokens(reader, value, reader->tokens_field);
-    else if (!read_next_reply(reader))
+        pm_record_read_tokens(reader, value, reader->tokens_field);
+    else if (!read_log(reader, value, ""))
         pm_record_refuse(reader, "the record is not an object, a text, token ids or a chat");
+}
+
+void pm_record_read_stream(pm_record_reader *reader, pm_slice packed)
+{
+    pm_reply_stream_unpack(packed, &reader->log);
+    set_json_id(reader, reader->log.slots[PM_SLOT_ID]);
+    if (!reader->log.failed)
+        pm_record_read_first_reply(reader);
 }
 
 bool pm_record_is_message(pm_slice json, const char *text_field, const char *tokens_field)
 {
-    return pm_json_get(json, "role").data &&
-           (pm_json_get(json, "content").data || pm_json_get(json, "parts").data) &&
+    if (!pm_json_is(json, '{'))
+        return false;
+    pm_members members;
+    pm_members_gather(&members, PM_SHAPE_MESSAGE, json, (pm_slice){0});
+    const bool has_speaker =
+        pm_json_get(json, "role").data ||
+        pm_speaker_of_role(members.slots[PM_SLOT_SPEAKER]) != PM_SPEAKER_UNKNOWN;
+    return has_speaker && (members.count > 0 || pm_json_get(json, "content").data) &&
            !pm_json_get(json, text_field).data && !pm_json_get(json, tokens_field).data;
-}
-
-bool pm_record_next_reply(pm_record_reader *reader)
-{
-    return reader->record.message && read_next_reply(reader);
 }
 
 bool pm_record_ran_out_of_memory(const pm_record_reader *reader)
 {
-    return reader->id.failed || reader->text.failed || reader->tokens.failed;
+    return reader->id.failed || reader->text.failed || reader->tokens.failed ||
+           reader->message.failed || reader->scratch.failed || reader->log.failed;
 }
 
 const pm_record *pm_record_finish(pm_record_reader *reader)

@@ -1,13 +1,13 @@
 /*
  * The rules for reading one record, which the command, the server and Ray share: which field is
- * scored, how token ids are written, and what in a chat the model wrote.
+ * scored, how token ids are written, and what in a log the model wrote.
  *
  * A bad record is no failure: it comes back with `problem` set, which never quotes its contents.
  */
 #ifndef PM_INPUT_RECORD_H
 #define PM_INPUT_RECORD_H
 
-#include "input/chat.h"
+#include "input/logs/log.h"
 
 #include <philomark/text.h>
 
@@ -24,13 +24,19 @@ typedef struct pm_record {
     pm_slice text;       /* Valid UTF-8. */
     const int32_t *tokens;
     size_t n_tokens;
+    size_t n_padding; /* How many ids of padding the record has before `tokens`. */
 
     /*
-     * The field that is scored, if the content chose it: the tokens field beside a text, or a list
-     * of messages in place of one. Otherwise NULL. It lives as long as the reader's field names.
+     * If the content chose what is scored: the field, and words that say how it was read. Otherwise
+     * NULL. They live as long as the reader's field names.
      */
-    const char *chosen_field;
+    const char *chosen_field, *chosen_how;
 } pm_record;
+
+/* The fields that are read unless the user names others. */
+#define PM_TEXT_FIELD "text"
+#define PM_TOKENS_FIELD "token_ids"
+#define PM_ID_FIELD "id"
 
 /* What a detector scores of a record that has no problem. */
 static inline pm_text_input pm_record_as_input(const pm_record *record)
@@ -55,8 +61,11 @@ typedef struct pm_record_reader {
     pm_buffer id;
     pm_buffer text;
     pm_buffer tokens;
-    pm_chat chat;
-    char message[256];
+    pm_log log;
+    size_t next_piece; /* Of the log. */
+    pm_buffer message;
+    pm_buffer scratch;
+    pm_buffer earlier_text; /* Of the same message, which may give one text under two names. */
     char problem[512];
 } pm_record_reader;
 
@@ -65,8 +74,14 @@ void pm_record_reader_free(pm_record_reader *reader);
 /* Starts an empty record. One of the pm_record_read calls, or pm_record_refuse, then fills it. */
 void pm_record_start(pm_record_reader *reader, const char *source, uint64_t number, uint64_t line);
 
-/* Reads an object, or a bare text, ids or list of messages. A chat gives its first reply. */
+/*
+ * Reads an object, or a bare text, ids or list of messages. A log gives its first text. A chunk of
+ * a stream is refused: joiner.h joins those before they are read.
+ */
 void pm_record_read_json(pm_record_reader *reader, pm_slice json);
+
+/* Reads what pm_reply_stream_pack wrote. */
+void pm_record_read_stream(pm_record_reader *reader, pm_slice packed);
 
 /* Whether this is a message and no record. An array that starts with one is a single chat. */
 bool pm_record_is_message(pm_slice json, const char *text_field, const char *tokens_field);
@@ -75,15 +90,15 @@ bool pm_record_is_message(pm_slice json, const char *text_field, const char *tok
 void pm_record_read_text(pm_record_reader *reader, pm_slice text);
 
 /*
- * Reads ids from a table's cell, which may be absent. Returns false, and does nothing, if the row's
- * text is to be scored instead.
+ * Reads ids from a table's cell. Returns false if the row's text is to be scored instead. Either
+ * may be absent.
  */
-bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, bool has_text);
+bool pm_record_read_tokens_cell(pm_record_reader *reader, pm_slice cell, pm_slice text);
 
 __attribute__((format(printf, 2, 3))) void pm_record_refuse(pm_record_reader *reader,
                                                             const char *format, ...);
 
-/* Moves on to the next reply of a chat. False after the last, and for any other record. */
+/* Moves on to the next text of a log. False after the last, and for any other record. */
 bool pm_record_next_reply(pm_record_reader *reader);
 
 bool pm_record_ran_out_of_memory(const pm_record_reader *reader);

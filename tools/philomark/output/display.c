@@ -62,14 +62,17 @@ static void write_place(pm_buffer *out, const pm_record *record)
     }
 }
 
-static void write_passages(pm_buffer *out, const pm_score *score, const pm_byte_range *bytes)
+static void write_passages(pm_buffer *out, const pm_result *result)
 {
+    const pm_score *score = result->score;
+    const pm_byte_range *bytes = result->span_bytes;
+    const size_t n_padding = result->record->n_padding;
     for (size_t i = 0; i < score->n_spans; i++) {
         const pm_span *span = &score->spans[i];
         char p[32];
         format_p(p, sizeof p, span->log10_p);
-        pm_buffer_printf(out, "%-12s  %9s  tokens %zu to %zu", "  passage", p, span->token_start,
-                         span->token_end);
+        pm_buffer_printf(out, "%-12s  %9s  tokens %zu to %zu", "  passage", p,
+                         n_padding + span->token_start, n_padding + span->token_end);
         if (bytes)
             pm_buffer_printf(out, ", bytes %zu to %zu", bytes[i].start, bytes[i].end);
         pm_buffer_puts(out, "\n");
@@ -97,7 +100,7 @@ void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *r
     write_place(out, result->record);
     pm_buffer_puts(out, score && score->repaired ? " (repaired)\n" : "\n");
     if (score)
-        write_passages(out, score, result->span_bytes);
+        write_passages(out, result);
     if (result->problem) {
         pm_buffer_puts(out, "  ");
         pm_write_printable(out, pm_slice_of(result->problem));

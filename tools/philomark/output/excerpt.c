@@ -83,15 +83,15 @@ static void write_text(FILE *out, const pm_result *result, const pm_shading *tok
     fputs("</blockquote>\n", out);
 }
 
-static void write_passage_list(FILE *out, const pm_score *score)
+static void write_passage_list(FILE *out, const pm_score *score, size_t n_padding)
 {
     fputs("<ul class=\"figures\">\n", out);
     for (size_t i = 0; i < PM_MIN(score->n_spans, MAX_PASSAGES); i++) {
         const pm_span *span = &score->spans[i];
         fputs("<li>Passage at tokens ", out);
-        pm_html_count(out, span->token_start);
+        pm_html_count(out, n_padding + span->token_start);
         fputs(" to ", out);
-        pm_html_count(out, span->token_end);
+        pm_html_count(out, n_padding + span->token_end);
         fputs(": p = ", out);
         pm_html_probability(out, span->log10_p);
         fputs("</li>\n", out);
@@ -133,7 +133,7 @@ void pm_excerpt_flagged(FILE *out, const pm_result *result, const pm_shading *to
     write_name(out, " scored tokens under the profile ", pm_slice_of(score->profile_name));
     fputs(score->repaired ? ", after the damage of copying was undone</p>\n" : "</p>\n", out);
     if (score->n_spans > 0)
-        write_passage_list(out, score);
+        write_passage_list(out, score, result->record->n_padding);
     if (result->record->text.data)
         write_text(out, result, tokens);
     else

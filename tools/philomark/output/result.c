@@ -6,12 +6,13 @@
 
 static void write_spans(pm_json_writer *json, const pm_result *result)
 {
+    const size_t n_padding = result->record ? result->record->n_padding : 0;
     pm_json_open(json, "spans", '[');
     for (size_t i = 0; i < result->score->n_spans; i++) {
         const pm_span *span = &result->score->spans[i];
         pm_json_open(json, NULL, '{');
-        pm_json_put_integer(json, "token_start", span->token_start);
-        pm_json_put_integer(json, "token_end", span->token_end);
+        pm_json_put_integer(json, "token_start", n_padding + span->token_start);
+        pm_json_put_integer(json, "token_end", n_padding + span->token_end);
         pm_json_put_real(json, "log10_p", span->log10_p);
         if (result->span_bytes) {
             pm_json_put_integer(json, "byte_start", result->span_bytes[i].start);

@@ -18,6 +18,9 @@ typedef struct job {
 pm_status pm_scorer_add_detectors(pm_scorer *scorer, const pm_config *config, size_t count,
                                   pm_error *error)
 {
+    pm_config_info info = PM_CONFIG_INFO_INIT;
+    PM_TRY(pm_config_get_info(config, &info, error));
+    scorer->repairs = info.repair_text;
     PM_TRY(pm_allocated(PM_GROW(scorer->detectors, count), error));
     pm_text_detector **detectors = scorer->detectors.items;
     PM_TRY(pm_text_detector_create(config, &detectors[0], error));
@@ -46,6 +49,7 @@ static pm_status score_record(job *self, pm_error *error)
     pm_result result = {.record = record,
                         .score = &score,
                         .with_spans = self->scorer->spans,
+                        .with_repair = self->scorer->repairs,
                         .verdict_only = self->scorer->verdicts_only};
     PM_TRY(pm_text_detector_examine(self->detector, &input, result.with_spans ? PM_DETECT_SPANS : 0,
                                     &score, &result.span_bytes, error));
@@ -128,9 +132,9 @@ void pm_scorer_answer(const pm_scorer *scorer, size_t worker, pm_slice body, pm_
 {
     job self = {.scorer = scorer,
                 .detector = scorer->detectors.items[worker],
-                .reader = {.text_field = "text",
-                           .tokens_field = "token_ids",
-                           .id_field = "id",
+                .reader = {.text_field = PM_TEXT_FIELD,
+                           .tokens_field = PM_TOKENS_FIELD,
+                           .id_field = PM_ID_FIELD,
                            .omits_flags = true},
                 .out = &reply->body};
     pm_json_cursor cursor = pm_json_start(pm_slice_trim(body));

@@ -10,6 +10,7 @@
 typedef struct pm_scorer {
     bool spans;
     bool verdicts_only;
+    bool repairs;                           /* As the config says. */
     PM_ARRAY(pm_text_detector *) detectors; /* One for each worker. */
 } pm_scorer;
 

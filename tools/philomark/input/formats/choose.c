@@ -6,9 +6,11 @@
 
 /* Contents are tried against them in this order. */
 const pm_format *const pm_formats[] = {
-    &pm_jsonl_format,      &pm_json_format,         &pm_csv_format,
-    &pm_tsv_format,        &pm_text_format,         &pm_lines_format,
-    &pm_quoted_tsv_format, &pm_unquoted_tsv_format, NULL,
+    &pm_sse_format,          &pm_jsonl_format,
+    &pm_json_format,         &pm_csv_format,
+    &pm_tsv_format,          &pm_text_format,
+    &pm_lines_format,        &pm_quoted_tsv_format,
+    &pm_unquoted_tsv_format, NULL,
 };
 
 pm_slice pm_unpacked_name(const char *path)
@@ -67,6 +69,8 @@ static const pm_format *format_of_contents(const pm_file_start *start, pm_file_s
         return named;
     if ((!named || named == &pm_jsonl_format) && pm_json_first_line_is_record(start))
         return &pm_jsonl_format;
+    if (named != &pm_text_format && pm_sse_opens(start))
+        return &pm_sse_format;
     if (!start->is_final)
         return NULL;
     if (!named || named == &pm_text_format)

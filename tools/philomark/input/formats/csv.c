@@ -130,7 +130,7 @@ static void parse(pm_record_reader *reader, pm_parse_input input)
                          "the row has %zu cells but the header has %zu; a text that holds the "
                          "delimiter needs double quotes",
                          row.n_filled, layout->n_columns);
-    else if (pm_record_read_tokens_cell(reader, tokens.contents, text.contents.data))
+    else if (pm_record_read_tokens_cell(reader, tokens.contents, text.contents))
         return;
     else if (text.contents.data)
         pm_parse_text(reader,

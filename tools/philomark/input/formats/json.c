@@ -110,6 +110,7 @@ static bool ends_value(const pm_file_state *file, pm_skip_state *skip, char c)
 
 const pm_format pm_json_format = {.name = "json",
                                   .suffixes = {".json"},
+                                  .may_hold_chunks = true,
                                   .recognize = recognize,
                                   .sibling = &pm_jsonl_format,
                                   .split = split,

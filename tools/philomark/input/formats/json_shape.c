@@ -46,7 +46,9 @@ pm_json_array_kind pm_json_classify_array(pm_slice array, const pm_corpus_option
 {
     const pm_slice elements = inside(array);
     if (elements.size > 0 && elements.data[0] != '{')
-        return pm_is_digit(elements.data[0]) ? PM_ARRAY_OF_IDS : PM_ARRAY_OF_RECORDS;
+        return pm_is_digit(elements.data[0]) || pm_slice_starts(elements, "-100")
+                   ? PM_ARRAY_OF_IDS
+                   : PM_ARRAY_OF_RECORDS;
     pm_json_cursor cursor = pm_json_start(elements);
     const pm_slice first = pm_json_value(&cursor);
     if (!first.data)

@@ -1,4 +1,4 @@
-/* What the two formats of JSON share: how their records look from outside, and parsing one. */
+/* What the formats of JSON share: how their records look from outside, and parsing one. */
 #ifndef PM_INPUT_FORMATS_JSON_SHAPE_H
 #define PM_INPUT_FORMATS_JSON_SHAPE_H
 
@@ -32,6 +32,14 @@ size_t pm_json_first_record_size(pm_slice bytes, const pm_corpus_options *option
 
 /* Whether the first line is a whole object, ids or chat. That settles a pipe's format at once. */
 bool pm_json_first_line_is_record(const pm_file_start *start);
+
+/* Whether the first lines reach to a whole event of JSON. That settles a pipe's format too. */
+bool pm_sse_opens(const pm_file_start *start);
+
+pm_extent pm_jsonl_split(pm_file_state *file, pm_slice input);
+
+/* Measures the event, or the filler, that opens with `line`; any other line stays as it is. */
+pm_extent pm_sse_measure(const pm_file_state *file, pm_slice input, pm_extent line);
 
 void pm_json_parse_record(pm_record_reader *reader, pm_parse_input input);
 

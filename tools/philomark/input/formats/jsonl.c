@@ -36,7 +36,7 @@ static bool lines_are_records(pm_slice text, const pm_file_start *start)
         if (all_alike && !has_record) {
             pm_record_start(&reader, "", 0, 0);
             pm_record_read_json(&reader, line);
-            has_record = !pm_record_finish(&reader)->problem;
+            has_record = !pm_record_finish(&reader)->problem || pm_log_is_chunk(&reader.log);
         }
     }
     pm_record_reader_free(&reader);
@@ -58,10 +58,13 @@ static pm_likeness recognize(const pm_file_start *start)
     return opens_alike ? PM_OPENS_ALIKE : PM_UNLIKE;
 }
 
-/* A whole object just before the cut in an archive needs no line end. */
-static pm_extent split(pm_file_state *file, pm_slice input)
+/* Events may stand among the lines. A whole object just before the cut in an archive needs no end.
+ */
+pm_extent pm_jsonl_split(pm_file_state *file, pm_slice input)
 {
     const pm_extent line = pm_split_line(file, input);
+    if (line.kind == PM_EXTENT_RECORD && input.data[0] != '{')
+        return pm_sse_measure(file, input, line);
     const bool is_whole = line.kind == PM_EXTENT_UNKNOWN && file->ended &&
                           pm_json_is(pm_slice_trim_start(input), '{') &&
                           pm_json_is_one_value(input, false);
@@ -70,8 +73,9 @@ static pm_extent split(pm_file_state *file, pm_slice input)
 
 const pm_format pm_jsonl_format = {.name = "jsonl",
                                    .suffixes = {".jsonl", ".ndjson"},
+                                   .may_hold_chunks = true,
                                    .recognize = recognize,
                                    .sibling = &pm_json_format,
-                                   .split = split,
+                                   .split = pm_jsonl_split,
                                    .ends_record = pm_ends_line,
                                    .parse = pm_json_parse_record};
