@@ -156,7 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const pm_slice contents = {(const char *)data + 2, size - 2};
     pm_corpus_options options = PM_CORPUS_OPTIONS_INIT;
-    options.format = choose_format(data[0] & 7);
+    options.format = choose_format((data[0] & 7) + (data[0] & 128 ? 8 : 0));
     options.text_field = data[0] & 8 ? "a.0.text" : "text";
     options.max_record_bytes = data[0] & 16 ? 24 : MAX_RECORD_BYTES;
     options.encoding = data[0] & 32 ? "UTF-16LE" : NULL;

@@ -116,11 +116,8 @@ static bool set_number(const pm_option *option, const char *value)
 
 static bool set_format(const pm_option *option, const char *value)
 {
-    const pm_format *const *format = pm_formats;
-    while (*format && strcasecmp(value, (*format)->name) != 0)
-        format++;
-    *option->format = *format;
-    if (*format || strcasecmp(value, "auto") == 0)
+    *option->format = pm_format_called(value);
+    if (*option->format || strcasecmp(value, "auto") == 0)
         return true;
     pm_cli_fail("--%s takes one of %s", option->name, option->help);
     return false;

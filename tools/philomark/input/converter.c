@@ -222,13 +222,9 @@ static void copy_string(pm_slice line, const char *name, char *out, size_t room)
 /* False if the line starts no part. */
 static bool read_part(pm_slice line, pm_part *part)
 {
-    static const pm_format *const formats[] = {&pm_text_format, &pm_csv_format, &pm_tsv_format,
-                                               &pm_json_format, &pm_jsonl_format};
     char format[16];
     copy_string(line, "format", format, sizeof format);
-    for (size_t i = 0; i < PM_COUNT(formats); i++)
-        if (strcmp(format, formats[i]->name) == 0)
-            part->format = formats[i];
+    part->format = pm_format_called(format);
     copy_string(line, "part", part->name, sizeof part->name);
     copy_string(line, "id", part->id, sizeof part->id);
     copy_string(line, "note", part->note, sizeof part->note);

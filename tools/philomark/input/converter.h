@@ -4,7 +4,7 @@
  *
  * It greets us with the line {"converter": 1}. We send a path and a NUL, and it replies with lines:
  *
- *   {"format": "text", "part": NAME, "id": ID}   a part starts; or csv, tsv, json, jsonl
+ *   {"format": "text", "part": NAME, "id": ID}   a part starts, in any format of ours
  *   {"size": N}                                  N more bytes of that part follow
  *   {"error": WORDS, "part": NAME, "id": ID}     with "missing": true if it lacks a library
  *   {"note": WORDS}                              for the user

@@ -124,6 +124,9 @@ extern const pm_format pm_mail_format;
 /* Ends with NULL. */
 extern const pm_format *const pm_formats[];
 
+/* The format of that name, in any case; or NULL. */
+const pm_format *pm_format_called(const char *name);
+
 /* The path without a suffix such as .gz. */
 pm_slice pm_unpacked_name(const char *path);
 

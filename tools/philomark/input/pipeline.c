@@ -199,15 +199,15 @@ static pm_status run_jobs(run_state *run, pm_error *error)
 
 pm_status pm_pipeline_run(const pm_pipeline *pipeline, pm_corpus *corpus, pm_error *error)
 {
+    const size_t n_threads = PM_MAX(pipeline->n_threads, 1);
     run_state run = {.pipeline = pipeline,
                      .corpus = corpus,
-                     .ring_size =
-                         pipeline->n_threads > 1 ? pipeline->n_threads * JOBS_PER_THREAD : 1,
-                     .budget = PM_MAX(BUDGET_BYTES, pipeline->n_threads * LEAST_SHARE_BYTES),
+                     .ring_size = n_threads > 1 ? n_threads * JOBS_PER_THREAD : 1,
+                     .budget = PM_MAX(BUDGET_BYTES, n_threads * LEAST_SHARE_BYTES),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
     run.ring = calloc(run.ring_size, sizeof *run.ring);
-    run.threads = calloc(pipeline->n_threads, sizeof *run.threads);
+    run.threads = calloc(n_threads, sizeof *run.threads);
     const pm_status status = run_jobs(&run, error);
 
     for (size_t i = 0; run.ring && i < run.ring_size; i++)

@@ -13,6 +13,14 @@ const pm_format *const pm_formats[] = {
     &pm_unquoted_tsv_format, NULL,
 };
 
+const pm_format *pm_format_called(const char *name)
+{
+    const pm_format *const *format = pm_formats;
+    while (*format && !pm_slice_is_any_case(pm_slice_of(name), (*format)->name))
+        format++;
+    return *format;
+}
+
 pm_slice pm_unpacked_name(const char *path)
 {
     static const char *const compressed[] = {".gz", ".gzip", ".zst", ".zstd"};

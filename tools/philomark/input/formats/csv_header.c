@@ -165,13 +165,23 @@ static bool is_above_header(const pm_csv_header *header, pm_slice below,
            next.layout.n_columns > header->layout.n_columns;
 }
 
+/* No header starts past the first lines, or past the last of them that mentions a field. */
+static const char *end_of_search(pm_slice rest, const pm_corpus_options *options)
+{
+    const char *end = rest.data;
+    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++)
+        if (mentions_a_field(pm_csv_take_line(&rest), options))
+            end = rest.data;
+    return end;
+}
+
 pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_options *options)
 {
     const char declared[] = {pm_csv_declared_delimiter(start), '\0'};
     const char *delimiters = declared[0] ? declared : usual == '\t' ? "\t,;|" : COMMON_DELIMITERS;
     bool found_data = false;
-    pm_slice rest = start;
-    for (int i = 0; i < MAX_ROWS_ABOVE_HEADER && rest.size > 0; i++) {
+    const char *end = end_of_search(start, options);
+    for (pm_slice rest = start; rest.data < end;) {
         const pm_slice input = rest, line = pm_csv_take_line(&rest);
         const bool ends_in_quotes = pm_slice_count(line, '"') % 2 == 1;
         if (!ends_in_quotes && !mentions_a_field(line, options))
