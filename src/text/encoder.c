@@ -10,8 +10,10 @@ struct pm_encoder {
     pm_rewriter rewriters[PM_MAX_STEPS];
     pm_splitter splitters[PM_MAX_STEPS];
     pm_model_scratch scratch;
-    pm_cache cache;
+    pm_cache *cache;
     pm_tokens tokens;
+    pm_tokens fresh; /* Of the words of a batch that the cache lacks. */
+    bool is_in_word; /* The steps are at work on such a word. */
 };
 
 static pm_status run_steps(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error);
@@ -66,16 +68,46 @@ static pm_status run_rewrite(pm_encoder *encoder, size_t step, pm_piece input, p
     return PM_OK;
 }
 
-static pm_status encode_words(pm_encoder *encoder, pm_slice text, const pm_byte_range *words,
-                              size_t count, pm_error *error)
+/* Runs the steps from `step` on each word, and then the model. */
+static pm_status encode_anew(pm_encoder *encoder, size_t step, pm_piece input, pm_words words,
+                             size_t *ends, pm_error *error)
 {
-    const pm_model *model = &encoder->tokenizer->model;
-    if (!encoder->tokens.with_offsets)
-        return pm_cache_encode(&encoder->cache, model, &encoder->scratch, text, words, count,
-                               &encoder->tokens, error);
-    for (size_t i = 0; i < count; i++)
-        PM_TRY(pm_model_encode(model, &encoder->scratch, text, words[i], &encoder->tokens, error));
+    const pm_tokenizer *tokenizer = encoder->tokenizer;
+    if (step == tokenizer->n_steps)
+        return pm_model_encode(&tokenizer->model, &encoder->scratch, words, &encoder->tokens, ends,
+                               error);
+    for (size_t i = 0; i < words.count; ends[i++] = encoder->tokens.ids.count)
+        PM_TRY(run_on_part(encoder, step, input, words.bytes[i], error));
     return PM_OK;
+}
+
+static void swap_tokens(pm_encoder *encoder)
+{
+    const pm_tokens tokens = encoder->tokens;
+    encoder->tokens = encoder->fresh;
+    encoder->fresh = tokens;
+}
+
+/* The same, but only for the words that the cache lacks. */
+__attribute__((noinline)) static pm_status
+encode_words(pm_encoder *encoder, size_t step, pm_piece input, pm_words words, pm_error *error)
+{
+    size_t ends[PM_WORD_BATCH];
+    if (encoder->tokens.with_offsets || encoder->is_in_word)
+        return encode_anew(encoder, step, input, words, ends, error);
+
+    const pm_words missing = pm_cache_find(encoder->cache, words);
+    encoder->fresh.ids.count = 0;
+    if (missing.count > 0) {
+        swap_tokens(encoder);
+        encoder->is_in_word = true;
+        const pm_status status = encode_anew(encoder, step, input, missing, ends, error);
+        encoder->is_in_word = false;
+        swap_tokens(encoder);
+        PM_TRY(status);
+    }
+    return pm_allocated(pm_cache_complete(encoder->cache, &encoder->fresh, ends, &encoder->tokens),
+                        error);
 }
 
 /* Never inlined, so that its words take no stack while run_added calls itself. */
@@ -90,8 +122,10 @@ __attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t
         size_t count;
         pm_byte_range words[PM_WORD_BATCH];
         PM_TRY(pm_splitter_next(splitter, words, &count, error));
-        if (step + 1 == tokenizer->n_steps)
-            PM_TRY(encode_words(encoder, input.text, words, count, error));
+        if (step + 1 == tokenizer->n_steps ||
+            step + 1 + tokenizer->n_word_steps == tokenizer->n_steps)
+            PM_TRY(encode_words(encoder, step + 1, input, (pm_words){input.text, words, count},
+                                error));
         else
             for (size_t i = 0; i < count; i++)
                 PM_TRY(run_on_part(encoder, step + 1, input, words[i], error));
@@ -102,7 +136,8 @@ __attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t
 static pm_status run_steps(pm_encoder *encoder, size_t step, pm_piece input, pm_error *error)
 {
     if (step == encoder->tokenizer->n_steps)
-        return encode_words(encoder, input.text, &(pm_byte_range){0, input.text.size}, 1, error);
+        return encode_words(encoder, step, input,
+                            (pm_words){input.text, &(pm_byte_range){0, input.text.size}, 1}, error);
     switch (encoder->tokenizer->steps[step].kind) {
     case PM_STEP_ADDED: return run_added(encoder, step, input, error);
     case PM_STEP_REWRITE: return run_rewrite(encoder, step, input, error);
@@ -155,8 +190,8 @@ pm_status pm_encoder_create(const pm_tokenizer *tokenizer, pm_encoder **encoder,
         return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_encoder_create: a pointer is NULL");
     pm_encoder *made = calloc(1, sizeof *made);
     /* With room for one token, even an empty result is not NULL. */
-    const bool is_whole = made && pm_cache_init(&made->cache) && PM_GROW(made->tokens.ids, 1) &&
-                          PM_GROW(made->tokens.offsets, 1);
+    const bool is_whole = made && (made->cache = pm_cache_create()) &&
+                          PM_GROW(made->tokens.ids, 1) && PM_GROW(made->tokens.offsets, 1);
     if (is_whole)
         made->tokenizer = tokenizer;
     else
@@ -174,7 +209,8 @@ void pm_encoder_destroy(pm_encoder *encoder)
         pm_splitter_release(&encoder->splitters[i]);
     }
     pm_model_scratch_release(&encoder->scratch);
-    pm_cache_release(&encoder->cache);
+    pm_cache_destroy(encoder->cache);
+    free(encoder->fresh.ids.items);
     free(encoder->tokens.ids.items);
     free(encoder->tokens.offsets.items);
     free(encoder);

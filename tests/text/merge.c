@@ -2,7 +2,7 @@
 #include "support/dice.h"
 #include "support/fixtures.h"
 
-enum { LONGEST = 6000 };
+enum { LONGEST = 6000, MOST_WORDS = 300 };
 
 static const pm_merge *merge_of(const pm_merge *merges, size_t n_merges, int32_t left,
                                 int32_t right)
@@ -36,36 +36,61 @@ static size_t merge_plainly(const pm_merge *merges, size_t n_merges, int32_t *to
     }
 }
 
-static void check(const pm_merge *merges, size_t n_merges, int32_t *symbols, size_t count)
+/* `symbols` has slack after the words, and is spoiled. */
+static void check(const pm_merge *merges, size_t n_merges, int32_t *symbols, const uint32_t *ends,
+                  size_t n_words)
 {
     pm_pairs pairs = {0};
     pm_merger merger = {0};
+    uint32_t token_ends[MOST_WORDS];
+    memcpy(token_ends, ends, n_words * sizeof *ends);
     MUST(pm_pairs_build(&pairs, merges, n_merges, &error));
-    cr_assert(pm_merge_symbols(&merger, &pairs, symbols, count));
-    const size_t n_tokens = merge_plainly(merges, n_merges, symbols, count);
-    cr_assert_eq(merger.tokens.count, n_tokens, "for %zu symbols", count);
-    cr_assert_arr_eq(merger.tokens.items, symbols, n_tokens * sizeof *symbols);
-    cr_assert_eq(merger.ends.items[n_tokens - 1], count);
+    cr_assert(pm_merge_words(&merger, &pairs, (pm_symbol_words){symbols, token_ends, n_words}));
+    for (size_t i = 0, start = 0, first = 0; i < n_words;
+         start = ends[i], first = token_ends[i++]) {
+        const size_t count = merge_plainly(merges, n_merges, symbols + start, ends[i] - start);
+        if (token_ends[i] != first + count ||
+            memcmp(merger.tokens.items + first, symbols + start, count * sizeof *symbols) != 0 ||
+            (count > 0 && merger.ends.items[first + count - 1] != ends[i]))
+            cr_assert_fail("word %zu, of %zu symbols", i, ends[i] - start);
+    }
+    cr_assert_eq(merger.tokens.count, token_ends[n_words - 1]);
     pm_merger_release(&merger);
     pm_pairs_release(&pairs);
 }
 
+/* Tokens 0 to 2 are symbols. A pair may come twice, or before its parts can exist. */
+static void check_random(dice *from, const uint32_t *ends, size_t n_words)
+{
+    static int32_t symbols[LONGEST + PM_SYMBOLS_SLACK];
+    pm_merge merges[60];
+    for (int32_t i = 0; i < (int32_t)PM_COUNT(merges); i++) {
+        const int32_t known = 5 + roll(from, i + 1);
+        merges[i] = (pm_merge){roll(from, known), roll(from, known), 3 + i, (uint32_t)i};
+    }
+    for (size_t i = 0; i < ends[n_words - 1]; i++)
+        symbols[i] = roll(from, 3);
+    check(merges, PM_COUNT(merges), symbols, ends, n_words);
+}
+
 Test(merge, follows_the_rule_at_every_length)
 {
-    static const size_t lengths[] = {1, 2, 8, 9, 10, 17, 127, 128, 129, 1023, 1024, 1025, 2500};
-    static int32_t symbols[LONGEST];
+    static const uint32_t lengths[] = {1, 2, 15, 16, 17, 32, 126, 127, 128, 1023, 1024, 1025, 2500};
     dice from = {1};
-    for (int trial = 0; trial < 130; trial++) {
-        /* Tokens 0 to 2 are symbols. A pair may come twice, or before its parts can exist. */
-        pm_merge merges[60];
-        for (int32_t i = 0; i < (int32_t)PM_COUNT(merges); i++) {
-            const int32_t known = 5 + roll(&from, i + 1);
-            merges[i] = (pm_merge){roll(&from, known), roll(&from, known), 3 + i, (uint32_t)i};
-        }
-        const size_t count = lengths[(size_t)trial % PM_COUNT(lengths)];
-        for (size_t i = 0; i < count; i++)
-            symbols[i] = roll(&from, 3);
-        check(merges, PM_COUNT(merges), symbols, count);
+    for (size_t trial = 0; trial < 130; trial++)
+        check_random(&from, &lengths[trial % PM_COUNT(lengths)], 1);
+}
+
+Test(merge, keeps_the_words_of_a_batch_apart)
+{
+    dice from = {2};
+    for (int trial = 0; trial < 200; trial++) {
+        const int32_t longest = trial % 2 ? 20 : 140;
+        uint32_t ends[MOST_WORDS];
+        size_t n_words = 0;
+        for (uint32_t end = 0; n_words < MOST_WORDS && end + 1100 < LONGEST; n_words++)
+            ends[n_words] = end += (uint32_t)roll(&from, one_in(&from, 300) ? 1100 : longest);
+        check_random(&from, ends, n_words);
     }
 }
 
@@ -73,13 +98,13 @@ Test(merge, lets_the_last_symbol_decide_the_first_token)
 {
     /* Every two neighbours merge, the rightmost first, so that no window short of all will do. */
     static pm_merge merges[LONGEST];
-    static int32_t symbols[LONGEST];
+    static int32_t symbols[LONGEST + PM_SYMBOLS_SLACK];
     for (int32_t count = LONGEST - 1; count <= LONGEST; count++) {
         for (int32_t i = 0; i < count; i++) {
             symbols[i] = i;
             merges[i] = (pm_merge){count - i - 1, count - i, LONGEST + 1 + i, (uint32_t)i};
         }
-        check(merges, (size_t)count, symbols, (size_t)count);
+        check(merges, (size_t)count, symbols, &(uint32_t){(uint32_t)count}, 1);
     }
 }
 

@@ -101,35 +101,83 @@ static bool find_symbols(const pm_model *model, pm_slice text, pm_byte_range wor
     return flush_unknown(model, &waiting, symbols);
 }
 
-bool pm_bpe_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                   pm_byte_range word, pm_tokens *tokens)
+/* The same, where each byte is one. */
+static bool find_byte_symbols(const pm_model *model, pm_slice word, pm_tokens *symbols)
 {
-    if (model->ignore_merges || (model->whole_newlines && text.data[word.start] == '\n')) {
+    if (!PM_GROW(symbols->ids, symbols->ids.count + word.size))
+        return false;
+    int32_t *ids = symbols->ids.items + symbols->ids.count;
+    for (size_t i = 0; i < word.size; i++)
+        ids[i] = model->byte_tokens[pm_bytes(word)[i]];
+    symbols->ids.count += word.size;
+    return true;
+}
+
+/* A word that is to be taken whole becomes one symbol. */
+static bool add_symbols(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
+                        pm_byte_range word)
+{
+    pm_tokens *symbols = &scratch->symbols;
+    const pm_slice bytes = pm_slice_part(text, word.start, word.end);
+    if (model->ignore_merges || (model->whole_newlines && bytes.data[0] == '\n')) {
         int32_t id;
-        if (!find_whole_word(model, &scratch->spelling, pm_slice_part(text, word.start, word.end),
-                             &id))
+        if (!find_whole_word(model, &scratch->spelling, bytes, &id))
             return false;
         if (id != PM_NO_ID)
-            return pm_tokens_push(tokens, id, word);
+            return pm_tokens_push(symbols, id, word);
     }
+    return model->has_every_byte && !symbols->with_offsets
+               ? find_byte_symbols(model, bytes, symbols)
+               : find_symbols(model, text, word, symbols);
+}
 
-    pm_tokens *symbols = &scratch->symbols;
-    pm_merger *merger = &scratch->merger;
-    symbols->ids.count = symbols->offsets.count = 0;
-    symbols->with_offsets = tokens->with_offsets;
-    if (!find_symbols(model, text, word, symbols) ||
-        !pm_merge_symbols(merger, &model->pairs, symbols->ids.items, symbols->ids.count))
-        return false;
-
-    for (size_t i = 0, first = 0; i < merger->tokens.count; first = merger->ends.items[i++]) {
+/* Appends merged tokens `first` up to `last`, with their offsets and without the gaps. */
+static bool add_tokens(const pm_model_scratch *scratch, size_t first, size_t last,
+                       pm_tokens *tokens)
+{
+    const pm_merger *merger = &scratch->merger;
+    const pm_byte_range *offsets = scratch->symbols.offsets.items;
+    for (size_t i = first; i < last; i++) {
         pm_byte_range bytes = {0};
         if (tokens->with_offsets) {
-            bytes.start = symbols->offsets.items[first].start;
-            bytes.end = symbols->offsets.items[merger->ends.items[i] - 1].end;
+            bytes.start = offsets[i > 0 ? merger->ends.items[i - 1] : 0].start;
+            bytes.end = offsets[merger->ends.items[i] - 1].end;
         }
         const int32_t id = merger->tokens.items[i];
         if (id != PM_GAP_ID && !pm_tokens_push(tokens, id, bytes))
             return false;
     }
+    return true;
+}
+
+bool pm_bpe_encode(const pm_model *model, pm_model_scratch *scratch, pm_words words,
+                   pm_tokens *tokens, size_t *ends)
+{
+    pm_tokens *symbols = &scratch->symbols;
+    pm_merger *merger = &scratch->merger;
+    uint32_t word_ends[PM_WORD_BATCH];
+    symbols->ids.count = symbols->offsets.count = 0;
+    symbols->with_offsets = tokens->with_offsets;
+    for (size_t i = 0; i < words.count; word_ends[i++] = (uint32_t)symbols->ids.count)
+        if (!add_symbols(model, scratch, words.text, words.bytes[i]))
+            return false;
+    if (!PM_GROW(symbols->ids, symbols->ids.count + PM_SYMBOLS_SLACK) ||
+        !pm_merge_words(merger, &model->pairs,
+                        (pm_symbol_words){symbols->ids.items, word_ends, words.count}))
+        return false;
+
+    if (tokens->with_offsets || model->unknown == PM_GAP_ID) {
+        for (size_t i = 0; i < words.count; ends[i++] = tokens->ids.count)
+            if (!add_tokens(scratch, i > 0 ? word_ends[i - 1] : 0, word_ends[i], tokens))
+                return false;
+        return true;
+    }
+    const size_t first = tokens->ids.count;
+    if (!PM_GROW(tokens->ids, first + merger->tokens.count))
+        return false;
+    memcpy(tokens->ids.items + first, merger->tokens.items, merger->tokens.count * sizeof(int32_t));
+    tokens->ids.count += merger->tokens.count;
+    for (size_t i = 0; i < words.count; i++)
+        ends[i] = first + word_ends[i];
     return true;
 }

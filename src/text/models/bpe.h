@@ -12,7 +12,7 @@
 bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams);
 
 /* pm_model_encode for BPE. False if memory ran out. */
-bool pm_bpe_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                   pm_byte_range word, pm_tokens *tokens);
+bool pm_bpe_encode(const pm_model *model, pm_model_scratch *scratch, pm_words words,
+                   pm_tokens *tokens, size_t *ends);
 
 #endif

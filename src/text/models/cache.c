@@ -1,45 +1,80 @@
 #include "text/models/cache.h"
+
 #include "base/hash.h"
 
 enum {
-    SET_BITS = 16,
+    SET_BITS = 17,
     WAYS = 2,
     OVERFLOW_CAPACITY = 4 << 20,
     SHORT_WORD = 15,
     LONGEST_WORD = 255,
+    MOST_TOKENS = 1024,
     INLINE_TOKENS = 3,
+    COPY_STEP =
+        4, /* Ids are copied this many at a time, so some past the end are read and written. */
 };
 
-/* The size of the word in the top byte. Below it are the word's bytes, or a long word's hash. */
+/* A short word's bytes, with its size in the top byte; or else a hash, the size, and 255. */
 typedef struct key {
     uint64_t low, high;
 } key;
 
 /*
  * A short word of few tokens is held whole. Any other has its tokens and then its bytes in the
- * overflow area, at the offset tokens[0]. A set's entries share a cache line, the last used first.
+ * overflow area, at the index tokens[0]. A set's entries share a cache line, the newest first.
  */
-typedef struct pm_cache_entry {
+typedef struct entry {
     key key;
     int32_t tokens[INLINE_TOKENS];
     uint16_t n_tokens;
     bool overflows;
 } entry;
 
-static const size_t table_size = sizeof(entry) * WAYS << SET_BITS;
+typedef struct id_run {
+    const int32_t *ids;
+    size_t count;
+} id_run;
 
-bool pm_cache_init(pm_cache *cache)
+struct pm_cache {
+    entry *entries;
+    int32_t *overflow;
+    size_t overflow_count;
+
+    /* The batch. Each stage is a loop of its own, so that none branches on what it finds. */
+    pm_slice text;
+    size_t n_words, n_missing, n_found_ids;
+    key keys[PM_WORD_BATCH];
+    entry *sets[PM_WORD_BATCH];
+    id_run runs[PM_WORD_BATCH];
+    uint16_t missing[PM_WORD_BATCH];
+    pm_byte_range missing_bytes[PM_WORD_BATCH];
+};
+
+static const size_t n_entries = (size_t)WAYS << SET_BITS;
+
+pm_cache *pm_cache_create(void)
 {
-    *cache = (pm_cache){pm_table_alloc(table_size), malloc(OVERFLOW_CAPACITY), 0};
-    if (cache->entries)
-        memset(cache->entries, 0, table_size);
-    return cache->entries && cache->overflow;
+    pm_cache *cache = malloc(sizeof *cache);
+    if (!cache)
+        return NULL;
+    cache->entries = pm_table_alloc(n_entries * sizeof(entry));
+    cache->overflow = malloc(OVERFLOW_CAPACITY + COPY_STEP * sizeof *cache->overflow);
+    cache->overflow_count = 0;
+    if (!cache->entries || !cache->overflow) {
+        pm_cache_destroy(cache);
+        return NULL;
+    }
+    memset(cache->entries, 0, n_entries * sizeof(entry));
+    return cache;
 }
 
-void pm_cache_release(pm_cache *cache)
+void pm_cache_destroy(pm_cache *cache)
 {
+    if (!cache)
+        return;
     free(cache->entries);
     free(cache->overflow);
+    free(cache);
 }
 
 static inline key key_of(pm_slice text, pm_byte_range word)
@@ -50,7 +85,8 @@ static inline key key_of(pm_slice text, pm_byte_range word)
     const uint64_t size = word.end - word.start;
     const char *bytes = text.data + word.start;
     if (size > SHORT_WORD)
-        return (key){pm_slice_hash((pm_slice){bytes, size}), PM_MIN(size, LONGEST_WORD) << 56};
+        return (key){pm_slice_hash((pm_slice){bytes, PM_MIN(size, LONGEST_WORD)}),
+                     (uint64_t)UINT8_MAX << 56 | size};
     char padded[16];
     if (word.start + sizeof padded > text.size) {
         memset(padded, 0, sizeof padded);
@@ -61,10 +97,10 @@ static inline key key_of(pm_slice text, pm_byte_range word)
                  (pm_load_little_endian(bytes + 8) & pm_load_little_endian(mask + 8)) | size << 56};
 }
 
-static inline entry *set_of(const pm_cache *cache, key k)
+static inline entry *set_of(entry *entries, key k)
 {
     const uint64_t hash = k.low * PM_GOLDEN + k.high * 0xC2B2AE3D27D4EB4Fu;
-    return cache->entries + (hash >> (64 - SET_BITS)) * WAYS;
+    return entries + (hash >> (64 - SET_BITS)) * WAYS;
 }
 
 static inline bool has_key(const entry *e, key k)
@@ -72,103 +108,110 @@ static inline bool has_key(const entry *e, key k)
     return ((e->key.low ^ k.low) | (e->key.high ^ k.high)) == 0;
 }
 
-static const void *tokens_of(const pm_cache *cache, const entry *e)
+/* Takes another look at a word that is not simply held whole. False if it is missing. */
+static bool find_overflowing(const pm_cache *cache, size_t index, pm_slice word, id_run *run)
 {
-    return e->overflows ? cache->overflow + e->tokens[0] : (const void *)e->tokens;
+    const entry *set = cache->sets[index];
+    const entry *found = set + has_key(set + 1, cache->keys[index]);
+    if (!has_key(found, cache->keys[index]))
+        return false;
+    *run = (id_run){cache->overflow + found->tokens[0], found->n_tokens};
+    return word.size <= SHORT_WORD || memcmp(run->ids + run->count, word.data, word.size) == 0;
 }
 
-/* Whether the set has `word`, whose entry is then its first. */
-static bool find(const pm_cache *cache, entry *set, key k, pm_slice word)
+pm_words pm_cache_find(pm_cache *cache, pm_words words)
 {
-    if (has_key(&set[1], k)) {
-        const entry found = set[1];
-        set[1] = set[0];
-        set[0] = found;
+    entry *entries = cache->entries;
+    for (size_t i = 0; i < words.count; i++) {
+        const key k = cache->keys[i] = key_of(words.text, words.bytes[i]);
+        __builtin_prefetch(cache->sets[i] = set_of(entries, k));
     }
-    if (!has_key(set, k))
-        return false;
-    const uint8_t *tokens = tokens_of(cache, set);
-    return word.size <= SHORT_WORD ||
-           memcmp(tokens + set->n_tokens * sizeof(int32_t), word.data, word.size) == 0;
+
+    size_t n_doubtful = 0, n_missing = 0, n_ids = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        const key k = cache->keys[i];
+        const entry *found = cache->sets[i] + has_key(cache->sets[i] + 1, k);
+        cache->runs[i] = (id_run){found->tokens, found->n_tokens};
+        cache->missing[n_doubtful] = (uint16_t)i;
+        n_doubtful += !has_key(found, k) | found->overflows;
+    }
+
+    for (size_t i = 0; i < n_doubtful; i++) {
+        const uint16_t index = cache->missing[i];
+        const pm_byte_range bytes = words.bytes[index];
+        if (find_overflowing(cache, index, pm_slice_part(words.text, bytes.start, bytes.end),
+                             &cache->runs[index])) {
+            n_ids += cache->runs[index].count;
+        } else {
+            cache->missing[n_missing] = index;
+            cache->missing_bytes[n_missing++] = bytes;
+        }
+    }
+    cache->text = words.text;
+    cache->n_words = words.count;
+    cache->n_missing = n_missing;
+    cache->n_found_ids = n_ids + (words.count - n_doubtful) * INLINE_TOKENS;
+    return (pm_words){words.text, cache->missing_bytes, n_missing};
 }
 
 /* Empties the overflow area, and with it the entries that point there. */
 static void drop_overflow(pm_cache *cache)
 {
-    for (size_t i = 0; i < table_size / sizeof(entry); i++)
+    for (size_t i = 0; i < n_entries; i++)
         if (cache->entries[i].overflows)
             cache->entries[i] = (entry){0};
-    cache->overflow_size = 0;
+    cache->overflow_count = 0;
 }
 
-static void insert(pm_cache *cache, entry *set, key k, pm_slice word, const int32_t *tokens,
-                   size_t count)
+static void insert(pm_cache *cache, size_t index, pm_slice word)
 {
-    entry added = {.key = k, .n_tokens = (uint16_t)count};
-    const size_t tokens_size = count * sizeof *tokens;
-    if (word.size <= SHORT_WORD && count <= INLINE_TOKENS) {
-        memcpy(added.tokens, tokens, tokens_size);
+    const id_run run = cache->runs[index];
+    if (word.size > LONGEST_WORD || run.count > MOST_TOKENS)
+        return;
+    entry added = {.key = cache->keys[index], .n_tokens = (uint16_t)run.count};
+    if (word.size <= SHORT_WORD && run.count <= INLINE_TOKENS) {
+        memcpy(added.tokens, run.ids, sizeof added.tokens);
     } else {
-        if (cache->overflow_size + tokens_size + word.size > OVERFLOW_CAPACITY)
+        const size_t n_bytes = word.size > SHORT_WORD ? word.size : 0;
+        const size_t count = run.count + (n_bytes + sizeof(int32_t) - 1) / sizeof(int32_t);
+        if ((cache->overflow_count + count) * sizeof(int32_t) > OVERFLOW_CAPACITY)
             drop_overflow(cache);
+        int32_t *place = cache->overflow + cache->overflow_count;
+        memcpy(place, run.ids, run.count * sizeof *place);
+        memcpy(place + run.count, word.data, n_bytes);
         added.overflows = true;
-        added.tokens[0] = (int32_t)cache->overflow_size;
-        memcpy(cache->overflow + cache->overflow_size, tokens, tokens_size);
-        memcpy(cache->overflow + cache->overflow_size + tokens_size, word.data, word.size);
-        cache->overflow_size += tokens_size + word.size;
+        added.tokens[0] = (int32_t)cache->overflow_count;
+        cache->overflow_count += count;
     }
-    if (!has_key(set, k))
+    entry *set = cache->sets[index];
+    if (!has_key(set, added.key))
         set[1] = set[0];
     set[0] = added;
 }
 
-/* Appends the tokens of a word that is not held whole by the first entry of its set. */
-__attribute__((noinline)) static pm_status encode_rare(pm_cache *cache, const pm_model *model,
-                                                       pm_model_scratch *scratch, pm_slice text,
-                                                       pm_byte_range word, key k, pm_tokens *tokens,
-                                                       pm_error *error)
+bool pm_cache_complete(pm_cache *cache, pm_tokens *fresh, const size_t *ends, pm_tokens *tokens)
 {
-    const pm_slice bytes = pm_slice_part(text, word.start, word.end);
-    if (bytes.size > LONGEST_WORD)
-        return pm_model_encode(model, scratch, text, word, tokens, error);
+    const size_t most = tokens->ids.count + cache->n_found_ids + fresh->ids.count;
+    if (!PM_GROW(fresh->ids, fresh->ids.count + COPY_STEP) ||
+        !PM_GROW(tokens->ids, most + COPY_STEP))
+        return false;
+    for (size_t i = 0, start = 0; i < cache->n_missing; start = ends[i++])
+        cache->runs[cache->missing[i]] = (id_run){fresh->ids.items + start, ends[i] - start};
 
-    const size_t first = tokens->ids.count;
-    entry *set = set_of(cache, k);
-    if (find(cache, set, k, bytes)) {
-        PM_TRY(pm_allocated(PM_GROW(tokens->ids, first + set->n_tokens), error));
-        memcpy(tokens->ids.items + first, tokens_of(cache, set), set->n_tokens * sizeof(int32_t));
-        tokens->ids.count += set->n_tokens;
-        return PM_OK;
+    int32_t *out = tokens->ids.items + tokens->ids.count;
+    for (const id_run *run = cache->runs, *end = run + cache->n_words; run < end; run++) {
+        const id_run next = *run;
+        memcpy(out, next.ids, COPY_STEP * sizeof *out);
+        for (size_t done = COPY_STEP; done < next.count; done += COPY_STEP)
+            memcpy(out + done, next.ids + done, COPY_STEP * sizeof *out);
+        out += next.count;
     }
-    PM_TRY(pm_model_encode(model, scratch, text, word, tokens, error));
-    insert(cache, set, k, bytes, tokens->ids.items + first, tokens->ids.count - first);
-    return PM_OK;
-}
+    tokens->ids.count = (size_t)(out - tokens->ids.items);
 
-pm_status pm_cache_encode(pm_cache *cache, const pm_model *model, pm_model_scratch *scratch,
-                          pm_slice text, const pm_byte_range *words, size_t n_words,
-                          pm_tokens *tokens, pm_error *error)
-{
-    /* Asking for all the sets first lets their loads from memory overlap. */
-    key keys[PM_WORD_BATCH];
-    const entry *sets[PM_WORD_BATCH];
-    for (size_t i = 0; i < n_words; i++) {
-        keys[i] = key_of(text, words[i]);
-        sets[i] = set_of(cache, keys[i]);
-        __builtin_prefetch(sets[i]);
+    /* Only now, as the runs pointed into the entries. */
+    for (size_t i = 0; i < cache->n_missing; i++) {
+        const pm_byte_range bytes = cache->missing_bytes[i];
+        insert(cache, cache->missing[i], pm_slice_part(cache->text, bytes.start, bytes.end));
     }
-
-    for (size_t i = 0; i < n_words; i++) {
-        const size_t room = (n_words - i) * INLINE_TOKENS;
-        PM_TRY(pm_allocated(PM_GROW(tokens->ids, tokens->ids.count + room), error));
-        int32_t *out = tokens->ids.items + tokens->ids.count;
-        for (; i < n_words && has_key(sets[i], keys[i]) && !sets[i]->overflows; i++) {
-            memcpy(out, sets[i]->tokens, sizeof sets[i]->tokens);
-            out += sets[i]->n_tokens;
-        }
-        tokens->ids.count = (size_t)(out - tokens->ids.items);
-        if (i < n_words)
-            PM_TRY(encode_rare(cache, model, scratch, text, words[i], keys[i], tokens, error));
-    }
-    return PM_OK;
+    return true;
 }

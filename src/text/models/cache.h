@@ -1,24 +1,26 @@
-/* The tokens of words that one thread has seen. Most words of any text are among them. */
+/*
+ * The tokens of words that one thread has seen. Most words of any text are among them. A batch
+ * takes two calls, and between them the caller encodes the words that were missing.
+ */
 #ifndef PM_TEXT_MODELS_CACHE_H
 #define PM_TEXT_MODELS_CACHE_H
 
-#include "text/models/bpe.h"
-#include "text/steps/scanners.h"
+#include "text/models/model.h"
 
 /* Its size is fixed. */
-typedef struct pm_cache {
-    struct pm_cache_entry *entries;
-    uint8_t *overflow; /* What does not fit in an entry. */
-    size_t overflow_size;
-} pm_cache;
+typedef struct pm_cache pm_cache;
 
-/* Release it even after a failure. */
-bool pm_cache_init(pm_cache *cache);
-void pm_cache_release(pm_cache *cache);
+/* NULL if memory ran out. */
+pm_cache *pm_cache_create(void);
+void pm_cache_destroy(pm_cache *cache);
 
-/* Appends what pm_model_encode would for each of a batch of words, but without offsets. */
-pm_status pm_cache_encode(pm_cache *cache, const pm_model *model, pm_model_scratch *scratch,
-                          pm_slice text, const pm_byte_range *words, size_t n_words,
-                          pm_tokens *tokens, pm_error *error);
+/* Looks the words up. Returns those that are missing, which last until the next batch. */
+pm_words pm_cache_find(pm_cache *cache, pm_words words);
+
+/*
+ * Appends the ids of the whole batch, and keeps those of the missing words. These are in `fresh`,
+ * and `ends` says where each one's end. False if memory ran out.
+ */
+bool pm_cache_complete(pm_cache *cache, pm_tokens *fresh, const size_t *ends, pm_tokens *tokens);
 
 #endif

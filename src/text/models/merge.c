@@ -1,185 +1,30 @@
 #include "text/models/merge.h"
 
-/* A token in a list that is linked by index. Merging keeps the left node. */
-typedef struct pm_merge_node {
-    int32_t token;
-    int32_t result; /* Of the merge with the next node. */
-    uint32_t previous, next;
-} node;
-
-/* A key is the rank of a node's merge, above the low bits of its index. */
-enum { INDEX_BITS = 7, SHORT_WORD = 1 << INDEX_BITS, NO_KEY = PM_NO_RANK << INDEX_BITS };
-enum { SEARCH_STEP = 8, FIRST_WINDOW = 1024 };
-
-/* The symbols take nodes 1 to `count`, between two that merge with nothing. */
-typedef struct list {
-    pm_pairs pairs;
-    node *nodes;
-    int32_t *keys; /* Apart from the nodes, so that searching them vectorizes. */
-    uint32_t count;
-} list;
-
 void pm_merger_release(pm_merger *merger)
 {
     free(merger->tokens.items);
     free(merger->ends.items);
+    free(merger->lockstep);
     free(merger->nodes.items);
-    free(merger->keys.items);
     free(merger->heap.items);
 }
 
-static inline void rank_pair(const list *word, uint32_t left, uint32_t right)
-{
-    const pm_merge merge =
-        pm_pairs_find(&word->pairs, word->nodes[left].token, word->nodes[right].token);
-    word->nodes[left].result = merge.result;
-    word->keys[left] = (int32_t)(merge.rank << INDEX_BITS | left % SHORT_WORD);
-}
-
-static inline void link_nodes(const list *word, const int32_t *symbols)
-{
-    word->nodes[0] = word->nodes[word->count + 1] = (node){.token = -1};
-    word->keys[0] = NO_KEY;
-    for (uint32_t i = 0; i <= SEARCH_STEP; i++)
-        word->keys[word->count + i] = NO_KEY;
-    for (uint32_t i = 1; i <= word->count; i++)
-        word->nodes[i] = (node){.token = symbols[i - 1], .previous = i - 1, .next = i + 1};
-    for (uint32_t i = 1; i < word->count; i++)
-        rank_pair(word, i, i + 1);
-}
-
-/* Joins node `at` to the next one, and ranks the two new pairs. */
-static inline void join(const list *word, uint32_t at)
-{
-    node *left = &word->nodes[at];
-    word->keys[left->next] = NO_KEY;
-    left->token = left->result;
-    left->next = word->nodes[left->next].next;
-    word->nodes[left->next].previous = at;
-    rank_pair(word, at, left->next);
-    rank_pair(word, left->previous, at);
-}
-
-/* For a few symbols, looking at them all beats keeping a heap. */
-static inline void merge_by_search(const list *word)
-{
-    for (;;) {
-        int32_t lanes[SEARCH_STEP], best = NO_KEY;
-        memcpy(lanes, word->keys + 1, sizeof lanes);
-        for (size_t first = 1 + SEARCH_STEP; first < word->count; first += SEARCH_STEP)
-            for (size_t i = 0; i < SEARCH_STEP; i++)
-                lanes[i] = PM_MIN(lanes[i], word->keys[first + i]);
-        for (size_t i = 0; i < SEARCH_STEP; i++)
-            best = PM_MIN(best, lanes[i]);
-        if (best == NO_KEY)
-            return;
-        join(word, (uint32_t)best % SHORT_WORD);
-    }
-}
-
-static size_t heap_push(uint64_t *heap, size_t size, const list *word, uint32_t index)
-{
-    if (word->keys[index] >= NO_KEY)
-        return size;
-    const uint64_t entry = (uint64_t)(word->keys[index] >> INDEX_BITS) << 32 | index;
-    size_t at = size;
-    for (; at > 0 && heap[(at - 1) / 2] > entry; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = entry;
-    return size + 1;
-}
-
-static size_t heap_pop(uint64_t *heap, size_t size)
-{
-    const uint64_t last = heap[--size];
-    size_t at = 0;
-    for (size_t child = 1; child < size; child = 2 * at + 1) {
-        child += heap[child + 1] < heap[child];
-        if (heap[child] >= last)
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = last;
-    return size;
-}
-
-/* Each join takes one entry and adds at most two, so the heap needs room for 2 * count. */
-static void merge_by_heap(const list *word, uint64_t *heap)
-{
-    size_t size = 0;
-    for (uint32_t i = 1; i < word->count; i++)
-        size = heap_push(heap, size, word, i);
-    while (size > 0) {
-        const uint32_t at = (uint32_t)heap[0];
-        const int32_t rank = (int32_t)(heap[0] >> 32);
-        size = heap_pop(heap, size);
-        if (word->keys[at] >> INDEX_BITS != rank)
-            continue; /* The pair has changed since. */
-        join(word, at);
-        size = heap_push(heap, size, word, at);
-        size = heap_push(heap, size, word, word->nodes[at].previous);
-    }
-}
-
-/* Leaves the merged symbols in `merger->nodes`. */
-static bool merge_window(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
-                         size_t count)
-{
-    if (!PM_GROW(merger->nodes, count + 2) || !PM_GROW(merger->keys, count + SEARCH_STEP + 1) ||
-        !PM_GROW(merger->heap, 2 * count))
-        return false;
-    const list word = {*pairs, merger->nodes.items, merger->keys.items, (uint32_t)count};
-    link_nodes(&word, symbols);
-    if (count <= SHORT_WORD)
-        merge_by_search(&word);
-    else
-        merge_by_heap(&word, merger->heap.items);
-    return true;
-}
-
-typedef enum outcome { MERGED, WINDOW_TOO_SMALL, NO_MEMORY } outcome;
-
-/*
- * Merges a long word a window at a time, and still exactly. A sequence of tokens is the right one
- * if each two neighbours, merged on their own, give themselves again: the first merge to cross a
- * boundary in the whole would also cross it in that pair. Neighbours from one window are such
- * pairs, so it is enough that each window starts with the last token kept from the one before.
- * The tokens near a window's end are not kept, as they are the likeliest to change.
- */
-static outcome merge_windows(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
-                             size_t count, size_t window)
+bool pm_merge_words(pm_merger *merger, const pm_pairs *pairs, pm_symbol_words words)
 {
     merger->tokens.count = merger->ends.count = 0;
-    for (size_t start = 0, done = 0; done < count;) {
-        const size_t size = PM_MIN(window, count - start);
-        const size_t kept = start + size == count ? size : size - size / 8;
-        if (!merge_window(merger, pairs, symbols + start, size))
-            return NO_MEMORY;
-        /* Node i starts at symbol start + i - 1. */
-        const node *nodes = merger->nodes.items;
-        const size_t first = done - start + 1;
-        if (done > 0 && nodes[1].next != first)
-            return WINDOW_TOO_SMALL;
-        size_t last = 0;
-        for (size_t at = first; at <= kept && nodes[at].next - 1 <= kept; at = nodes[at].next) {
-            last = at;
-            done = start + nodes[at].next - 1;
-            if (!PM_PUSH(merger->tokens, nodes[at].token) || !PM_PUSH(merger->ends, (uint32_t)done))
-                return NO_MEMORY;
-        }
-        if (last == 0)
-            return WINDOW_TOO_SMALL;
-        start += last - 1;
+    for (uint32_t start = 0; words.count > 0;) {
+        size_t n_merged = 1;
+        if (words.ends[0] - start <= PM_MAX_SHORT_WORD)
+            n_merged = pm_merge_short_words(merger, pairs, words, start);
+        else if (pm_merge_long_word(merger, pairs, words.symbols, start, words.ends[0]))
+            words.ends[0] = (uint32_t)merger->tokens.count;
+        else
+            n_merged = 0;
+        if (n_merged == 0)
+            return false;
+        words.ends += n_merged;
+        words.count -= n_merged;
+        start = merger->ends.count > 0 ? merger->ends.items[merger->ends.count - 1] : 0;
     }
-    return MERGED;
-}
-
-bool pm_merge_symbols(pm_merger *merger, const pm_pairs *pairs, const int32_t *symbols,
-                      size_t count)
-{
-    outcome result = WINDOW_TOO_SMALL;
-    for (size_t window = FIRST_WINDOW; result == WINDOW_TOO_SMALL; window *= 4)
-        result = merge_windows(merger, pairs, symbols, count, window);
-    return result == MERGED;
+    return true;
 }

@@ -5,13 +5,20 @@
 
 enum { MAX_WORD_SIZE = 1 << 30 };
 
+static bool occurs_in_utf8(int byte)
+{
+    return byte <= 0xF4 && byte != 0xC0 && byte != 0xC1;
+}
+
 void pm_model_finish(pm_model *model)
 {
+    model->has_every_byte = model->byte_level;
     for (int byte = 0; byte < 256; byte++) {
         char spelled[2] = {(char)byte};
         const size_t size = model->byte_level ? pm_byte_level_spell((uint8_t)byte, spelled) : 1;
         model->byte_tokens[byte] =
             pm_vocabulary_find_in_model(&model->vocabulary, (pm_slice){spelled, size});
+        model->has_every_byte &= model->byte_tokens[byte] != PM_NO_ID || !occurs_in_utf8(byte);
 
         char name[sizeof "<0xFF>"];
         snprintf(name, sizeof name, "<0x%02X>", byte);
@@ -50,9 +57,9 @@ int pm_model_fallback_byte(const pm_model *model, int32_t id)
 bool pm_model_covers_everything(const pm_model *model)
 {
     const int32_t *tokens = model->byte_level ? model->byte_tokens : model->fallback_tokens;
-    for (int byte = 0; byte <= 0xF4; byte++)
-        if (tokens[byte] == PM_NO_ID && model->byte_tokens[byte] == PM_NO_ID && byte != 0xC0 &&
-            byte != 0xC1) /* These never occur in UTF-8. */
+    for (int byte = 0; byte < 256; byte++)
+        if (tokens[byte] == PM_NO_ID && model->byte_tokens[byte] == PM_NO_ID &&
+            occurs_in_utf8(byte))
             return false;
     return true;
 }
@@ -66,12 +73,17 @@ void pm_model_scratch_release(pm_model_scratch *scratch)
     free(scratch->paths.items);
 }
 
-pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                          pm_byte_range word, pm_tokens *tokens, pm_error *error)
+pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_words words,
+                          pm_tokens *tokens, size_t *ends, pm_error *error)
 {
-    if (word.end - word.start >= MAX_WORD_SIZE)
+    size_t size = 0;
+    for (size_t i = 0; i < words.count; i++)
+        size += words.bytes[i].end - words.bytes[i].start;
+    if (size >= MAX_WORD_SIZE)
         return PM_FAIL(error, PM_ERR_LIMIT, "a word of the text passes the limit of 1 GiB");
-    if (model->kind == PM_MODEL_UNIGRAM)
-        return pm_unigram_encode(model, scratch, text, word, tokens, error);
-    return pm_allocated(pm_bpe_encode(model, scratch, text, word, tokens), error);
+    if (model->kind == PM_MODEL_BPE)
+        return pm_allocated(pm_bpe_encode(model, scratch, words, tokens, ends), error);
+    for (size_t i = 0; i < words.count; ends[i++] = tokens->ids.count)
+        PM_TRY(pm_unigram_encode(model, scratch, words.text, words.bytes[i], tokens, error));
+    return PM_OK;
 }

@@ -5,6 +5,7 @@
 #include "text/models/merge.h"
 #include "text/models/trie.h"
 #include "text/models/vocabulary.h"
+#include "text/steps/scanners.h"
 
 #include <philomark/text.h>
 
@@ -35,6 +36,7 @@ typedef struct pm_model {
     /* Set by pm_model_finish. Entries are PM_NO_ID where the vocabulary has none. */
     int32_t byte_tokens[256]; /* For a byte that is a character by itself. */
     int32_t fallback_tokens[256];
+    bool has_every_byte; /* It is byte-level, and each byte of UTF-8 is a token. */
 } pm_model;
 
 /* Derives the tables, once the fields above them are set. */
@@ -73,8 +75,15 @@ typedef struct pm_model_scratch {
 
 void pm_model_scratch_release(pm_model_scratch *scratch);
 
-/* Appends the tokens of bytes `word` of `text`. Their offsets index `text`. */
-pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
-                          pm_byte_range word, pm_tokens *tokens, pm_error *error);
+/* A batch of words of one text, none of them empty. */
+typedef struct pm_words {
+    pm_slice text;
+    const pm_byte_range *bytes;
+    size_t count; /* At most PM_WORD_BATCH. */
+} pm_words;
+
+/* Appends the words' tokens, whose offsets index the text. `ends` gets the count after each. */
+pm_status pm_model_encode(const pm_model *model, pm_model_scratch *scratch, pm_words words,
+                          pm_tokens *tokens, size_t *ends, pm_error *error);
 
 #endif

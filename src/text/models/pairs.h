@@ -56,15 +56,28 @@ static inline size_t pm_pairs_slot(const pm_pairs *pairs, uint64_t hash, uint64_
     return (hash * (pilot * PM_GOLDEN | 1) >> 32) * pairs->n_slots >> 32;
 }
 
-/* The merge of a pair. If there is none, only its rank means anything. */
-static inline pm_merge pm_pairs_find(const pm_pairs *pairs, int32_t left, int32_t right)
+/* The one slot that may hold a pair. */
+static inline const pm_merge *pm_pairs_place(const pm_pairs *pairs, int32_t left, int32_t right)
 {
     const uint64_t hash = pm_pair_hash(left, right);
     const pm_pair_bucket bucket = pairs->buckets[pm_pairs_bucket(pairs, hash)];
     /* Most absent pairs are sent to slot 0, which stays in the cache. */
     const size_t may_exist = -(size_t)((pm_pair_signature(hash) & ~bucket.signatures) == 0);
-    pm_merge merge = pairs->slots[pm_pairs_slot(pairs, hash, bucket.pilot) & may_exist];
-    merge.rank |= -(uint32_t)((merge.left != left) | (merge.right != right)) & PM_NO_RANK;
+    return &pairs->slots[pm_pairs_slot(pairs, hash, bucket.pilot) & may_exist];
+}
+
+/* The rank of a pair, given its place. */
+static inline uint32_t pm_merge_rank(const pm_merge *place, int32_t left, int32_t right)
+{
+    return place->rank |
+           (-(uint32_t)((place->left != left) | (place->right != right)) & PM_NO_RANK);
+}
+
+/* The merge of a pair. If there is none, only its rank means anything. */
+static inline pm_merge pm_pairs_find(const pm_pairs *pairs, int32_t left, int32_t right)
+{
+    pm_merge merge = *pm_pairs_place(pairs, left, right);
+    merge.rank = pm_merge_rank(&merge, left, right);
     return merge;
 }
 
