@@ -24,7 +24,7 @@ def raw(content_type, body, encoding="8bit"):
     [("utf-8", "naïve 水"), ("koi8-r", "Привет"), ("iso-2022-jp", "日本語"), ("utf-7", "é")],
 )
 def test_each_encoding_and_charset(text_of, encoding, charset, words):
-    assert text_of("a.eml", write.mail(words, cte=encoding, charset=charset)) == f"{words}\n"
+    assert text_of("a.eml", write.mail(words, cte=encoding, charset=charset)) == words
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,8 @@ def test_each_encoding_and_charset(text_of, encoding, charset, words):
             raw("text/plain; format=flowed", b"a \r\nb\r\n> c \r\n> d\r\n-- \r\n From"),
             "a b\nc d\n-- \nFrom",
         ),
+        (raw("text/plain", b"wo= \r\nrd", "quoted-printable"), "word"),
+        (raw("text/plain", b"wo=\rrd\r", "quoted-printable").replace(b"\n", b""), "word"),
         (raw("text/plain; format=flowed; delsp=yes", b"wo \r\nrd"), "word"),
     ],
 )
@@ -59,7 +61,9 @@ def test_mail_as_mailers_write_it(text_of, message, text):
         (raw("multipart/encrypted; boundary=b", b"--b\r\n\r\nx\r\n--b--"), "encrypted"),
         (raw("multipart/mixed; boundary=b", b"no parts"), "damaged"),
         (raw("multipart/mixed; boundary=b", b"--b\r\n\r\nhalf a te"), "cut short"),
-        (b"\0\1\2", "no text"),
+        (b"To: a\n\n\0\1\2", "no text"),
+        (raw("text/plain", b"YQ==", "base64").decode().encode("utf-16"), "UTF-16"),
+        (b"Saved on Monday\n" + raw("text/plain", b"YQ==", "base64"), "no header"),
     ],
 )
 def test_mail_that_cannot_be_read_says_why(parts_of, message, cause):
@@ -70,11 +74,11 @@ def test_mail_that_cannot_be_read_says_why(parts_of, message, cause):
 @pytest.mark.parametrize(
     ("plain", "page", "text"),
     [
-        (LONG, f"<p>{LONG.replace('*', '')}", f"{LONG}\n"),
+        (LONG, f"<p>{LONG.replace('*', '')}", LONG),
         ("\n".join(write.wrapped(LONG, 70)), f"<p>{LONG}", LONG),
         (f"> {LONG}", f"<blockquote>{LONG}", LONG),
         ("See the HTML.", f"<p>{LONG}", LONG),
-        ("Short.", "<p>", "Short.\n"),
+        ("Short.", "<p>", "Short."),
     ],
     ids=["whole", "wrapped", "quoted", "stub", "empty page"],
 )
@@ -102,8 +106,8 @@ def test_attachments_and_forwarded_mail_get_results_of_their_own(scan):
     attach(message, "bad.pdf", b"%PDF")
     attach(message, "a.sig", b"", "application/pgp-signature")
     assert scan({"a.eml": message}) == [
-        (None, "outer\n"),
-        ("attachment 1", "inner\n"),
+        (None, "outer"),
+        ("attachment 1", "inner"),
         ("attachment 1: résumé.docx", "word"),
         ("report.pdf", "pdf"),
         ("a.xlsx: One", "cell"),
@@ -117,7 +121,7 @@ def test_attachments_and_forwarded_mail_get_results_of_their_own(scan):
 
 def test_forwarded_mail_in_base64(text_of):
     message = raw("message/rfc822", base64.encodebytes(bytes(write.mail("inner"))), "base64")
-    assert text_of("a.eml", message) == "inner\n"
+    assert text_of("a.eml", message) == "inner"
 
 
 def test_a_logo_is_a_note_and_no_error(tmp_path):
@@ -144,5 +148,5 @@ def test_a_mailbox_goes_on_past_a_bad_message_and_a_big_one(scan):
     assert results[:4] == results[4:]
     names, (first, bad, big, last) = zip(*results[:4], strict=True)
     assert names == tuple(f"message {number}" for number in range(1, 5))
-    assert (first, last) == ("From here\n>From there\n", "a\n\nFrom me, unescaped\n")
+    assert (first, last) == ("From here\n>From there", "a\n\nFrom me, unescaped")
     assert "--encoding" in bad and "--max-record-size" in big

@@ -163,7 +163,7 @@ def test_code_keeps_its_lines_and_indents(text_of):
     code = ["def area(width, height):", "    if width < 0:", "        return None", "", "print(1)"]
 
     def draw(canvas):
-        canvas.setFont("Courier", 10)
+        canvas.setFont("Courier-Bold", 10)
         for number, line in enumerate(code):
             canvas.drawString(
                 50 + 6 * (len(line) - len(line.lstrip())), 700 - 12 * number, line.strip()

@@ -209,7 +209,10 @@ def text_of(contents: bytes, charset: str | None, reading: Reading) -> str:
     if not charset and (declaration := _DECLARED_CHARSET.search(contents)):
         # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
         charset = re.sub("(?i)^(utf-16.*|unicode)$", "utf-8", declaration[1].decode())
-    page = LexborHTMLParser(_EMPTY_XML_TAG.sub("", decode(contents, charset, reading)))
+    try:
+        page = LexborHTMLParser(_EMPTY_XML_TAG.sub("", decode(contents, charset, reading)))
+    except SelectolaxError:  # Any text is HTML, so nothing else can fail.
+        raise MemoryError from None
     if page.body is None:
         return ""
     return prose.join(_Flow(_styled_to_keep_lines(page)).page_paragraphs(page.body))

@@ -7,6 +7,7 @@ import email.errors
 import email.policy
 import itertools
 import mimetypes
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.message import Message
@@ -50,6 +51,8 @@ _FORMATS = {
     ".text": "text",
     ".md": "text",
 }
+_PADDED_SOFT_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")
+_MIME_HEADER = re.compile(r"^Content-(Type|Transfer-Encoding):", re.IGNORECASE | re.MULTILINE)
 _LONGEST_WRAPPED_LINE = 100
 
 
@@ -61,14 +64,20 @@ def _header(part: Message, name: str) -> str:
     return str(part.get(name, "")).strip()
 
 
+def _has_defect(part: Message, *kinds: type[email.errors.MessageDefect]) -> bool:
+    return any(isinstance(defect, kinds) for defect in part.defects)
+
+
 def _contents(part: Message) -> bytes:
     encoding = _header(part, "Content-Transfer-Encoding").lower()
     if encoding not in _TRANSFER_ENCODINGS:
         raise UnreadableError("its transfer encoding is not known")
     if encoding:
         part.replace_header("Content-Transfer-Encoding", encoding)  # The library minds spaces.
+    if encoding == "quoted-printable" and (encoded := str(part.get_payload())).isascii():
+        part.set_payload(_PADDED_SOFT_BREAK.sub("=", encoded))
     contents = cast(bytes, part.get_payload(decode=True))
-    if any(isinstance(defect, email.errors.InvalidBase64LengthDefect) for defect in part.defects):
+    if _has_defect(part, email.errors.InvalidBase64LengthDefect):
         raise UnreadableError("it is damaged: its base64 is cut short")
     return contents
 
@@ -183,14 +192,17 @@ def _read_attachment(part: Message, name: str, reading: Reading) -> Iterator[Pie
 
 
 def _read_body(message: Message, sorter: _Sorter) -> Iterator[Piece]:
-    body = sorter.body_of(message)
+    body = sorter.body_of(message).strip("\n")
+    headers_end_early = _has_defect(message, email.errors.MissingHeaderBodySeparatorDefect)
+    if headers_end_early and _MIME_HEADER.search(body):
+        raise UnreadableError("it is damaged: a line among its headers is no header")
     if body.strip() or not (sorter.attachments or sorter.has_pictures):
         yield from text_part(body)
     elif not sorter.attachments:
         yield Problem("it has pictures and no text")
     if sorter.has_pictures:
         yield Note("the pictures within mail and saved pages are not read")
-    if any(isinstance(defect, _DAMAGE) for part in message.walk() for defect in part.defects):
+    if any(_has_defect(part, *_DAMAGE) for part in message.walk()):
         yield Problem("it is cut short or damaged, so some of its text may be lost")
 
 
@@ -207,6 +219,10 @@ def _read_parsed(message: Message, reading: Reading) -> Iterator[Piece]:
 
 
 def read_message(contents: bytes, reading: Reading) -> Iterator[Piece]:
+    if b"\0" in contents[:4]:
+        raise UnreadableError("it is no mail, or was saved as UTF-16, which mail cannot be")
+    if b"\n" not in contents:
+        contents = contents.replace(b"\r", b"\n")
     message = email.message_from_bytes(contents.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n"))
     yield from _read_parsed(message, reading)
 

@@ -64,7 +64,9 @@ class _Page:
         runs = []
         for font, alike in itertools.groupby(words, lambda word: self._font_at(word.start())):
             text = "".join(word[0] for word in alike).translate(_LINE_END_HYPHENS)
-            runs.append(Run(text, prose.BOLD if _BOLD_FONT.search(font) else ""))
+            # In code, bold is only the highlighting of keywords.
+            is_bold = _BOLD_FONT.search(font) and not _MONOSPACED_FONT.search(font)
+            runs.append(Run(text, prose.BOLD if is_bold else ""))
         return runs
 
     def _line(self, start: int, text: str) -> Line:
