@@ -157,11 +157,6 @@ bool pm_json_is_number(pm_slice value)
     return value.size > 0 && pm_is_digit(value.data[value.size - 1]);
 }
 
-bool pm_json_is_missing(pm_slice value)
-{
-    return value.size == 0 || value.data[0] == 'n' || value.data[0] == 'N';
-}
-
 pm_slice pm_json_value(pm_json_cursor *cursor)
 {
     peek(cursor);
@@ -309,26 +304,31 @@ static pm_slice follow(pm_slice value, pm_slice path)
     return found;
 }
 
+void pm_json_match(const pm_json_cursor *cursor, pm_slice key, pm_slice value,
+                   const pm_slice *paths, pm_slice *values, size_t count)
+{
+    char room[MAX_ESCAPED_KEY];
+    const pm_slice name = member_name(cursor, key, room);
+    for (size_t i = 0; i < count && name.size > 0; i++) {
+        /* A key may hold dots itself, as those of flattened exports do. */
+        if (paths[i].size < name.size || paths[i].data[0] != name.data[0] ||
+            memcmp(paths[i].data, name.data, name.size) != 0)
+            continue;
+        if (paths[i].size == name.size) {
+            values[i] = value;
+        } else if (paths[i].data[name.size] == '.') {
+            const pm_slice inner = follow(value, pm_slice_after(paths[i], name.size + 1));
+            values[i] = inner.data ? inner : values[i];
+        }
+    }
+}
+
 pm_json_cursor pm_json_pick(pm_slice input, const pm_slice *paths, pm_slice *values, size_t count)
 {
     memset(values, 0, count * sizeof *values);
     pm_json_cursor cursor = pm_json_enter(input);
-    for (pm_slice key = {0}, value; pm_json_member(&cursor, &key, &value);) {
-        char room[MAX_ESCAPED_KEY];
-        const pm_slice name = member_name(&cursor, key, room);
-        for (size_t i = 0; i < count && name.size > 0; i++) {
-            /* A key may hold dots itself, as those of flattened exports do. */
-            if (paths[i].size < name.size || paths[i].data[0] != name.data[0] ||
-                memcmp(paths[i].data, name.data, name.size) != 0)
-                continue;
-            if (paths[i].size == name.size) {
-                values[i] = value;
-            } else if (paths[i].data[name.size] == '.') {
-                const pm_slice inner = follow(value, pm_slice_after(paths[i], name.size + 1));
-                values[i] = inner.data ? inner : values[i];
-            }
-        }
-    }
+    for (pm_slice key = {0}, value; pm_json_member(&cursor, &key, &value);)
+        pm_json_match(&cursor, key, value, paths, values, count);
     return cursor;
 }
 

@@ -38,7 +38,10 @@ static inline bool pm_json_may_hold_string(pm_slice value)
 }
 
 /* Whether `value` is absent, null or NaN. */
-bool pm_json_is_missing(pm_slice value);
+static inline bool pm_json_is_missing(pm_slice value)
+{
+    return value.size == 0 || value.data[0] == 'n' || value.data[0] == 'N';
+}
 
 /* Checks and passes over the next value. On a fault the slice is absent. */
 pm_slice pm_json_value(pm_json_cursor *cursor);
@@ -55,10 +58,14 @@ bool pm_json_reach(pm_json_cursor *cursor, pm_slice *key);
 /* Passes over white space. Returns the next character, or NUL at the end. */
 char pm_json_peek(pm_json_cursor *cursor);
 
+/* Sets values[i] if the dotted path paths[i] names the member just read, or something in it. */
+void pm_json_match(const pm_json_cursor *cursor, pm_slice key, pm_slice value,
+                   const pm_slice *paths, pm_slice *values, size_t count);
+
 /*
- * Walks the array or object that `input` begins with, once, and sets values[i] to what the dotted
- * path paths[i] names in it, or to absent. Of two equal keys the later counts. Returns the cursor
- * as the walk left it.
+ * Walks the array or object that `input` begins with, once, and sets values[i] to what paths[i]
+ * names in it, or to absent. Of two equal keys the later counts. Returns the cursor as the walk
+ * left it.
  */
 pm_json_cursor pm_json_pick(pm_slice input, const pm_slice *paths, pm_slice *values, size_t count);
 

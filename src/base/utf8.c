@@ -77,6 +77,10 @@ static void write_escaped(pm_buffer *out, pm_slice text, bool in_quotes)
     const char *plain = text.data;
     while (text.size > 0) {
         uint32_t code = (unsigned char)text.data[0];
+        if (code > '"' && code < 0x7F && code != '\\') {
+            text = pm_slice_after(text, 1);
+            continue;
+        }
         const size_t length = code < 0x80 ? 1 : pm_utf8_read(text, &code);
         const bool special = in_quotes && (code == '"' || code == '\\');
         if (length > 0 && !special && !steers_terminal(code)) {

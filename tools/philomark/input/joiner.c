@@ -1,7 +1,6 @@
 #include "input/joiner.h"
 
 #include "input/logs/events.h"
-#include "input/logs/members.h"
 
 enum { MAX_DOUBTFUL_BYTES = 8 << 20 };
 
@@ -69,7 +68,7 @@ static pm_chunk read_chunk(pm_joiner *joiner, pm_slice json, uint64_t line)
     const char *id_field = joiner->options->id_field;
     const pm_slice *slots = joiner->log.slots;
     pm_log_read(&joiner->log, json,
-                (pm_log_query){"", pm_slice_of(joiner->options->tokens_field), true});
+                (pm_log_query){"", joiner->query.tokens_field, .is_chunk = true});
     joiner->failed |= joiner->log.failed;
     pm_slice id = slots[PM_SLOT_ID].data ? slots[PM_SLOT_ID] : slots[PM_SLOT_REQUEST_ID];
     if (strcmp(id_field, PM_ID_FIELD) != 0) {
@@ -180,43 +179,47 @@ static bool sort_json(pm_joiner *joiner, pm_slice json, bool is_event)
     }
 }
 
-/* Returns whether the record, which is the last in the batch's bytes, stays there as it is. */
-static bool sort_record(pm_joiner *joiner, const pm_file_reader *reader, pm_batch *batch,
-                        pm_raw_record record)
+static bool may_be_chunk(pm_joiner *joiner, pm_slice json)
 {
-    const bool is_json = record.format && record.format->may_hold_chunks && !reader->kind;
-    if (!is_json && joiner->doubtful.records.count == 0)
-        return true;
-    pm_buffer *home = record.format ? &batch->bytes : &batch->problems;
-    pm_slice bytes = bytes_of(home, &record);
+    joiner->query.awaits_last = joiner->streams.open.count + joiner->doubtful.records.count > 0;
+    return pm_may_be_chunk(json, &joiner->query);
+}
+
+/* Returns whether a line of JSON, or the data of an event, goes on as a record of its own. */
+static bool sort_line(pm_joiner *joiner, pm_slice json, bool is_event)
+{
+    if (pm_slice_is(json, PM_EVENT_DONE)) {
+        pm_open_streams_done(&joiner->streams);
+        return false;
+    }
+    if (is_event && json.size == 0)
+        return false;
+    const bool deserves_a_look = is_event ? pm_json_is(json, '{') : may_be_chunk(joiner, json);
+    return !deserves_a_look || !is_whole_json(json) || sort_json(joiner, json, is_event);
+}
+
+/* Returns whether the record, which is the last in the batch, stays there as it is. */
+static bool sort_record(pm_joiner *joiner, const pm_file_reader *reader, pm_batch *batch,
+                        const pm_raw_record *record)
+{
+    const bool is_json = record->format && record->format->may_hold_chunks && !reader->kind;
+    pm_buffer *home = record->format ? &batch->bytes : &batch->problems;
+    pm_slice bytes = bytes_of(home, record);
     const bool is_event = is_json && pm_is_event_data(bytes);
+    joiner->latest = *record;
     if (is_event) {
         bytes = pm_event_data(bytes, reader->splitter.state.line_end, &joiner->event);
         joiner->failed |= joiner->event.failed;
-        record.format = &event_format;
+        joiner->latest.format = &event_format;
     }
-    const pm_slice json = pm_slice_trim(bytes);
-    const pm_corpus_options *options = joiner->options;
-    joiner->latest = record;
-    bool goes_on = false;
-    if (is_json && pm_slice_is(json, PM_EVENT_DONE))
-        pm_open_streams_done(&joiner->streams);
-    else if (is_json &&
-             (is_event ? pm_json_is(json, '{')
-                       : pm_may_be_chunk(json, pm_slice_of(options->text_field),
-                                         pm_slice_of(options->tokens_field))) &&
-             is_whole_json(json))
-        goes_on = sort_json(joiner, json, is_event);
-    else
-        goes_on = !is_event || json.size > 0;
-
-    if (goes_on)
-        release_doubtful(joiner);
-    if (goes_on && !is_event && joiner->ready.records.count == 0)
-        return true;
-    if (goes_on)
-        enqueue(joiner, &joiner->ready, record, bytes);
-    home->size = record.start;
+    if (!is_json || sort_line(joiner, pm_slice_trim(bytes), is_event)) {
+        if (joiner->doubtful.records.count > 0)
+            release_doubtful(joiner);
+        if (!is_event && joiner->ready.records.count == 0)
+            return true;
+        enqueue(joiner, &joiner->ready, joiner->latest, bytes);
+    }
+    home->size = record->start;
     return false;
 }
 
@@ -265,7 +268,7 @@ static bool find_record(pm_joiner *joiner, pm_file_reader *reader, pm_batch *bat
             return true;
         if (pm_file_reader_next(reader, batch, record)) {
             if (batch->bytes.failed || batch->problems.failed ||
-                sort_record(joiner, reader, batch, *record))
+                sort_record(joiner, reader, batch, record))
                 return true;
         } else if (reader->finished) {
             release_doubtful(joiner);
@@ -281,12 +284,20 @@ static bool find_record(pm_joiner *joiner, pm_file_reader *reader, pm_batch *bat
     return true;
 }
 
+static void start_joining(pm_joiner *joiner, const pm_corpus_options *options)
+{
+    joiner->options = options;
+    joiner->query.text_field = pm_slice_of(options->text_field);
+    joiner->query.tokens_field = pm_slice_of(options->tokens_field);
+    joiner->streams.close = enqueue_stream;
+    joiner->streams.user = joiner;
+}
+
 bool pm_joiner_next(pm_joiner *joiner, pm_file_reader *reader, pm_batch *batch,
                     pm_raw_record *record)
 {
-    joiner->options = reader->options;
-    joiner->streams.close = enqueue_stream;
-    joiner->streams.user = joiner;
+    if (!joiner->options)
+        start_joining(joiner, reader->options);
     const bool has_record = find_record(joiner, reader, batch, record);
     if (joiner->streams.notes)
         pass_on_notes(joiner, batch);

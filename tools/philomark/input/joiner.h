@@ -7,6 +7,7 @@
 #define PM_INPUT_JOINER_H
 
 #include "input/file_reader.h"
+#include "input/logs/members.h"
 #include "input/logs/open_streams.h"
 
 /* Records that wait, with their `start` and `end` in `bytes`. */
@@ -19,6 +20,7 @@ typedef struct pm_record_queue {
 /* It is zeroed when it is closed, and starts so. It must not move in between. */
 typedef struct pm_joiner {
     const pm_corpus_options *options;
+    pm_chunk_query query;
     pm_raw_record latest; /* As the file gave it. */
     pm_open_streams streams;
     pm_record_queue ready;

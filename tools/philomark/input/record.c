@@ -1,7 +1,6 @@
 #include "input/record.h"
 
 #include "base/utf8.h"
-#include "input/logs/members.h"
 #include "input/logs/stream.h"
 #include "input/record_texts.h"
 #include "input/record_tokens.h"
@@ -11,6 +10,12 @@
 #include <stdio.h>
 
 enum { MAX_NAMES_LISTED = 8, MAX_NAME_BYTES = 40 };
+
+/* What one pass over a record's object has found. The fields may be absent. */
+typedef struct record_fields {
+    pm_slice object, text, tokens;
+    const pm_members *members;
+} record_fields;
 
 void pm_record_reader_free(pm_record_reader *reader)
 {
@@ -98,10 +103,12 @@ static void report_no_field(pm_record_reader *reader, pm_slice object)
 }
 
 /* Returns whether the value has anything of the model's. `prefix` is its path. */
-static bool read_log(pm_record_reader *reader, pm_slice value, const char *prefix)
+static bool read_log(pm_record_reader *reader, pm_slice value, const char *prefix,
+                     const pm_members *members)
 {
     pm_log *log = &reader->log;
-    pm_log_read(log, value, (pm_log_query){prefix, pm_slice_of(reader->tokens_field), false});
+    pm_log_read(log, value,
+                (pm_log_query){prefix, pm_slice_of(reader->tokens_field), .members = members});
     if (pm_log_is_chunk(log)) {
         pm_record_refuse(reader, "the record is one chunk of a stream, %s",
                          reader->omits_flags
@@ -134,15 +141,15 @@ static void set_log_id(pm_record_reader *reader)
  * Reads a record as a log. The text field may lead to one, as `response.body` does. By default it
  * may also be something else, as it is in a reply of OpenAI's Responses.
  */
-static bool read_as_log(pm_record_reader *reader, pm_slice object, pm_slice text)
+static bool read_as_log(pm_record_reader *reader, record_fields fields)
 {
-    const bool has_field = !pm_json_is_missing(text);
-    if (has_field && read_log(reader, text, reader->text_field))
+    const bool has_field = !pm_json_is_missing(fields.text);
+    if (has_field && read_log(reader, fields.text, reader->text_field, NULL))
         return true;
     if (has_field && strcmp(reader->text_field, PM_TEXT_FIELD) != 0)
         return false;
     const bool had_speaker = has_field && reader->log.has_speaker;
-    const bool is_log = read_log(reader, object, "");
+    const bool is_log = read_log(reader, fields.object, "", fields.members);
     reader->log.has_speaker |= had_speaker;
     set_log_id(reader);
     return is_log;
@@ -172,22 +179,33 @@ static bool check_json(pm_record_reader *reader, pm_json_cursor cursor, pm_slice
     return !cursor.fault;
 }
 
+static bool has_chat(const pm_members *members)
+{
+    for (size_t i = 0; i < members->count; i++) {
+        const pm_member *member = &members->items[i];
+        if (member->row->list && pm_json_is(member->value, '[') &&
+            pm_json_is(pm_slice_trim_start(pm_slice_after(member->value, 1)), '{'))
+            return true;
+    }
+    return false;
+}
+
 /* Ids come first, then the text, and then whatever the record holds as a log. */
-static void read_fields(pm_record_reader *reader, pm_slice object, pm_slice text, pm_slice tokens,
-                        bool has_chat)
+static void read_fields(pm_record_reader *reader, record_fields fields)
 {
     pm_record *record = &reader->record;
+    const pm_slice text = fields.text, tokens = fields.tokens;
     const bool is_string = pm_json_is(text, '"');
     if (pm_record_has_tokens(tokens, true)) {
-        if (has_chat || !pm_json_is_missing(text))
+        if (has_chat(fields.members) || !pm_json_is_missing(text))
             pm_record_note_tokens(reader);
         pm_record_read_json_tokens(reader, tokens);
         if (is_string && pm_record_drop_partial_tokens(reader, text))
             pm_record_read_json_text(reader, text);
     } else if (is_string) {
-        if (pm_slice_is(text, "\"\"") && read_as_log(reader, object, text))
+        if (pm_slice_is(text, "\"\"") && read_as_log(reader, fields))
             return;
-        if (has_chat && strcmp(reader->text_field, PM_TEXT_FIELD) == 0) {
+        if (has_chat(fields.members) && strcmp(reader->text_field, PM_TEXT_FIELD) == 0) {
             record->chosen_field = reader->text_field;
             record->chosen_how = "not the chat beside it; --text-field '' overrides that";
         }
@@ -195,34 +213,35 @@ static void read_fields(pm_record_reader *reader, pm_slice object, pm_slice text
     } else if (reader->tokens_field[0] && pm_json_is(text, '[') &&
                pm_json_is_number(pm_json_first(text))) {
         pm_record_read_tokens(reader, text, reader->text_field);
-    } else if (read_as_log(reader, object, text)) {
+    } else if (read_as_log(reader, fields)) {
         return;
     } else if (!reader->log.has_speaker && pm_json_is_missing(text) &&
                pm_record_has_tokens(tokens, false)) {
         pm_record_read_json_tokens(reader, tokens);
     } else {
-        report_nothing_to_score(reader, object, text);
+        report_nothing_to_score(reader, fields.object, text);
     }
 }
 
 static void read_object(pm_record_reader *reader, pm_slice object, pm_slice bytes)
 {
-    enum { TEXT, TOKENS, ID, MESSAGES, CONVERSATIONS, CHOICES, N_PATHS };
+    enum { TEXT, TOKENS, ID, N_PATHS };
     const pm_slice paths[N_PATHS] = {[TEXT] = pm_slice_of(reader->text_field),
                                      [TOKENS] = pm_slice_of(reader->tokens_field),
-                                     [ID] = pm_slice_of(reader->id_field),
-                                     [MESSAGES] = pm_slice_of("messages"),
-                                     [CONVERSATIONS] = pm_slice_of("conversations"),
-                                     [CHOICES] = pm_slice_of("choices")};
-    pm_slice values[N_PATHS];
-    const pm_json_cursor cursor = pm_json_pick(object, paths, values, N_PATHS);
+                                     [ID] = pm_slice_of(reader->id_field)};
+    pm_slice values[N_PATHS] = {0};
+    pm_members members;
+    pm_members_start(&members);
+    pm_json_cursor cursor = pm_json_enter(object);
+    for (pm_slice key, value; pm_json_member(&cursor, &key, &value);) {
+        pm_json_match(&cursor, key, value, paths, values, N_PATHS);
+        pm_members_add(&members, PM_SHAPE_RECORD, key, value);
+    }
     if (!check_json(reader, cursor, bytes))
         return;
-    bool has_chat = false;
-    for (size_t i = MESSAGES; i < N_PATHS; i++)
-        has_chat |= pm_json_is(values[i], '[');
+    pm_members_settle(&members);
     set_json_id(reader, values[ID]);
-    read_fields(reader, object, values[TEXT], values[TOKENS], has_chat);
+    read_fields(reader, (record_fields){object, values[TEXT], values[TOKENS], &members});
 }
 
 void pm_record_read_json(pm_record_reader *reader, pm_slice json)
@@ -241,7 +260,7 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
         pm_record_read_json_text(reader, value);
     else if (is_array && !memchr(value.data, '"', value.size) && reader->tokens_field[0])
         pm_record_read_tokens(reader, value, reader->tokens_field);
-    else if (!read_log(reader, value, ""))
+    else if (!read_log(reader, value, "", NULL))
         pm_record_refuse(reader, "the record is not an object, a text, token ids or a chat");
 }
 

@@ -1,7 +1,6 @@
 #include "input/logs/log.h"
 
 #include "base/utf8.h"
-#include "input/logs/members.h"
 
 /* A deeper object counts as one of unknown shape, which bounds the time that a record takes. */
 enum { MAX_DEPTH = 12 };
@@ -367,31 +366,36 @@ static void read_own_member(context *at, pm_member member)
         add_unknown(*at, label_of(row), member.value);
 }
 
-static void read_record(context at, pm_slice object)
+static void read_record_members(context at, pm_slice object, const pm_members *members)
 {
     pm_log *log = at.log;
-    pm_members members;
-    pm_members_gather(&members, PM_SHAPE_RECORD, object, (pm_slice){0});
-    keep_slots(log, &members);
-    log->signs |= members.signs;
-    at.signs = members.signs;
+    keep_slots(log, members);
+    log->signs |= members->signs;
+    at.signs = members->signs;
     at.place.message = PM_NO_NUMBER;
-    if (members.signs & PM_SIGN_EVENT) {
+    if (members->signs & PM_SIGN_EVENT) {
         read_event(at, object);
         return;
     }
     const size_t n_pieces = log->pieces.count;
-    if (pm_speaker_of_role(members.slots[PM_SLOT_SPEAKER]) && !(members.signs & PM_SIGN_REPLY)) {
+    if (pm_speaker_of_role(members->slots[PM_SLOT_SPEAKER]) && !(members->signs & PM_SIGN_REPLY)) {
         read_message(at, object, PM_NO_NUMBER);
         if (log->pieces.count > n_pieces)
             return;
     }
-    for (size_t i = 0; i < members.count; i++) {
-        if (!read_nested(at, members.items[i]))
-            read_own_member(&at, members.items[i]);
+    for (size_t i = 0; i < members->count; i++) {
+        if (!read_nested(at, members->items[i]))
+            read_own_member(&at, members->items[i]);
         if (at.depth == 0 && !log->first_member && log->pieces.count > 0)
-            log->first_member = members.items[i].row->name;
+            log->first_member = members->items[i].row->name;
     }
+}
+
+static void read_record(context at, pm_slice object)
+{
+    pm_members members;
+    pm_members_gather(&members, PM_SHAPE_RECORD, object, (pm_slice){0});
+    read_record_members(at, object, &members);
 }
 
 /* Calls, and the pieces of one text, stay in the order that the record has them in. */
@@ -440,7 +444,9 @@ void pm_log_read(pm_log *log, pm_slice json, pm_log_query query)
     pm_log_clear(log);
     pm_buffer_puts(&log->path, query.prefix);
     const context at = {.log = log, .query = &query};
-    if (pm_json_is(json, '{'))
+    if (query.members)
+        read_record_members(at, json, query.members);
+    else if (pm_json_is(json, '{'))
         read_record(at, json);
     else if (pm_json_is(json, '['))
         read_messages(at, json);

@@ -3,7 +3,7 @@
 #define PM_INPUT_LOGS_LOG_H
 
 #include "base/array.h"
-#include "input/logs/shapes.h"
+#include "input/logs/members.h"
 
 #define PM_NO_NUMBER SIZE_MAX
 
@@ -41,6 +41,7 @@ typedef struct pm_log_query {
     const char *prefix; /* The path of the value that is read; may be empty. */
     pm_slice tokens_field;
     bool is_chunk; /* Then a choice's path has its index, and the shortest text may matter. */
+    const pm_members *members; /* The record's, if the caller has gathered them; or NULL. */
 } pm_log_query;
 
 void pm_log_clear(pm_log *log);

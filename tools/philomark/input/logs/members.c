@@ -58,8 +58,20 @@ static void insert(pm_members *members, pm_member member)
     members->items[at] = member;
 }
 
-/* Rows may ask for a type or a sign that comes later in the object, so they are settled last. */
-static void settle_rows(pm_members *members)
+void pm_members_add(pm_members *members, pm_shape shape, pm_slice key, pm_slice value)
+{
+    const pm_shape_row *row = choose_row(pm_shape_find(shape, key), value, NULL);
+    if (!row) {
+        members->has_unlisted |= pm_json_may_hold_string(value);
+        return;
+    }
+    if (leads_somewhere(row) || row->type)
+        insert(members, (pm_member){row, value});
+    members->signs |= row->signs;
+    members->slots[row->slot] = value;
+}
+
+void pm_members_settle(pm_members *members)
 {
     size_t kept = 0;
     for (size_t i = 0; i < members->count; i++) {
@@ -78,24 +90,15 @@ static void settle_rows(pm_members *members)
 pm_slice pm_members_gather(pm_members *members, pm_shape shape, pm_slice input,
                            pm_slice tokens_field)
 {
-    memset(members, 0, offsetof(pm_members, items));
+    pm_members_start(members);
     pm_json_cursor cursor = pm_json_enter(input);
     for (pm_slice key, value; pm_json_member(&cursor, &key, &value);) {
-        if (tokens_field.size > 0 && is_key_of(key, tokens_field)) {
+        if (tokens_field.size > 0 && is_key_of(key, tokens_field))
             members->tokens = value;
-            continue;
-        }
-        const pm_shape_row *row = choose_row(pm_shape_find(shape, key), value, NULL);
-        if (!row) {
-            members->has_unlisted |= pm_json_may_hold_string(value);
-            continue;
-        }
-        if (leads_somewhere(row) || row->type)
-            insert(members, (pm_member){row, value});
-        members->signs |= row->signs;
-        members->slots[row->slot] = value;
+        else
+            pm_members_add(members, shape, key, value);
     }
-    settle_rows(members);
+    pm_members_settle(members);
     return pm_slice_between(input.data, cursor.at);
 }
 
@@ -115,52 +118,57 @@ static pm_slice pass_value(pm_json_cursor *cursor)
     return list;
 }
 
-static glimpse look_into(pm_slice input, pm_shape shape, const pm_slice fields[2], int depth);
+static glimpse look_into(pm_json_cursor cursor, pm_shape shape, const pm_chunk_query *query,
+                         int depth);
 
-/* Looks into a wrapper, or at the first of a reply's choices, without moving the cursor. */
-static glimpse look_ahead(pm_json_cursor cursor, const pm_shape_row *row, int depth)
+/* Looks into a wrapper, or at the first of a reply's choices. */
+static glimpse look_ahead(pm_json_cursor cursor, const pm_shape_row *row,
+                          const pm_chunk_query *query, int depth)
 {
     const char opener = pm_json_peek(&cursor);
     if (opener == '{' && row->object == PM_SHAPE_RECORD && depth < MAX_WRAPPERS)
-        return look_into(pm_slice_between(cursor.at, cursor.end), PM_SHAPE_RECORD, NULL, depth + 1);
+        return look_into(cursor, PM_SHAPE_RECORD, query, depth + 1);
     if (opener != '[' || row->speaker != PM_SPEAKER_MODEL)
         return UNDECIDED;
     cursor.at++;
-    const bool is_whole =
-        pm_json_peek(&cursor) == '{' && look_into(pm_slice_between(cursor.at, cursor.end),
-                                                  PM_SHAPE_MESSAGE, NULL, MAX_WRAPPERS) == NO_CHUNK;
+    const bool is_whole = pm_json_peek(&cursor) == '{' &&
+                          look_into(cursor, PM_SHAPE_MESSAGE, query, MAX_WRAPPERS) == NO_CHUNK;
     return is_whole ? NO_CHUNK : MAYBE_CHUNK;
 }
 
-static glimpse look_into(pm_slice input, pm_shape shape, const pm_slice fields[2], int depth)
+static glimpse look_into(pm_json_cursor cursor, pm_shape shape, const pm_chunk_query *query,
+                         int depth)
 {
-    const uint32_t of_chunks = PM_SIGN_CHUNK | PM_SIGN_MAYBE_CHUNK | PM_SIGN_EVENT |
-                               PM_SIGN_SUMS_UP | (shape == PM_SHAPE_RECORD ? PM_SIGN_ENDS : 0);
-    pm_json_cursor cursor = pm_json_enter(input);
-    bool counts_tokens = false;
+    const uint32_t of_chunks = PM_SIGN_CHUNK | PM_SIGN_EVENT | PM_SIGN_ITEM | PM_SIGN_SUMS_UP;
+    uint32_t signs = 0;
+    cursor = pm_json_enter(pm_slice_between(cursor.at, cursor.end));
     for (pm_slice key; pm_json_reach(&cursor, &key);) {
-        const char opener = pm_json_peek(&cursor);
-        if (fields && opener != 'n' && (is_key_of(key, fields[0]) || is_key_of(key, fields[1])))
+        const bool is_null = pm_json_peek(&cursor) == 'n';
+        if (depth == 0 && !is_null &&
+            (is_key_of(key, query->text_field) || is_key_of(key, query->tokens_field)))
             return NO_CHUNK;
         const pm_shape_row *row = pm_shape_find(shape, key);
-        if (row && !row->is && opener != 'n' && (row->signs & PM_SIGN_WHOLE))
+        if (row && !row->is && !is_null && (row->signs & PM_SIGN_WHOLE))
             return NO_CHUNK;
-        const glimpse inner = row ? look_ahead(cursor, row, depth) : UNDECIDED;
+        const glimpse inner =
+            row && leads_somewhere(row) ? look_ahead(cursor, row, query, depth) : UNDECIDED;
         if (inner != UNDECIDED)
             return inner;
         const pm_slice value = pass_value(&cursor);
         if (cursor.fault)
             return NO_CHUNK;
         row = choose_row(row, value, NULL);
-        if (row && (row->signs & (of_chunks | PM_SIGN_WHOLE)))
-            return row->signs & of_chunks ? MAYBE_CHUNK : NO_CHUNK;
-        counts_tokens |= row && (row->signs & PM_SIGN_USAGE);
+        signs |= row ? row->signs : 0;
+        if (signs & (of_chunks | PM_SIGN_WHOLE))
+            return signs & of_chunks ? MAYBE_CHUNK : NO_CHUNK;
     }
-    return counts_tokens ? MAYBE_CHUNK : UNDECIDED;
+    if (signs & PM_SIGN_ENDS)
+        return query->awaits_last ? MAYBE_CHUNK : NO_CHUNK;
+    return signs & PM_SIGN_USAGE ? MAYBE_CHUNK : UNDECIDED;
 }
 
-bool pm_may_be_chunk(pm_slice record, pm_slice text_field, pm_slice tokens_field)
+bool pm_may_be_chunk(pm_slice record, const pm_chunk_query *query)
 {
-    const pm_slice fields[] = {text_field, tokens_field};
-    return pm_json_is(record, '{') && look_into(record, PM_SHAPE_RECORD, fields, 0) == MAYBE_CHUNK;
+    return pm_json_is(record, '{') &&
+           look_into(pm_json_start(record), PM_SHAPE_RECORD, query, 0) == MAYBE_CHUNK;
 }

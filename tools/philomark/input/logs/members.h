@@ -20,10 +20,19 @@ typedef struct pm_members {
     pm_member items[PM_MAX_MEMBERS]; /* Those that lead somewhere, in the order of the table. */
 } pm_members;
 
-/*
- * Reads the object that `input` begins with, which has been checked, and returns it. Of two equal
- * keys the later counts.
+static inline void pm_members_start(pm_members *members)
+{
+    memset(members, 0, offsetof(pm_members, items));
+}
+
+/* `key` has its quotes. Of two equal keys the later counts. */
+void pm_members_add(pm_members *members, pm_shape shape, pm_slice key, pm_slice value);
+
+/* Call this after the last, as a row may ask for a type or a sign that comes later in the object.
  */
+void pm_members_settle(pm_members *members);
+
+/* Does all that for the object that `input` begins with, which has been checked, and returns it. */
 pm_slice pm_members_gather(pm_members *members, pm_shape shape, pm_slice input,
                            pm_slice tokens_field);
 
@@ -31,10 +40,16 @@ pm_slice pm_members_gather(pm_members *members, pm_shape shape, pm_slice input,
 const pm_shape_row *pm_members_row(const pm_members *members, pm_shape shape, pm_slice key,
                                    pm_slice value);
 
+typedef struct pm_chunk_query {
+    pm_slice text_field, tokens_field; /* A record that has either is no chunk. */
+    bool
+        awaits_last; /* A stream is open, so what looks like a whole reply may be its last chunk. */
+} pm_chunk_query;
+
 /*
  * A quick look at a record that has not been checked: false if it is no chunk of a stream. It stops
- * at the first member that tells, which the text field and the tokens field do.
+ * at the first member that tells, as one thread does this for all.
  */
-bool pm_may_be_chunk(pm_slice record, pm_slice text_field, pm_slice tokens_field);
+bool pm_may_be_chunk(pm_slice record, const pm_chunk_query *query);
 
 #endif

@@ -102,7 +102,7 @@ const pm_shape_row *const pm_shapes[PM_SHAPE_COUNT] = {
         {"type", .is = "response.failed", .signs = LAST_EVENT},
         {"type", .is = "response.*.done", .signs = ITEM_EVENT | PM_SIGN_RESTATES},
         {"type", .is = "response.*", .signs = ITEM_EVENT},
-        {"output_index", .signs = PM_SIGN_MAYBE_CHUNK}),
+        {"output_index", .signs = PM_SIGN_ITEM}),
 
     [PM_SHAPE_EVENT] = ROWS(
         {"type", .slot = PM_SLOT_TYPE},
@@ -259,20 +259,47 @@ bool pm_shape_pattern_matches(const char *pattern, pm_slice value)
 {
     if (pm_json_is(value, '"'))
         value = pm_slice_part(value, 1, value.size - 1);
-    const char *star = strchr(pattern, '*');
-    if (!star)
-        return value.data && pm_slice_is(value, pattern);
-    const pm_slice head = pm_slice_between(pattern, star), tail = pm_slice_of(star + 1);
-    return value.size >= head.size + tail.size && pm_slice_has_prefix(value, head) &&
+    if (!value.data)
+        return false;
+    size_t at = 0;
+    while (at < value.size && pattern[at] && pattern[at] != '*' && pattern[at] == value.data[at])
+        at++;
+    if (pattern[at] != '*')
+        return at == value.size && !pattern[at];
+    const pm_slice tail = pm_slice_of(pattern + at + 1);
+    return value.size - at >= tail.size &&
            pm_slice_equal(pm_slice_after(value, value.size - tail.size), tail);
+}
+
+/* An index of the table by name, which is filled before main and never changes. */
+enum { INDEX_SIZE = 256 };
+static const pm_shape_row *row_index[PM_SHAPE_COUNT][INDEX_SIZE];
+
+/* The place of a name's first row, or the empty one where it would be. */
+static const pm_shape_row **index_place(pm_shape shape, pm_slice name)
+{
+    const uint8_t *c = pm_bytes(name);
+    for (size_t at = c[0] * 7u + c[name.size - 1] * 29u + name.size * 67;; at++) {
+        const pm_shape_row **place = &row_index[shape][at % INDEX_SIZE];
+        if (!*place || (!(*place)->name[name.size] && !memcmp((*place)->name, c, name.size)))
+            return place;
+    }
+}
+
+__attribute__((constructor)) static void fill_index(void)
+{
+    for (pm_shape shape = PM_SHAPE_RECORD; shape < PM_SHAPE_COUNT; shape++) {
+        for (const pm_shape_row *row = pm_shapes[shape]; row->name[0]; row++) {
+            const pm_shape_row **place = index_place(shape, pm_slice_of(row->name));
+            *place = *place ? *place : row;
+        }
+    }
 }
 
 const pm_shape_row *pm_shape_find(pm_shape shape, pm_slice key)
 {
-    for (const pm_shape_row *row = pm_shapes[shape]; row->name[0]; row++)
-        if (pm_shape_row_is_for(row, key))
-            return row;
-    return NULL;
+    const pm_slice name = pm_slice_part(key, 1, key.size - 1);
+    return name.size > 0 && name.size < PM_SHAPE_NAME_SIZE ? *index_place(shape, name) : NULL;
 }
 
 pm_speaker pm_speaker_of_role(pm_slice role)

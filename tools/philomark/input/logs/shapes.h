@@ -67,9 +67,11 @@ enum {
     PM_SIGN_ANSWERS = 1 << 17     /* Of the member itself: its name says that it holds an answer. */
 };
 
+enum { PM_SHAPE_NAME_SIZE = 32 };
+
 /* What to make of a member. Of the rows for one name, the first that applies counts. */
 typedef struct pm_shape_row {
-    char name[32];
+    char name[PM_SHAPE_NAME_SIZE];
 
     /* The row applies if all of these hold. In a pattern, one * stands for anything. */
     const char *is;   /* A pattern for the value, without its quotes. Only this matches null. */
@@ -92,14 +94,6 @@ bool pm_shape_pattern_matches(const char *pattern, pm_slice value);
 
 /* The first row of a shape for a key, which has its quotes; or NULL. The others follow it. */
 const pm_shape_row *pm_shape_find(pm_shape shape, pm_slice key);
-
-/* Whether the row has this key, which has its quotes. */
-static inline bool pm_shape_row_is_for(const pm_shape_row *row, pm_slice key)
-{
-    const size_t size = key.size - 2;
-    return row->name[0] == key.data[1] && size < sizeof row->name && row->name[size] == '\0' &&
-           memcmp(row->name, key.data + 1, size) == 0;
-}
 
 /* Who speaks under a role, or in an item or part of some type. Either may be absent. */
 pm_speaker pm_speaker_of_role(pm_slice role);
