@@ -7,11 +7,13 @@ static const char *const ascii[] = {
     " ", " ", " ", "\n", "\r", "\t", "\v", "\f", "\b", "\x0E", "\x1F", "\x7F", "a", "z", "A", "Z",
     "@", "[", "`", "{", "/", ":", ".", "0", "9", "123", "'", "'s", "'S", "'t", "'re", "'rE", "'ve",
     "'m", "'ll", "'l", "'d", "word", "Capital", "SHOUT", "incomprehensibilities",
+    "~", "$", "!a",
 };
 static const char *const others[] = {
     "\xC2\x85", "\u00A0", "\u180E", "\u2028", "\u3000", "\u017F", "'\u017F", "\u00E9", "\u00C9",
     "\u01C5", "\u02B0", "\u0301", "\u093E", "\u4E2D", "\u0663", "\u00BD", "\u2019", "\U0001F600",
-    "\U00010400", "\U0001D7D8",
+    "\U00010400", "\U0001D7D8", "\u30A2", "\u9FA6", "\u2E80", "\u3005", "\u3007", "\U00016FF0",
+    "\u1C89", "\U00010D40", /* New in Unicode 16. */
 };
 /* clang-format on */
 
@@ -55,9 +57,10 @@ static bool *word_ends(const pm_split *split, const pm_unicode *unicode, pm_slic
 
 Test(scanners, split_as_their_patterns_do)
 {
-    static pm_unicode unicode;
-    pm_unicode_init(&unicode);
-    for (size_t i = 0; i < PM_NUM_SCANNERS; i++) {
+    static pm_unicode versions[2];
+    pm_unicode_init(&versions[0]);
+    pm_unicode_init_15_1(&versions[1]);
+    for (size_t i = 0; pm_scanners[i].pattern; i++) {
         const pm_slice source = pm_slice_of(pm_scanners[i].pattern);
         pm_split fast = {0}, plain = {0};
         MUST(pm_split_compile(&fast, source, false, &error));
@@ -66,9 +69,10 @@ Test(scanners, split_as_their_patterns_do)
 
         dice from = {i};
         for (int trial = 0; trial < 10000; trial++) {
+            const pm_unicode *unicode = &versions[trial % 2];
             pm_buffer text = random_text(&from);
-            bool *found = word_ends(&fast, &unicode, pm_buffer_slice(&text));
-            bool *expected = word_ends(&plain, &unicode, pm_buffer_slice(&text));
+            bool *found = word_ends(&fast, unicode, pm_buffer_slice(&text));
+            bool *expected = word_ends(&plain, unicode, pm_buffer_slice(&text));
             if (memcmp(found, expected, text.size) != 0)
                 cr_assert_fail("scanner %zu, trial %d: %.*s", i, trial, (int)text.size, text.data);
             free(found);

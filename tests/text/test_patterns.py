@@ -1,4 +1,4 @@
-"""Holds the patterns that have no scanner to the `tokenizers` package, and tests their limits."""
+"""Holds Split patterns to the `tokenizers` package, and tests their limits."""
 
 import json
 import random
@@ -38,6 +38,10 @@ KIMI = (
 BLOOM = r" ?[^(\s|[.,!?…。，、।۔،])]+"
 
 
+def without_scanner(pattern):
+    return f"(?:{pattern})"
+
+
 def showing_cuts(step):
     """A space goes before each word, and merges cross any other place, so every cut shows."""
     return Pair(json.dumps(build(None, byte_level(step, prefix=True), {})))
@@ -52,6 +56,7 @@ def one_token_a_word(step):
     "pattern",
     [
         KIMI,
+        without_scanner(KIMI),
         BLOOM,
         r"\w+|[^\w\s]+",
         r"\d{1,3}(?=(?:\d{3})*\b)|\B\W",
@@ -75,6 +80,14 @@ def test_the_syntax(pattern):
         "\\X { a] 1234567",
         *random_texts(1, 300, ["1234", "ss", "ßß", "..", "Σσ"]),
     ]:
+        pair.check(text)
+
+
+@pytest.mark.parametrize("pattern", [*DEEPSEEK, r"\p{N}", r"\p{N}+", "[0-9][0-9][0-9]"])
+@pytest.mark.parametrize(("behavior", "invert"), [("Isolated", False), ("Removed", True)])
+def test_the_gaps_that_a_scanner_leaves(pattern, behavior, invert):
+    pair = showing_cuts(split(pattern, behavior, invert))
+    for text in [PROSE, *random_texts(4, 100, ["12345"])]:
         pair.check(text)
 
 
@@ -143,6 +156,7 @@ CHARACTERS = "".join(map(chr, CODES)).replace("?", "")
         r"\p{Lu}+|\p{Ll}+|\p{Lt}+|\p{Lm}+|\p{Lo}+|\p{Mn}+|\p{Mc}+|\p{Me}+|\p{Nd}+|\p{Nl}+|\p{No}+",
         r"\p{L}+|\p{M}+|\p{N}+|\p{P}+|\p{S}+|\p{Z}+|\p{Cn}+",
         r"\p{Han}+|\p{Latin}+|\p{Arab}+|\p{Cyrillic}+|\p{Garay}+|\p{Common}+",
+        KIMI,
         r"\w+",
         r"\b",
         r"\d+|[\w]+|\s+",
@@ -180,8 +194,8 @@ def test_a_pattern_that_runs_away_is_stopped(pattern, text, limit):
     assert ours.encode("") == []
 
 
-@pytest.mark.parametrize("pattern", [KIMI, BLOOM, QWEN35 + "|x", DEEPSEEK[-1] + "|x"])
+@pytest.mark.parametrize("pattern", [KIMI, BLOOM, QWEN35, DEEPSEEK[-1]])
 def test_a_long_run_is_no_runaway(pattern):
-    ours = Native(one_token_a_word(split(pattern)))
+    ours = Native(one_token_a_word(split(without_scanner(pattern))))
     for character in "aA 中":
         assert len(ours.encode(character * 1_000_000)) == 1

@@ -61,7 +61,8 @@ def main() -> None:
     ranges: list[str] = []
     classes: list[str] = []
     places: dict[tuple[int, ...], int] = {}
-    for name in names():
+    known = names()
+    for name in known:
         members = bounds(name)
         if members not in places:
             places[members] = len(ranges)
@@ -71,6 +72,7 @@ def main() -> None:
     sys.stdout.write(
         f"/* Written by tools/dev/pattern_classes.py from tokenizers {tokenizers.__version__}. */\n"
         f"{array('OnigCodePoint ranges', ranges)}{array('named_class classes', classes)}"
+        f"enum {{ HAN_CLASS = {known.index('han')} }};\n"
     )
 
 

@@ -13,15 +13,7 @@
 #define CONTRACTION PM_PATTERN_ASCII_CONTRACTION
 #define PREFIX PM_PATTERN_PREFIX
 #define NON_WORD PM_PATTERN_NON_WORD
-#define LINES_AND_SPACES "\\s*[\\r\\n]+|" PM_PATTERN_SPACES
-
-/* Here only ASCII has case, and a combining mark ends a word. */
-#define UPPER "[^\\P{L}a-z]"
-#define LOWER "[^\\P{L}A-Z]"
-#define CASED_WORD(suffix) PREFIX "(?:" UPPER "*" LOWER "+|" UPPER "+" LOWER "*)" suffix "|"
-
-/* Punctuation and symbols, among which llama.cpp does not count the tilde. */
-#define SIGNS "[^\\p{L}\\p{M}\\p{N}\\p{Z}\\p{C}~]"
+#define TRIPLES "[0-9][0-9][0-9]"
 
 /* In llama.cpp a range never matches white space outside ASCII, hence the gaps. */
 #define DEEPSEEK_SCRIPTS \
@@ -50,20 +42,18 @@ static const pm_gguf_family pre_tokenizers[] = {
      "bailingmoe2 llada-moe ",
      .patterns = {QWEN2}},
     {"qwen35 ",
-     .patterns = {CONTRACTION "|" PREFIX "[\\p{L}\\p{M}]+|\\p{N}|"
-                  " ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" LINES_AND_SPACES}},
+     .patterns = {PM_PATTERN_QWEN35(CONTRACTION)}},
     {"seed-coder ",
-     .patterns = {CONTRACTION "|" PREFIX "\\p{L}+|\\p{N}|" PM_PATTERN_OTHERS "|" LINES_AND_SPACES}},
+     .patterns = {CONTRACTION "|" PREFIX "\\p{L}+|\\p{N}|" PM_PATTERN_OTHERS "|"
+                  PM_PATTERN_LINES_AND_SPACES}},
     {"tekken ",
-     .patterns = {CASED_WORD("") NON_WORD("", "/")}, .ignore_merges = true},
+     .patterns = {PM_PATTERN_GGUF_TEKKEN}, .ignore_merges = true},
     {"gpt-4o llama4 minimax-m2 kanana2 ",
-     .patterns = {CASED_WORD(CONTRACTION "?") NON_WORD("{1,3}", "/")}},
+     .patterns = {PM_PATTERN_GGUF_O200K}},
     {"kimi-k2 ",
      .patterns = {"[" HAN "]+|" PREFIX "[^\\P{L}" HAN "]+" CONTRACTION "?|" NON_WORD("{1,3}", "")}},
     {"deepseek-v3 hunyuan-dense joyai-llm ",
-     .patterns = {"\\p{N}{1,3}", "[\\u3040-\\u30FF\\u4E00-\\u9FA5]+",
-                  "[!-/:-@\\[-`{-~][A-Za-z]+|(?:(?!" SIGNS ")[^\\r\\n\\p{L}])?[\\p{L}\\p{M}]+|"
-                  " ?" SIGNS "+[\\r\\n]*|" LINES_AND_SPACES}},
+     .patterns = {"\\p{N}{1,3}", PM_PATTERN_DEEPSEEK_CJK, PM_PATTERN_GGUF_DEEPSEEK}},
     {"deepseek-coder ",
      .patterns = {"[\\r\\n]", "\\s?\\p{L}+", "\\s?\\p{P}+", DEEPSEEK_SCRIPTS, "\\p{N}"}},
     {"deepseek-llm ",
@@ -71,13 +61,13 @@ static const pm_gguf_family pre_tokenizers[] = {
                   "\\s?[!-/:-~\\u2018-\\u201F\\u3001\\u3002\\uFF01-\\uFF0F\\uFF1A-\\uFF5E]+",
                   "(?<!\\s)\\s++$", DEEPSEEK_SCRIPTS, "\\p{N}+"}},
     {"falcon ",
-     .patterns = {"[\\p{P}$+<=>^~|`]+", GPT2, "[0-9]{3}"}},
+     .patterns = {"[\\p{P}$+<=>^~|`]+", GPT2, TRIPLES}},
     {"bloom poro-chat gpt3-finnish ",
      .patterns = {BLOOM}},
     {"viking ",
      .patterns = {BLOOM, "\\p{N}"}},
     {"default ",
-     .patterns = {"[\\p{P}$+<=>^~|]+", GPT2, "\\p{N}+", "[0-9]{3}"}},
+     .patterns = {"[\\p{P}$+<=>^~|]+", GPT2, "\\p{N}+", TRIPLES}},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 

@@ -13,7 +13,7 @@
 enum { PM_ASCII_BLOCK = 64 };
 
 typedef struct pm_ascii_masks {
-    uint64_t letters, capitals, digits, apostrophes, slashes;
+    uint64_t letters, capitals, digits, apostrophes, slashes, tildes, controls;
     uint64_t spaces, blanks, newlines; /* All white space; U+0020 alone; CR and LF. */
     uint64_t foreign;                  /* Not ASCII. */
 } pm_ascii_masks;
@@ -46,6 +46,8 @@ __attribute__((always_inline)) static inline pm_ascii_masks pm_ascii_classify(co
         masks.digits |= pm_lane_bits((pm_lanes)(bytes - '0' <= 9)) << at;
         masks.apostrophes |= pm_lane_bits((pm_lanes)(bytes == '\'')) << at;
         masks.slashes |= pm_lane_bits((pm_lanes)(bytes == '/')) << at;
+        masks.tildes |= pm_lane_bits((pm_lanes)(bytes == '~')) << at;
+        masks.controls |= pm_lane_bits((pm_lanes)((bytes < ' ') | (bytes == 0x7F))) << at;
         masks.newlines |= pm_lane_bits((pm_lanes)((bytes == '\n') | (bytes == '\r'))) << at;
         masks.spaces |= pm_lane_bits((pm_lanes)(bytes - '\t' <= '\r' - '\t')) << at;
         masks.blanks |= pm_lane_bits((pm_lanes)(bytes == ' ')) << at;

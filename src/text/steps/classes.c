@@ -2,13 +2,15 @@
 
 #include "base/utf8.h"
 
+#include <oniguruma.h>
+
 /* Its place in `ranges` has a count, then the first and the last character of that many ranges. */
 typedef struct named_class {
     const char *name;
     uint32_t place;
 } named_class;
 
-/* Defines `ranges` and `classes`. Oniguruma's built-in classes come first, in its order. */
+/* Defines `ranges`, `classes` and HAN_CLASS. Oniguruma's own classes come first, in its order. */
 #include "text/steps/classes.inc"
 
 /*
@@ -47,6 +49,11 @@ static int class_has(OnigCodePoint code, OnigCtype class)
     for (size_t count = *list; count > 1; count -= count / 2)
         range += range[count / 2 * 2] <= code ? count / 2 * 2 : 0;
     return *list > 0 && code >= range[0] && code <= range[1];
+}
+
+bool pm_is_han(uint32_t code)
+{
+    return class_has(code, HAN_CLASS);
 }
 
 /* Runs of capitals and their small letters that Unicode paired in versions 14 to 16. */

@@ -2582,3 +2582,4 @@ static const named_class classes[] = {
 {"yiii",30087}, {"z",28270}, {"zanabazarsquare",30092}, {"zanb",30092}, {"zinh",18852},
 {"zl",20608}, {"zp",27753}, {"zs",28343}, {"zyyy",17035}, {"zzzz",28589},
 };
+enum { HAN_CLASS = 136 };

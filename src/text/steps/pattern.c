@@ -4,6 +4,7 @@
 #include "text/steps/classes.h"
 
 #include <limits.h>
+#include <oniguruma.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -26,14 +27,18 @@ static void initialize_oniguruma(void)
 
 /*
  * \X, \y and \Y follow the Unicode of the system's Oniguruma. \K can make matches overlap, and \g
- * can make compiling run away.
+ * can make compiling run away. A bare \x or \u at the end would change in the group around it.
  */
 static pm_status check_escapes(pm_slice source, pm_error *error)
 {
-    for (size_t i = 0; i + 1 < source.size; i++)
-        if (source.data[i] == '\\' && source.data[++i] && strchr("XyYKg", source.data[i]))
+    for (size_t i = 0; i + 1 < source.size; i++) {
+        if (source.data[i] != '\\')
+            continue;
+        const char letter = source.data[++i];
+        if (letter && strchr(i + 1 < source.size ? "XyYKg" : "XyYKgxu", letter))
             return PM_FAIL(error, PM_ERR_UNSUPPORTED, "\"\\%c\" in a pattern is not supported",
-                           source.data[i]);
+                           letter);
+    }
     return PM_OK;
 }
 
@@ -115,21 +120,19 @@ void pm_pattern_destroy(pm_pattern *pattern)
  * no steps forward, so only a clock stops a search that reads a long run from each of its places.
  */
 typedef struct watch {
-    size_t n_attempts;
+    size_t n_attempts, attempts_per_look;
     double allowance, deadline; /* In seconds of this thread's processor time. */
 } watch;
-
-enum { ATTEMPTS_PER_LOOK = 64 };
 
 static int watch_clock(OnigCalloutArgs *arguments, void *context)
 {
     (void)arguments;
     watch *w = context;
     struct timespec time;
-    if (++w->n_attempts % ATTEMPTS_PER_LOOK || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time))
+    if (++w->n_attempts % w->attempts_per_look || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time))
         return ONIG_CALLOUT_SUCCESS;
     const double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-    if (w->n_attempts == ATTEMPTS_PER_LOOK)
+    if (w->n_attempts == w->attempts_per_look)
         w->deadline = now + w->allowance;
     return now > w->deadline ? ONIG_ABORT : ONIG_CALLOUT_SUCCESS;
 }
@@ -137,10 +140,12 @@ static int watch_clock(OnigCalloutArgs *arguments, void *context)
 /* Enough to go over all of a text many times, and too little for a pattern that runs away. */
 static void set_limits(OnigMatchParam *limits, watch *w, size_t size)
 {
-    *w = (watch){.allowance = 1 + 2e-6 * (double)size};
+    /* The clock costs as much as 20 ordinary attempts, and a bad one as the whole text. */
+    *w = (watch){.attempts_per_look = size < 1 << 18 ? 1024 : 64,
+                 .allowance = 1 + 2e-6 * (double)size};
     onig_set_progress_callout_of_match_param(limits, watch_clock);
     onig_set_callout_user_data_of_match_param(limits, w);
-    onig_set_retry_limit_in_match_of_match_param(limits, 1000000 + 16 * size);
+    onig_set_retry_limit_in_match_of_match_param(limits, 200000 + 16 * size);
     onig_set_retry_limit_in_search_of_match_param(limits, 0);
     /* In entries of 32 bytes. A repeat keeps at least one for each character that it takes. */
     onig_set_match_stack_limit_size_of_match_param(
@@ -204,8 +209,9 @@ static pm_status find_regex(pm_matcher *matcher, const pm_pattern *pattern, pm_s
 
     const OnigUChar *start = pm_bytes(text), *end = start + text.size;
     for (size_t at = 0, last_end = SIZE_MAX;;) {
-        const int result = onig_search_with_param(pattern->regex, start, end, start + at, end,
-                                                  matcher->region, ONIG_OPTION_NONE, matcher->limits);
+        const int result =
+            onig_search_with_param(pattern->regex, start, end, start + at, end, matcher->region,
+                                   ONIG_OPTION_NONE, matcher->limits);
         if (result < 0)
             return result == ONIG_MISMATCH ? PM_OK : fail_search(pattern, result, error);
         const pm_byte_range match = {(size_t)result, (size_t)matcher->region->end[0]};

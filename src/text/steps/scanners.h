@@ -9,40 +9,59 @@
 /* Words travel in batches of up to this many. */
 enum { PM_WORD_BATCH = 256 };
 
-/* Lists the next batch of words from `at` on, and returns their number. They leave no gaps. */
+/*
+ * Lists the next words of `text`, at most PM_WORD_BATCH, and returns their number. The text is
+ * valid UTF-8, and `at` is before its end: 0, or where the last listed word ended. Words are in
+ * order and never empty. What lies between two is dropped, and a count of 0 drops all the rest. The
+ * unused part of `words` may be overwritten.
+ */
 typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
                           pm_byte_range *words);
 
-/* The patterns are made of these. A scanner serves only a pattern of exactly the same text. */
+/* The patterns are made of these. A scanner serves only a pattern of the same text. */
 /* clang-format off */
 #define PM_PATTERN_ASCII_CONTRACTION "(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL]))"
 #define PM_PATTERN_PREFIX "[^\\r\\n\\p{L}\\p{N}]?"
 #define PM_PATTERN_OTHERS " ?[^\\s\\p{L}\\p{N}]+"
 #define PM_PATTERN_SPACES "\\s+(?!\\S)|\\s+"
+#define PM_PATTERN_LINES_AND_SPACES "\\s*[\\r\\n]+|" PM_PATTERN_SPACES
 #define PM_PATTERN_NON_WORD(digits, slash) \
-    "\\p{N}" digits "|" PM_PATTERN_OTHERS "[\\r\\n" slash "]*|\\s*[\\r\\n]+|" PM_PATTERN_SPACES
+    "\\p{N}" digits "|" PM_PATTERN_OTHERS "[\\r\\n" slash "]*|" PM_PATTERN_LINES_AND_SPACES
 #define PM_PATTERN_GPT2 \
     "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+|" PM_PATTERN_OTHERS "|" PM_PATTERN_SPACES
 #define PM_PATTERN_LLAMA3(contraction, digits) \
     contraction "|" PM_PATTERN_PREFIX "\\p{L}+|" PM_PATTERN_NON_WORD(digits, "")
+#define PM_PATTERN_QWEN35(contraction) \
+    contraction "|" PM_PATTERN_PREFIX "[\\p{L}\\p{M}]+|\\p{N}|" \
+    " ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
+
+/* For llama.cpp only ASCII has case here, and a combining mark ends a word. */
+#define PM_PATTERN_GGUF_CASED_WORD \
+    PM_PATTERN_PREFIX "(?:[^\\P{L}a-z]*[^\\P{L}A-Z]+|[^\\P{L}a-z]+[^\\P{L}A-Z]*)"
+#define PM_PATTERN_GGUF_TEKKEN PM_PATTERN_GGUF_CASED_WORD "|" PM_PATTERN_NON_WORD("", "/")
+#define PM_PATTERN_GGUF_O200K \
+    PM_PATTERN_GGUF_CASED_WORD PM_PATTERN_ASCII_CONTRACTION "?|" PM_PATTERN_NON_WORD("{1,3}", "/")
+
+/* llama.cpp does not count the tilde among punctuation and symbols. */
+#define PM_PATTERN_GGUF_SIGN "[\\p{P}\\p{S}&&[^~]]"
+#define PM_PATTERN_GGUF_DEEPSEEK \
+    "[!-/:-@\\[-`{-~][A-Za-z]+|[^\\r\\n\\p{L}" PM_PATTERN_GGUF_SIGN "]?[\\p{L}\\p{M}]+|" \
+    " ?" PM_PATTERN_GGUF_SIGN "+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
+#define PM_PATTERN_DEEPSEEK_CJK "[\u4E00-\u9FA5\u3040-\u309F\u30A0-\u30FF]+"
 /* clang-format on */
 
 typedef struct pm_scanner {
     const char *pattern;
     pm_scan_fn *scan;
+    enum { PM_MATCHES_ALL, PM_LEAVES_GAPS } reach; /* The scanner lists a gap as a word. */
 } pm_scanner;
 
-enum {
-    PM_SCAN_GPT2,
-    PM_SCAN_LLAMA3,
-    PM_SCAN_QWEN2,
-    PM_SCAN_GGUF_LLAMA3,
-    PM_SCAN_GGUF_QWEN2,
-    PM_SCAN_O200K,
-    PM_SCAN_TEKKEN,
-    PM_NUM_SCANNERS
-};
-extern const pm_scanner pm_scanners[PM_NUM_SCANNERS];
+/* The last has no pattern. */
+extern const pm_scanner pm_scanners[];
+enum { PM_SCAN_GPT2 };
+
+/* NULL if the pattern has none. */
+const pm_scanner *pm_scanner_of(pm_slice source);
 
 /* The Digits pre-tokenizer, with and without `individual_digits`. */
 pm_scan_fn pm_scan_single_digits, pm_scan_digit_runs;

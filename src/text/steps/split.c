@@ -3,11 +3,11 @@
 
 pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error)
 {
-    const bool isolates =
-        split->behavior == PM_ISOLATED || (split->behavior == PM_REMOVED && split->invert);
-    for (size_t i = 0; i < PM_NUM_SCANNERS; i++)
-        if (isolates && !is_literal && pm_slice_is(source, pm_scanners[i].pattern))
-            split->scan = pm_scanners[i].scan;
+    const pm_scanner *scanner = is_literal ? NULL : pm_scanner_of(source);
+    const bool keeps_only_matches = split->behavior == PM_REMOVED && split->invert;
+    if (scanner && (split->behavior == PM_ISOLATED ||
+                    (keeps_only_matches && scanner->reach == PM_MATCHES_ALL)))
+        split->scan = scanner->scan;
     return split->scan ? PM_OK : pm_pattern_compile(source, is_literal, &split->pattern, error);
 }
 
