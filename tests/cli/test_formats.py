@@ -205,6 +205,7 @@ def test_a_title_as_wide_as_the_header_is_still_a_title(texts):
     assert texts("a.csv", "Export, 1 May\nwho,text\nAda,Hello\nwho,text\n") == ["Hello"]
     assert texts("a.csv", "Our survey, May edition\nWho asked,text\nAda,Hello\n") == ["Hello"]
     assert texts("a.csv", "Exported,2024-05-01\nwho,text\nAda,Hello\n") == ["Hello"]
+    assert texts("a.csv", "Survey,May,Final\nid,who,text\n1,Ada,Hello\n") == ["Hello"]
     assert texts("a.csv", "Survey,May\nid,text\nAda,Hello\n") == ["Hello"]
 
 

@@ -15,7 +15,8 @@ RECORD = b'{"id": 1, "text": "words"}\n'
 USERS_FILES = {
     "records": RECORD,
     "with a source": b'{"source":"web","record":1,"text":"words"}',
-    "with verdicts": b'{"source":"web","record":1,"verdict":"fine","text":"words"}\n',
+    "with verdicts": b'{"source":"web","record":1,"verdict":"fine","body":"words"}\n',
+    "joined with results": b'{"source":"a","record":1,"verdict":"too_short","text":"words"}\n',
     "long": b'{"source":"web","body":"%s"}\n' % (b"x" * 100_000),
     "table": b"id,text\n1,words\n",
     "page": b'<!DOCTYPE html>\n<html lang="en">\n<head>\n<title>Mine</title>\n',
@@ -75,6 +76,11 @@ def test_earlier_outputs_are_replaced_however_they_were_cut(philomark, tmp_path,
         path.write_bytes(before[path][:size])
     philomark(*command)
     assert contents(logs) == before
+
+
+def test_results_are_replaced_whatever_field_was_scored(philomark):
+    for _ in range(2):
+        philomark("detect", "--text-field", "source", "-o", "out", stdin='{"source": "int a;"}\n')
 
 
 def test_a_report_keeps_its_link_and_its_mode(philomark, tmp_path, logs):

@@ -262,7 +262,7 @@ pm_status pm_output_open(pm_output *output, const pm_output_request *request, pm
 
     pm_buffer_printf(&output->state_path, "%s.resume", request->path);
     PM_TRY(pm_allocated(!output->state_path.failed, error));
-    PM_TRY(pm_check_results_path(request->path, request->input->text_field, error));
+    PM_TRY(pm_check_results_path(request->path, error));
     if (is_new) /* Beside earlier results, it is ours even if it is damaged. */
         PM_TRY(pm_check_checkpoint_path(output->state_path.data, error));
     if (!is_regular)

@@ -7,8 +7,7 @@
 
 #include <philomark/status.h>
 
-/* Results have no text, so a file whose first record has `text_field` is a corpus. */
-pm_status pm_check_results_path(const char *path, const char *text_field, pm_error *error);
+pm_status pm_check_results_path(const char *path, pm_error *error);
 pm_status pm_check_checkpoint_path(const char *path, pm_error *error);
 pm_status pm_check_report_path(const char *path, pm_error *error);
 pm_status pm_check_exclusions_path(const char *path, pm_error *error);

@@ -118,6 +118,16 @@ static bool has_id(const pm_csv_header *header)
     return column[PM_FIELD_ID] != PM_NO_COLUMN && column[PM_FIELD_ID] != column[PM_FIELD_TEXT];
 }
 
+/* A digit below a cell that says "id" shows it to be a heading, and not a language. */
+static bool has_digit_in_id(const pm_csv_row *row)
+{
+    const pm_slice id = row->field[PM_FIELD_ID].contents;
+    for (size_t i = 0; i < id.size; i++)
+        if (pm_is_digit(id.data[i]))
+            return true;
+    return false;
+}
+
 /*
  * Whether `row` rules out a header below it, by being as wide. Then it starts a table in which a
  * column such as `type` says "text". A title may be as wide only if it holds a date or is a
@@ -135,21 +145,29 @@ static bool starts_table_above(const pm_csv_row *row, const pm_csv_header *heade
     return !is_title || !pm_csv_is_names(header->row, delimiter) || (width > 2 && !has_id(header));
 }
 
+/* Whether the next row says "text" in the same column, as a column of types does. */
+static bool recurs(const pm_csv_row *own, const pm_csv_row *next)
+{
+    const pm_slice text = next->field[PM_FIELD_TEXT].contents;
+    return text.data && match_heading(text, own->field[PM_FIELD_TEXT].contents) &&
+           !pm_slice_equal(next->bytes, own->bytes);
+}
+
 /* Whether a seeming header is a row, or a line of a quoted cell, of a table that began above. */
 static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
 {
     const pm_csv_row own = pm_csv_read_row(&header->layout, header->row, true);
     const pm_csv_row next = pm_csv_read_row(&header->layout, below, true);
-    const pm_slice text = next.field[PM_FIELD_TEXT].contents;
-    const bool recurs = text.data && match_heading(text, own.field[PM_FIELD_TEXT].contents) &&
-                        !pm_slice_equal(next.bytes, own.bytes);
-    const bool is_sentence = own.n_cells > 1 && next.n_cells != own.n_cells &&
+    const bool is_sentence = own.n_cells > 1 && next.n_cells != own.n_cells && !has_id(header) &&
                              pm_csv_is_spaced(own.bytes, header->layout.delimiter);
     while (above.data < header->row.data) {
         const pm_csv_row row =
             pm_csv_take_row(&(pm_csv_layout){.delimiter = delimiter}, &above, true);
-        if (pm_slice_end(row.bytes) > header->row.data || (recurs && row.n_filled > 1) ||
-            (is_sentence && !has_id(header) && row.n_filled > 0) ||
+        if (pm_slice_end(row.bytes) > header->row.data)
+            return true;
+        if (row.n_filled == 0 || has_digit_in_id(&next))
+            continue;
+        if (is_sentence || (row.n_filled > 1 && recurs(&own, &next)) ||
             starts_table_above(&row, header, delimiter))
             return true;
     }
@@ -246,9 +264,7 @@ static pm_csv_role judge_by_next_row(const pm_csv_header *header, const pm_csv_l
     const pm_csv_row next = pm_csv_read_row(&header->layout, pm_slice_trim_start(below), is_all);
     if (!next.ended && !is_all)
         return PM_CSV_UNSURE;
-    bool is_clear = old->n_columns == 1;
-    for (size_t i = 0; i < next.field[PM_FIELD_ID].contents.size; i++)
-        is_clear |= pm_is_digit(next.field[PM_FIELD_ID].contents.data[i]);
+    const bool is_clear = old->n_columns == 1 || has_digit_in_id(&next);
     return is_clear && next.n_cells == header->layout.n_columns ? PM_CSV_HEADER
                                                                 : PM_CSV_DATA_LIKE_HEADER;
 }
