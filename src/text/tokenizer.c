@@ -1,18 +1,18 @@
 /* What can be asked of a loaded tokenizer, decoding included. */
 #include "text/tokenizer.h"
 
+#include "text/unicode/byte_level.h"
+
 void pm_tokenizer_destroy(pm_tokenizer *tokenizer)
 {
     if (!tokenizer)
         return;
     for (size_t i = 0; i < tokenizer->n_steps; i++) {
         pm_step *step = &tokenizer->steps[i];
-        if (step->kind == PM_STEP_REWRITE) {
-            pm_buffer_free(&step->rewrite.target);
-            pm_buffer_free(&step->rewrite.content);
-        } else if (step->kind == PM_STEP_SPLIT) {
+        if (step->kind == PM_STEP_REWRITE)
+            pm_rewrite_release(&step->rewrite);
+        else if (step->kind == PM_STEP_SPLIT)
             pm_pattern_destroy(step->split.pattern);
-        }
     }
     pm_added_set_release(&tokenizer->added);
     pm_added_set_release(&tokenizer->normalized_added);
@@ -33,6 +33,7 @@ const uint8_t *pm_tokenizer_fingerprint(const pm_tokenizer *tokenizer)
 typedef struct decoder {
     pm_slice space_mark; /* What encoding puts for a space, if anything. */
     bool drops_space;    /* The first byte goes if it is a space, which encoding put there. */
+    bool is_byte_level;  /* Tokens spell bytes. */
     char *text;
     size_t capacity, size;
 } decoder;
@@ -40,13 +41,21 @@ typedef struct decoder {
 /* Decoding undoes the steps of encoding, so it needs no "decoder" section. */
 static void learn_from_steps(decoder *out, const pm_tokenizer *tokenizer)
 {
-    for (size_t i = 0; i < tokenizer->n_steps && !tokenizer->model.byte_level; i++) {
+    out->is_byte_level = tokenizer->model.byte_level;
+    for (size_t i = 0; i < tokenizer->n_steps; i++) {
         if (tokenizer->steps[i].kind != PM_STEP_REWRITE)
             continue;
         const pm_rewrite *rewrite = &tokenizer->steps[i].rewrite;
         if (pm_slice_is(pm_buffer_slice(&rewrite->target), " "))
             out->space_mark = pm_buffer_slice(&rewrite->content);
-        out->drops_space |= rewrite->kind != PM_REWRITE_NFC && rewrite->kind != PM_REWRITE_REPLACE;
+        out->drops_space |= rewrite->kind == PM_REWRITE_PREPEND ||
+                            rewrite->kind == PM_REWRITE_PREFIX ||
+                            rewrite->kind == PM_REWRITE_PREFIX_FIRST;
+        out->is_byte_level |= rewrite->kind == PM_REWRITE_BYTE_LEVEL;
+    }
+    if (out->is_byte_level) {
+        out->space_mark.size = 0;
+        out->drops_space = false;
     }
 }
 
@@ -73,7 +82,7 @@ static void put_token(decoder *out, const pm_model *model, int32_t id)
     const int fallback = pm_model_fallback_byte(model, id);
     if (fallback >= 0) {
         put(out, fallback);
-    } else if (model->byte_level && entry->in_model && !entry->is_verbatim &&
+    } else if (out->is_byte_level && entry->in_model && !entry->is_verbatim &&
                is_byte_level(spelling)) {
         for (size_t at = 0; at < spelling.size; at += pm_char_at(spelling.data + at).size)
             put(out, pm_byte_level_byte(pm_char_at(spelling.data + at).code));

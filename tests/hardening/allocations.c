@@ -268,8 +268,8 @@ Test(allocations, calibration)
  */
 static const char *sample_text(void)
 {
-    static char text[6000] =
-        "> the\xC2\xA0 cafe\xCC\x81 <end> 12345 th\xC3\xA9 \xE6\x97\xA5  \n the ";
+    static char text[6000] = "> the\xC2\xA0 cafe\xCC\x81 <end> 12345 th\xC3\xA9 \xE6\x97\xA5  \n "
+                             "Of To\xCC\x81\xCC\xA3. the ";
     for (size_t i = strlen(text); i + 1 < sizeof text; i++)
         text[i] = "the"[i % 3];
     return text;
@@ -353,6 +353,11 @@ static pm_status encode_metaspace(double *outcome, pm_error *error)
     return encode_with(PM_SOURCE_DIR "/tests/hardening/metaspace.json", outcome, error);
 }
 
+static pm_status encode_unigram(double *outcome, pm_error *error)
+{
+    return encode_with(PM_SOURCE_DIR "/tests/hardening/unigram.json", outcome, error);
+}
+
 static const char *gguf_file;
 
 static pm_status use_gguf(double *outcome, pm_error *error)
@@ -380,4 +385,5 @@ Test(allocations, tokenizers)
 {
     expect_survival(encode_byte_level);
     expect_survival(encode_metaspace);
+    expect_survival(encode_unigram);
 }

@@ -13,7 +13,6 @@ TestSuite(loading, .init = scratch_enter, .fini = scratch_leave);
 #define WITH(section, component) "{`" section "`:" component "," MODEL "}"
 #define SPLIT(regex) WITH("pre_tokenizer", "{`type`:`Split`,`pattern`:{`Regex`:`" regex "`}}")
 #define REPLACE "{`type`:`Replace`,`pattern`:{`String`:`a`},`content`:`aaaaaaaa`}"
-#define FIRST "{`type`:`Metaspace`,`replacement`:`_`,`prepend_scheme`:`first`}"
 #define VERSION_2(members)                                                                         \
     "{`version`:`2.0`," members ",`model`:{`vocab`:{`a`:0},`merges`:[],`byte_level`:false}}"
 #define REGEX(members)                                                                             \
@@ -49,7 +48,11 @@ static const struct {
     {"{`added_tokens`:[{`content`:`b`}],`model`:{`vocab`:{`a`:1},`merges`:[]}}", PM_ERR_FORMAT,
      "id 1, which is in use"},
     {"{`model`:{`type`:`WordLevel`}}", PM_ERR_UNSUPPORTED, "\"WordLevel\""},
-    {"{`model`:{`vocab`:[]}}", PM_ERR_UNSUPPORTED, "\"Unigram\""},
+    {"{`model`:{`vocab`:[]}}", PM_ERR_FORMAT, "the Unigram vocab is empty"},
+    {"{`model`:{`vocab`:[[`a`]]}}", PM_ERR_FORMAT, "column 20: each entry of a Unigram vocab"},
+    {"{`model`:{`vocab`:[[`a`,`1`]]}}", PM_ERR_FORMAT, "a token and its score"},
+    {"{`model`:{`vocab`:[[`a`,-1e309]]}}", PM_ERR_FORMAT, "the score is out of range"},
+    {"{`model`:{`vocab`:[[`a`,0]],`unk_id`:1}}", PM_ERR_FORMAT, "unk_id is not in the vocabulary"},
     {"{`model`:{`max_input_chars_per_word`:100}}", PM_ERR_UNSUPPORTED, "\"WordPiece\""},
     {"{`model`:{`dropout`:0.1}}", PM_ERR_UNSUPPORTED, "dropout"},
     {"{`model`:{`end_of_word_suffix`:`</w>`}}", PM_ERR_UNSUPPORTED, "end_of_word_suffix"},
@@ -69,24 +72,22 @@ static const struct {
     {FANCY("a{2}?"), PM_ERR_UNSUPPORTED, "\"{2}?\""},
     {FANCY("\\\\<a"), PM_ERR_UNSUPPORTED, "\"\\<\""},
     {FANCY("(?i:ss)"), PM_ERR_UNSUPPORTED, "case-insensitive \"ss\""},
-    {WITH("normalizer", "{`type`:`NFKC`}"), PM_ERR_UNSUPPORTED,
-     "column 23: the normalizer \"NFKC\""},
-    {WITH("normalizer", "{`type`:`Replace`,`pattern`:{`Regex`:`a`},`content`:`b`}"),
-     PM_ERR_UNSUPPORTED, "Replace with a Regex"},
+    {WITH("normalizer", "{`type`:`Nmt`}"), PM_ERR_UNSUPPORTED, "column 23: the normalizer \"Nmt\""},
+    {WITH("normalizer", "{`type`:`Strip`}"), PM_ERR_FORMAT, "\"strip_left\" is missing"},
+    {WITH("normalizer", "{`type`:`Precompiled`,`precompiled_charsmap`:`AA?A`}"), PM_ERR_FORMAT,
+     "column 60: the precompiled_charsmap is damaged: it is not Base64"},
+    {WITH("normalizer", "{`type`:`Precompiled`,`precompiled_charsmap`:``}"), PM_ERR_FORMAT,
+     "it is cut short"},
+    {WITH("normalizer", "{`type`:`Strip`,`strip_left`:true,`strip_right`:true},"
+                        "`added_tokens`:[{`content`:` `,`normalized`:true}]"),
+     PM_ERR_UNSUPPORTED, "\" \" normalizes to nothing"},
     {WITH("normalizer", "{`type`:`Sequence`,`normalizers`:[" REPLACE "," REPLACE "," REPLACE "]}"),
      PM_ERR_LIMIT, "enlarge"},
     {WITH("normalizer", "{`type`:`Sequence`,`normalizers`:[" NFC4 "," NFC4 "," NFC4 "," NFC4 "]}"),
      PM_ERR_LIMIT, "16 steps"},
-    {WITH("pre_tokenizer", "{`type`:`Punctuation`}"), PM_ERR_UNSUPPORTED, "\"Punctuation\""},
-    {WITH("pre_tokenizer",
-          "{`type`:`Sequence`,`pretokenizers`:[{`type`:`ByteLevel`},{`type`:`Digits`}]}"),
-     PM_ERR_UNSUPPORTED, "after ByteLevel"},
+    {WITH("pre_tokenizer", "{`type`:`UnicodeScripts`}"), PM_ERR_UNSUPPORTED, "\"UnicodeScripts\""},
     {WITH("pre_tokenizer", "{`type`:`Metaspace`,`replacement`:`ab`}"), PM_ERR_FORMAT,
      "one character"},
-    {WITH("pre_tokenizer", "{`type`:`Sequence`,`pretokenizers`:[{`type`:`Digits`}," FIRST "]}"),
-     PM_ERR_UNSUPPORTED, "\"first\" is not supported after a split"},
-    {WITH("normalizer", REPLACE ",`pre_tokenizer`:" FIRST), PM_ERR_UNSUPPORTED,
-     "\"first\" is not supported after a Replace"},
     {SPLIT("\\\\X+"), PM_ERR_UNSUPPORTED, "column 53: \"\\X\" in a pattern"},
     {SPLIT("a\\\\Kb"), PM_ERR_UNSUPPORTED, "\"\\K\""},
     {SPLIT("(a)\\\\g<1>"), PM_ERR_UNSUPPORTED, "\"\\g\""},

@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "text/models/vocabulary.h"
+#include "text/unicode/byte_level.h"
 
 char *requote(const char *json)
 {

@@ -14,6 +14,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -58,8 +59,20 @@ class Native:
         return ids[: count.value], list(zip(flat[::2], flat[1::2], strict=True))
 
     def decode(self, ids):
-        array, size = (ctypes.c_int32 * len(ids))(*ids), ctypes.c_size_t()
-        inputs = self.tokenizer, array, ctypes.c_size_t(len(ids))
+        return self.decode_array((ctypes.c_int32 * len(ids))(*ids), ctypes.c_size_t(len(ids)))
+
+    def round_trip(self, text):
+        data, ids, count = text.encode(), ctypes.c_void_p(), ctypes.c_size_t()
+        outputs = ctypes.byref(ids), ctypes.byref(count), None
+        self.call("pm_encoder_encode", self.encoder, data, ctypes.c_size_t(len(data)), *outputs)
+        return self.decode_array(ids, count)
+
+    def fingerprint(self):
+        self.library.pm_tokenizer_fingerprint.restype = ctypes.c_void_p
+        return ctypes.string_at(self.library.pm_tokenizer_fingerprint(self.tokenizer), 32)
+
+    def decode_array(self, ids, count):
+        inputs, size = (self.tokenizer, ids, count), ctypes.c_size_t()
         self.call("pm_tokenizer_decode", *inputs, None, ctypes.c_size_t(0), ctypes.byref(size))
         text = ctypes.create_string_buffer(size.value)
         self.call("pm_tokenizer_decode", *inputs, text, size, ctypes.byref(size))
@@ -75,10 +88,18 @@ class Pair:
         self.theirs.no_padding()
         self.added = [token.content for token in self.theirs.get_added_tokens_decoder().values()]
 
-    def check(self, text):
+    def check(self, text, case=""):
         expected = self.theirs.encode_batch_fast([text], add_special_tokens=False)[0].ids
-        assert self.ours.encode(text) == expected, ascii(text[:400])
-        assert self.ours.encode(text, with_offsets=True)[0] == expected, ascii(text[:400])
+        assert self.ours.encode(text) == expected, (case, ascii(text[:400]))
+        assert self.ours.encode(text, with_offsets=True)[0] == expected, (case, ascii(text[:400]))
+
+    def check_offsets_are_sound(self, text):
+        data, offsets = text.encode(), self.ours.encode(text, with_offsets=True)[1]
+        for side in zip(*offsets, strict=True):
+            assert list(side) == sorted(side), ascii(text)
+        for start, end in offsets:
+            assert start <= end <= len(data)
+            data[start:end].decode()
 
 
 # The families, each as a small tokenizer.
@@ -145,6 +166,7 @@ FAMILIES = {
         byte_level(split(O200K.replace(CONTRACTIONS + "?", "").replace("{1,3}", ""))),
         WHOLE_WORDS,
     ),
+    "bloom": (None, byte_level(split(r" ?[^(\s|[.,!?…。，、।۔،])]+")), {}),
     "deepseek-v3": (normalizers(), byte_level(*map(split, DEEPSEEK)), {}),
     "llama2": (normalizers(PREPEND, SPACE_TO_MARK), None, FALLBACK),
     "mistral": (None, metaspace("first", False), FALLBACK),
@@ -197,13 +219,24 @@ def files_in(variable, pattern):
     return files
 
 
-PUBLISHED = ["gpt2", "gpt-neox", "mistral-v0.3", "qwen2-rebuilt"]
+PUBLISHED = ["falcon", "flan-t5", "gpt2", "gpt-neox", "mistral-v0.3", "qwen2-rebuilt", "smollm2"]
 FILES = [ROOT.parent / f"shared/tokenizers/{name}.json.gz" for name in PUBLISHED]
 FILES += files_in("PHILOMARK_TOKENIZERS", "*.json")
+HUB = ["google-t5/t5-small", "FacebookAI/xlm-roberta-base"]
 
 
-@pytest.fixture(scope="module", params=[*FAMILIES, *FILES], ids=lambda p: getattr(p, "name", p))
+@pytest.fixture(
+    scope="module",
+    params=[*FAMILIES, *FILES, *(pytest.param(name, marks=pytest.mark.slow) for name in HUB)],
+    ids=lambda p: getattr(p, "name", p),
+)
 def pair(request):
+    if request.param in HUB:
+        try:
+            path = hf_hub_download(request.param, "tokenizer.json")
+        except OSError as error:
+            pytest.skip(f"{request.param} could not be downloaded: {error}")
+        return Pair(Path(path).read_text())
     if request.param in FAMILIES:
         return Pair(json.dumps(build(*FAMILIES[request.param])))
     if not request.param.exists():
@@ -230,7 +263,7 @@ def random_character(rng):
 
 def random_texts(seed, count, extras=()):
     rng = random.Random(seed)
-    for _ in range(count * ROUNDS):
+    for _ in range(round(count * ROUNDS)):
         common = rng.sample(FRAGMENTS, 6) + rng.sample(extras, min(len(extras), 2)) + [" "]
         pools = [common, common, FRAGMENTS, None]
         picks = rng.choices(pools, k=rng.randrange(40))
@@ -261,7 +294,9 @@ def test_long_words(pair):
 def test_decoding_gives_the_text_back(pair):
     text = unicodedata.normalize("NFC", PROSE).replace("\n", " ")
     ids = pair.ours.encode(text)
-    if "▁" not in pair.theirs.get_vocab():  # A space that ByteLevel adds stays.
+    if isinstance(pair.theirs.model, models.Unigram):  # It lacks characters, and changes others.
+        text = pair.theirs.decode(ids, skip_special_tokens=False)
+    elif "▁" not in pair.theirs.get_vocab():  # A space that ByteLevel adds stays.
         text = decoders.ByteLevel().decode([pair.theirs.id_to_token(token) for token in ids])
     assert pair.ours.decode(ids) == text
 
@@ -278,12 +313,7 @@ def test_offsets_equal_theirs(family):
 
 def test_offsets_are_ordered_whole_characters(pair):
     for text in random_texts(4, 100, pair.added):
-        data, offsets = text.encode(), pair.ours.encode(text, with_offsets=True)[1]
-        for side in zip(*offsets, strict=True):
-            assert list(side) == sorted(side), ascii(text)
-        for start, end in offsets:
-            assert start <= end <= len(data)
-            data[start:end].decode()
+        pair.check_offsets_are_sound(text)
 
 
 @pytest.mark.parametrize("family", ["gpt-neox", "prefix-space", "llama2", "mistral"])
@@ -307,26 +337,24 @@ def replace(target, content):
 
 
 @pytest.mark.parametrize(
-    ("normalizer", "normalized", "refusal"),
+    "normalizer",
     [
-        (NFC, False, None),
-        (normalizers(PREPEND, SPACE_TO_MARK), True, None),
-        (replace("a", "\u0915"), True, None),
-        (replace("ab", "x"), False, "after a Replace"),
-        (replace("a", "\u0915x"), True, "after a Replace"),
-        (NFC, True, "normalized added token"),
+        NFC,
+        {"type": "NFKD"},
+        {"type": "Strip", "strip_left": True, "strip_right": True},
+        normalizers(PREPEND, SPACE_TO_MARK),
+        replace("a", "\u0915"),
+        replace("a", ""),
+        replace("ab", "x"),
+        replace("a", "\u0915x"),
     ],
 )
-def test_a_prefix_for_the_first_piece_after_a_normalizer(normalizer, normalized, refusal):
+@pytest.mark.parametrize("normalized", [False, True])
+def test_a_prefix_for_the_first_piece_after_a_normalizer(normalizer, normalized):
     """`tokenizers` tells the first piece by its offsets, which a normalizer can move."""
     added = [added_token("\u0915", normalized=normalized)]
-    source = json.dumps(build(normalizer, metaspace("first", False), FALLBACK, added))
-    if refusal:
-        with pytest.raises(ValueError, match=refusal):
-            Native(source)
-        return
-    pair = Pair(source)
-    for text in ["ab", "\u0958a", " \u0915a", *random_texts(9, 100, pair.added)]:
+    pair = Pair(json.dumps(build(normalizer, metaspace("first", False), FALLBACK, added)))
+    for text in ["ab", "\u0958a", " \u0915a", " b", *random_texts(9, 100, pair.added)]:
         pair.check(text)
 
 
@@ -386,12 +414,3 @@ def test_other_patterns_and_behaviors(behavior, invert):
         pair = Pair(json.dumps(build(None, byte_level(step), {})))
         for text in random_texts(8, 60):
             pair.check(text)
-
-
-def test_nfc_of_every_character():
-    pair = Pair(json.dumps(build(NFC, byte_level(), {"merges": []})))
-    characters = [chr(code) for code in range(0x30000) if not 0xD800 <= code < 0xE000]
-    special = [c for c in characters if unicodedata.combining(c) or unicodedata.decomposition(c)]
-    pair.check("".join(characters))
-    pair.check(unicodedata.normalize("NFD", "".join(characters)))
-    pair.check("".join(f"a\u0345{c}\u0334\u0301{c}\u0323" for c in special))

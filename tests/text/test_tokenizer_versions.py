@@ -17,6 +17,7 @@ from test_tokenizer_ids import (
     FAMILIES,
     NFC,
     PROSE,
+    PUBLISHED,
     ROOT,
     Native,
     Pair,
@@ -80,7 +81,7 @@ def test_a_family_saved_anew_keeps_its_ids(family):
     check_both_versions(json.dumps(build(*SAVED_ANEW[family])))
 
 
-@pytest.mark.parametrize("name", ["gpt2", "gpt-neox", "mistral-v0.3", "qwen2-rebuilt", "smollm2"])
+@pytest.mark.parametrize("name", PUBLISHED)
 def test_a_published_file_saved_anew_keeps_its_ids(name):
     check_both_versions(shared_text(f"tokenizers/{name}.json.gz"))
 
@@ -105,7 +106,7 @@ def as_version_2(file):
 
 
 @pytest.mark.parametrize("prepend", ["always", "first", "never"])
-@pytest.mark.parametrize("spaces", ["only_space"])
+@pytest.mark.parametrize("spaces", ["only_space", "any_unicode"])
 def test_a_piece_normalizer_after_normalizers_and_added_tokens(prepend, spaces):
     added = [added_token("\u0915", normalized=True), added_token("<s>", rstrip=True)]
     file = as_version_2(build(NFC, metaspace(prepend, False), FALLBACK, added))

@@ -53,14 +53,6 @@ static pm_status normalize(pm_loader *loader, pm_buffer *content)
     return status;
 }
 
-static bool has_rewrite(const pm_tokenizer *tokenizer, pm_rewrite_kind kind)
-{
-    for (size_t i = 0; i < tokenizer->n_steps; i++)
-        if (tokenizer->steps[i].kind == PM_STEP_REWRITE && tokenizer->steps[i].rewrite.kind == kind)
-            return true;
-    return false;
-}
-
 static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id)
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
@@ -70,13 +62,6 @@ static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id
     PM_TRY(pm_load_flag(loader, entry, "lstrip", &token.lstrip));
     PM_TRY(pm_load_flag(loader, entry, "rstrip", &token.rstrip));
     PM_TRY(pm_load_flag(loader, entry, "normalized", &is_normalized));
-    /* NFC can make two characters of the first. If such a token took one of them, `tokenizers`
-     * would count what follows as the first piece. */
-    if (is_normalized && !loader->is_format_2 && has_rewrite(tokenizer, PM_REWRITE_NFC) &&
-        has_rewrite(tokenizer, PM_REWRITE_PREFIX_FIRST))
-        return PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
-                            "a normalized added token is not supported with both NFC and "
-                            "prepend_scheme \"first\"");
 
     pm_added_set *set = is_normalized ? &tokenizer->normalized_added : &tokenizer->added;
     const pm_slice spelling = pm_vocabulary_spelling(&tokenizer->model.vocabulary, id);

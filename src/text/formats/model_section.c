@@ -1,7 +1,7 @@
 /* The "model" section of tokenizer.json. */
 #include "text/formats/tokenizer_json.h"
 
-static pm_status read_id(const pm_loader *loader, const pm_value *value, int32_t *id)
+pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id)
 {
     PM_TRY(pm_load_check_type(loader, value, PM_VALUE_NUMBER, "an id"));
     const pm_slice digits = pm_load_text(loader, value);
@@ -23,7 +23,7 @@ static pm_status read_token(pm_loader *loader, const pm_value *key)
     pm_vocabulary *vocabulary = &loader->tokenizer->model.vocabulary;
     const pm_slice spelling = pm_load_text(loader, key);
     int32_t id;
-    PM_TRY(read_id(loader, key + 1, &id));
+    PM_TRY(pm_load_id(loader, key + 1, &id));
     if (pm_vocabulary_has(vocabulary, id))
         return PM_LOAD_FAIL(loader, key, PM_ERR_FORMAT, "two tokens have the id %d", id);
     if (pm_vocabulary_find(vocabulary, spelling) != PM_NO_ID)
@@ -104,16 +104,23 @@ static pm_status read_merges(pm_loader *loader, const pm_value *section)
                           loader->merges.count, loader->error);
 }
 
-static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const pm_value *section)
+pm_status pm_load_prepare_vocabulary(pm_loader *loader, const pm_value *root,
+                                     const pm_value *tokens)
 {
-    const pm_value *tokens, *added;
-    PM_TRY(pm_load_required(loader, section, "vocab", PM_VALUE_OBJECT, &tokens));
+    const pm_value *added;
     PM_TRY(pm_load_optional(loader, root, "added_tokens", PM_VALUE_ARRAY, &added));
     const size_t count = (size_t)tokens->size + (added ? added->size : 0);
     if (count > PM_MAX_TOKENS)
         return PM_LOAD_FAIL(loader, tokens, PM_ERR_LIMIT, "the tokens pass the limit of 2^24");
-    PM_TRY(pm_allocated(pm_vocabulary_init(&loader->tokenizer->model.vocabulary, count),
-                        loader->error));
+    return pm_allocated(pm_vocabulary_init(&loader->tokenizer->model.vocabulary, count),
+                        loader->error);
+}
+
+static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const pm_value *section)
+{
+    const pm_value *tokens;
+    PM_TRY(pm_load_required(loader, section, "vocab", PM_VALUE_OBJECT, &tokens));
+    PM_TRY(pm_load_prepare_vocabulary(loader, root, tokens));
     PM_EACH_KEY (key, tokens)
         PM_TRY(read_token(loader, key));
     return PM_OK;
@@ -137,7 +144,8 @@ static pm_status refuse_other_models(const pm_loader *loader, const pm_value *se
     const pm_slice type = model_type(loader, section);
     if (!pm_slice_is(type, "BPE"))
         return PM_LOAD_FAIL(loader, section, PM_ERR_UNSUPPORTED,
-                            "the model %s is not supported; only BPE is", pm_quote(type).text);
+                            "the model %s is not supported; only BPE and Unigram are",
+                            pm_quote(type).text);
 
     static const char *const options[] = {"dropout", "continuing_subword_prefix",
                                           "end_of_word_suffix"};
@@ -168,6 +176,8 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
     pm_model *model = &loader->tokenizer->model;
     const pm_value *section, *unknown;
     PM_TRY(pm_load_required(loader, root, "model", PM_VALUE_OBJECT, &section));
+    if (pm_slice_is(model_type(loader, section), "Unigram"))
+        return pm_load_unigram(loader, root, section);
     PM_TRY(refuse_other_models(loader, section));
     PM_TRY(read_vocabulary(loader, root, section));
     PM_TRY(read_merges(loader, section));

@@ -43,6 +43,15 @@ typedef struct pm_written_pattern {
 /* Reads the member "pattern" of a component. */
 pm_status pm_load_pattern(pm_loader *loader, const pm_value *object, pm_written_pattern *pattern);
 
+pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id);
+
+/* Makes room for the model's `tokens` and for the added ones. */
+pm_status pm_load_prepare_vocabulary(pm_loader *loader, const pm_value *root,
+                                     const pm_value *tokens);
+
+/* pm_load_model for a `section` that is Unigram. */
+pm_status pm_load_unigram(pm_loader *loader, const pm_value *root, const pm_value *section);
+
 /* The sections, in the order in which they must be read. */
 pm_status pm_load_model(pm_loader *loader, const pm_value *root);
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root);

@@ -1,5 +1,6 @@
 #include "text/models/bpe.h"
 
+#include "text/unicode/byte_level.h"
 #include "text/unicode/properties.h"
 
 bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams)

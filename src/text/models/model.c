@@ -2,6 +2,7 @@
 
 #include "text/models/bpe.h"
 #include "text/models/unigram.h"
+#include "text/unicode/byte_level.h"
 
 enum { MAX_WORD_SIZE = 1 << 30 };
 

@@ -47,12 +47,4 @@ static inline pm_slice pm_vocabulary_spelling(const pm_vocabulary *vocabulary, i
     return (pm_slice){vocabulary->spellings.data + entry->offset, entry->size};
 }
 
-/* Byte-level vocabularies spell each byte as one printable character. */
-
-/* Writes the character for `byte` as UTF-8, and returns its size: 1 or 2. */
-size_t pm_byte_level_spell(uint8_t byte, char *out);
-
-/* The byte that a character stands for, or -1. */
-int pm_byte_level_byte(uint32_t code);
-
 #endif

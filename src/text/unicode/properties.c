@@ -2,11 +2,23 @@
 
 #include <stdio.h>
 
-enum { PROPERTY_BITS = 9, PROPERTY_MASK = (1 << PROPERTY_BITS) - 1 };
+/* A run of characters with one value: the first character, above the value. */
+enum { VALUE_BITS = 16 };
 
-/* Runs of equal properties: the first character, above the properties. */
-static const uint32_t runs[] = {
+static const uint64_t runs[] = {
 #include "text/unicode/table.inc"
+};
+
+static const uint64_t grapheme_runs[] = {
+#include "text/unicode/graphemes.inc"
+};
+
+/* Runs of capitals that lie equally far from their lower case. */
+static const struct {
+    uint32_t first;
+    int32_t distance;
+} capitals[] = {
+#include "text/unicode/lower_case.inc"
 };
 
 /* Ranges in which Unicode 15.1 has no character, and which hold all that 16 added. */
@@ -25,10 +37,10 @@ static const struct { uint32_t first, last; } added_in_16[] = {
 void pm_unicode_init(pm_unicode *unicode)
 {
     unicode->is_15_1 = false;
-    size_t run = 0;
-    for (uint32_t code = 0; code < PM_COUNT(unicode->properties); code++) {
-        run += runs[run + 1] >> PROPERTY_BITS == code;
-        unicode->properties[code] = runs[run] & PROPERTY_MASK;
+    for (size_t run = 0, code = 0; code < PM_COUNT(unicode->properties); run++) {
+        const size_t end = PM_MIN(runs[run + 1] >> VALUE_BITS, PM_COUNT(unicode->properties));
+        for (; code < end; code++)
+            unicode->properties[code] = (uint16_t)runs[run];
     }
 }
 
@@ -49,12 +61,29 @@ uint32_t pm_unicode_look_up(const pm_unicode *unicode, uint32_t code)
     return pm_unicode_search(code);
 }
 
+static uint16_t value_in(const uint64_t *table, size_t count, uint32_t code)
+{
+    for (; count > 1; count -= count / 2)
+        table += table[count / 2] >> VALUE_BITS <= code ? count / 2 : 0;
+    return (uint16_t)*table;
+}
+
 uint32_t pm_unicode_search(uint32_t code)
 {
-    size_t first = 0;
-    for (size_t count = PM_COUNT(runs); count > 1; count -= count / 2)
-        first += runs[first + count / 2] >> PROPERTY_BITS <= code ? count / 2 : 0;
-    return runs[first] & PROPERTY_MASK;
+    return value_in(runs, PM_COUNT(runs), code);
+}
+
+pm_grapheme_class pm_grapheme_class_of(uint32_t code)
+{
+    return (pm_grapheme_class)value_in(grapheme_runs, PM_COUNT(grapheme_runs), code);
+}
+
+uint32_t pm_lower_case(uint32_t capital)
+{
+    size_t run = 0;
+    for (size_t count = PM_COUNT(capitals); count > 1; count -= count / 2)
+        run += capitals[run + count / 2].first <= capital ? count / 2 : 0;
+    return capital + (uint32_t)capitals[run].distance;
 }
 
 pm_quoted pm_quote(pm_slice text)

@@ -26,10 +26,14 @@ enum {
 /* A character's properties are its category and these flags. */
 enum {
     PM_CATEGORY_BITS = 31,
-    PM_IS_NUMERIC = 32,       /* The Digits pre-tokenizer splits it off. */
-    PM_IS_WORD = 64,          /* It keeps a `single_word` token beside it from matching. */
-    PM_IS_NFC_BASE = 128,     /* NFC may combine it with unstable characters that follow. */
-    PM_IS_NFC_UNSTABLE = 256, /* NFC may replace it, move it or join it to what precedes. */
+    PM_IS_NUMERIC = 32,         /* The Digits pre-tokenizer splits it off. */
+    PM_IS_WORD = 64,            /* As `single_word` and the Whitespace pre-tokenizer mean it. */
+    PM_IS_NFC_BASE = 128,       /* NFC may combine it with unstable characters that follow. */
+    PM_IS_NFC_UNSTABLE = 256,   /* NFC may replace it, move it or join it to what precedes. */
+    PM_IS_COMPOSITE = 512,      /* NFD replaces it. */
+    PM_IS_COMPATIBILITY = 1024, /* NFKD replaces it, and not as NFD does. */
+    PM_IS_CAPITAL = 2048,       /* Lowercase replaces it. */
+    PM_IS_PUNCTUATION = 4096,   /* The Punctuation pre-tokenizer splits it off. */
 };
 
 /* The properties of the first plane, unpacked for speed. */
@@ -58,6 +62,28 @@ static inline bool pm_is_in(const pm_unicode *unicode, uint32_t code, uint32_t c
 {
     return categories >> (pm_properties(unicode, code) & PM_CATEGORY_BITS) & 1;
 }
+
+/* The first character of the lower case of one that PM_IS_CAPITAL. */
+uint32_t pm_lower_case(uint32_t capital);
+
+/* The classes of Unicode's annex 29, with those of Indic conjuncts and emoji. */
+typedef enum pm_grapheme_class {
+    PM_GRAPHEME_OTHER,
+    PM_GRAPHEME_CONTROL,
+    PM_GRAPHEME_PREPEND,
+    PM_GRAPHEME_SPACING_MARK,
+    PM_GRAPHEME_PLAIN_EXTEND, /* It cannot stand inside a conjunct. */
+    PM_GRAPHEME_EXTEND,       /* The zero-width joiner is one. */
+    PM_GRAPHEME_LINKER,
+    PM_GRAPHEME_CONSONANT,
+    PM_GRAPHEME_PICTOGRAPH,
+    PM_GRAPHEME_LEADING_JAMO,
+    PM_GRAPHEME_VOWEL_JAMO,
+    PM_GRAPHEME_TRAILING_JAMO,
+    PM_GRAPHEME_SYLLABLE,
+} pm_grapheme_class;
+
+pm_grapheme_class pm_grapheme_class_of(uint32_t code);
 
 typedef struct pm_quoted {
     char text[96];
