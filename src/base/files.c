@@ -1,13 +1,11 @@
 #include "base/files.h"
 
 #include "base/error.h"
-#include "base/gguf.h"
-#include "base/portable.h"
+#include "base/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -38,7 +36,7 @@ static int read_descriptor(int descriptor, size_t limit, char **bytes, size_t *l
     if (size_known && (uint64_t)file.st_size > limit)
         return EFBIG;
     const size_t capacity = (size_known ? (size_t)file.st_size : limit) + 1;
-    char *buffer = malloc(capacity);
+    char *buffer = size_known ? pm_table_alloc(capacity) : malloc(capacity);
     if (!buffer)
         return ENOMEM;
     int cause = pm_read_fully(descriptor, buffer, capacity, length);
@@ -109,65 +107,18 @@ int pm_replace_file(const char *path, const void *bytes, size_t size, mode_t mod
     return cause;
 }
 
-const char *pm_tokenizer_path(const char *path, char room[PATH_MAX])
+size_t pm_peek_file(const char *path, char *buffer, size_t capacity)
 {
     struct stat file;
-    if (stat(path, &file) != 0 || !S_ISDIR(file.st_mode))
-        return path;
-    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    return snprintf(room, PATH_MAX, "%s%stokenizer.json", path, slash) < PATH_MAX ? room : path;
-}
-
-static int digest_descriptor(int descriptor, uint8_t digest[PM_DIGEST_SIZE])
-{
-    struct stat file;
-    if (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode))
-        return EINVAL;
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    int cause = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) ? 0 : ENOMEM;
-    char buffer[16384];
-    for (size_t length = sizeof buffer; !cause && length == sizeof buffer;) {
-        cause = pm_read_fully(descriptor, buffer, sizeof buffer, &length);
-        if (!cause && !EVP_DigestUpdate(hash, buffer, length))
-            cause = ENOMEM;
-    }
-    if (!cause && !EVP_DigestFinal_ex(hash, digest, NULL))
-        cause = ENOMEM;
-    EVP_MD_CTX_free(hash);
-    return cause;
-}
-
-static int digest_gguf(const char *path, uint8_t digest[PM_DIGEST_SIZE])
-{
-    pm_buffer start, kept = {0};
-    pm_gguf_entries entries = {0};
-    pm_status status = pm_gguf_read(path, &start, NULL);
-    if (status == PM_OK)
-        status = pm_gguf_parse(pm_buffer_slice(&start), &entries, NULL);
-    for (size_t i = 0; i < entries.count; i++)
-        if (pm_gguf_concerns_tokenizer(&entries.items[i]))
-            pm_buffer_put(&kept, entries.items[i].whole);
-    if (status == PM_OK &&
-        (kept.failed || !EVP_Digest(kept.data, kept.size, digest, NULL, EVP_sha256(), NULL)))
-        status = PM_ERR_MEMORY;
-    free(entries.items);
-    pm_buffer_free(&kept);
-    pm_buffer_free(&start);
-    return status == PM_OK ? 0 : status == PM_ERR_MEMORY ? ENOMEM : EBADMSG;
-}
-
-int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE])
-{
-    char room[PATH_MAX];
-    path = pm_tokenizer_path(path, room);
-    if (pm_gguf_is_file(path))
-        return digest_gguf(path, digest);
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return 0;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return errno;
-    const int cause = digest_descriptor(descriptor, digest);
+        return 0;
+    size_t length;
+    const int cause = pm_read_fully(descriptor, buffer, capacity, &length);
     close(descriptor);
-    return cause;
+    return cause ? 0 : length;
 }
 
 pm_status pm_fail_io(pm_error *error, int cause, const char *action, const char *what)

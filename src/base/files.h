@@ -18,20 +18,15 @@ int pm_read_fully(int descriptor, char *buffer, size_t capacity, size_t *length)
  */
 int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
 
+/* Reads the first bytes of a regular file, and counts them. A pipe, which this would spoil, has 0.
+ */
+size_t pm_peek_file(const char *path, char *buffer, size_t capacity);
+
 /* Writes every byte. If the descriptor is non-blocking, it waits for room. */
 int pm_write_all(int descriptor, const void *bytes, size_t length);
 
 /* Readers see the old file or the new one, never a part. The calling thread's signals wait. */
 int pm_replace_file(const char *path, const void *bytes, size_t size, mode_t mode);
-
-/* The file that a tokenizer's path means: itself or, for a model folder, its tokenizer.json. */
-const char *pm_tokenizer_path(const char *path, char room[PATH_MAX]);
-
-/*
- * The SHA-256 of a regular file or, given a model folder, of its tokenizer.json. Of a GGUF file it
- * takes only the tokenizer's entries, so a model of any size costs little, however it is quantized.
- */
-int pm_digest_file(const char *path, uint8_t digest[PM_DIGEST_SIZE]);
 
 /* Reports "cannot <action> <what>: <cause>". Yields PM_ERR_IO, or PM_ERR_MEMORY for ENOMEM. */
 pm_status pm_fail_io(pm_error *error, int cause, const char *action, const char *what);

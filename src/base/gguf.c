@@ -178,15 +178,6 @@ pm_status pm_gguf_read(const char *path, pm_buffer *start, pm_error *error)
 
 bool pm_gguf_is_file(const char *path)
 {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode)) /* To look into a pipe would spoil it. */
-        return false;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
     char magic[4];
-    size_t size;
-    const int cause = pm_read_fully(descriptor, magic, sizeof magic, &size);
-    close(descriptor);
-    return !cause && pm_gguf_has_magic((pm_slice){magic, size});
+    return pm_gguf_has_magic((pm_slice){magic, pm_peek_file(path, magic, sizeof magic)});
 }

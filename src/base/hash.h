@@ -13,14 +13,16 @@
 /* A hash for tables in memory. Use its high bits. */
 static inline uint64_t pm_slice_hash(pm_slice slice)
 {
-    uint64_t hash = slice.size, tail = 0;
-    size_t at = 0;
-    for (; at + 8 <= slice.size; at += 8) {
+    uint64_t hash = slice.size * PM_GOLDEN, tail = 0;
+    for (size_t at = 0; at + 8 < slice.size; at += 8) {
         hash = (hash ^ pm_load_little_endian(slice.data + at)) * PM_GOLDEN;
         hash ^= hash >> 32;
     }
-    for (; at < slice.size; at++)
-        tail = (tail | pm_bytes(slice)[at]) << 8;
+    if (slice.size >= 8)
+        tail = pm_load_little_endian(pm_slice_end(slice) - 8);
+    else
+        for (size_t at = 0; at < slice.size; at++)
+            tail = tail << 8 | pm_bytes(slice)[at];
     return (hash ^ tail) * PM_GOLDEN;
 }
 
@@ -49,5 +51,10 @@ static inline void *pm_table_alloc(size_t size)
 #endif
     return table;
 }
+
+/* Gives an empty PM_ARRAY such memory, which also takes far fewer page faults to fill. */
+#define PM_TABLE_RESERVE(array, wanted)                                                            \
+    (((array).items = pm_table_alloc((wanted) * sizeof *(array).items)) &&                         \
+     ((array).capacity = (wanted), true))
 
 #endif

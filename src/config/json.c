@@ -1,7 +1,7 @@
 /* A config as JSON: for people, for vLLM, and as what the fingerprint hashes. */
 #include "base/error.h"
-#include "base/files.h"
 #include "base/json_write.h"
+#include "base/tokenizer_files.h"
 #include "config/table.h"
 
 #include <errno.h>

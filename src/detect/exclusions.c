@@ -1,6 +1,7 @@
 #include "detect/exclusions.h"
 
 #include "base/error.h"
+#include "base/tokenizer_files.h"
 #include "config/redact.h"
 
 #include <errno.h>

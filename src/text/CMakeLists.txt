@@ -3,8 +3,8 @@
 pm_require(onig "oniguruma>=6.9.7" libonig-dev)
 pm_require(utf8proc libutf8proc libutf8proc-dev)
 
-add_library(philomark_text_objects OBJECT detector.c encoder.c tokenizer.c unicode/byte_level.c
-            unicode/properties.c)
+add_library(philomark_text_objects OBJECT detector.c encoder.c fingerprint.c tokenizer.c
+            unicode/byte_level.c unicode/properties.c)
 add_subdirectory(formats)
 add_subdirectory(models)
 add_subdirectory(repair)

@@ -17,6 +17,7 @@ void pm_tokenizer_destroy(pm_tokenizer *tokenizer)
     pm_added_set_release(&tokenizer->added);
     pm_added_set_release(&tokenizer->normalized_added);
     pm_model_release(&tokenizer->model);
+    pm_fingerprint_destroy(tokenizer->fingerprint);
     free(tokenizer);
 }
 
@@ -27,7 +28,8 @@ int32_t pm_tokenizer_vocab_size(const pm_tokenizer *tokenizer)
 
 const uint8_t *pm_tokenizer_fingerprint(const pm_tokenizer *tokenizer)
 {
-    return tokenizer ? tokenizer->fingerprint : NULL;
+    return tokenizer ? pm_fingerprint_digest(tokenizer->fingerprint, &tokenizer->model.vocabulary)
+                     : NULL;
 }
 
 typedef struct decoder {

@@ -2,6 +2,7 @@
 #ifndef PM_TEXT_TOKENIZER_H
 #define PM_TEXT_TOKENIZER_H
 
+#include "text/fingerprint.h"
 #include "text/models/bpe.h"
 #include "text/steps/added.h"
 #include "text/steps/rewrite.h"
@@ -33,7 +34,7 @@ struct pm_tokenizer {
     pm_added_set added, normalized_added;
     pm_model model;
     pm_byte_pairs merge_seams;
-    uint8_t fingerprint[PM_TOKENIZER_FINGERPRINT_SIZE];
+    pm_fingerprint *fingerprint;
     pm_unicode unicode;
 };
 

@@ -1,3 +1,4 @@
+#include "base/tokenizer_files.h"
 #include "detect/exclusions.h"
 #include "detect/pair_counts.h"
 #include "texts.h"

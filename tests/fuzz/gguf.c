@@ -3,7 +3,7 @@
  * same from memory and from a disk.
  */
 #include "base/gguf.h"
-#include "base/files.h"
+#include "base/tokenizer_files.h"
 #include "tokenizers.h"
 
 #include <unistd.h>
@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     close(descriptor);
     unlink(path);
 
-    pm_tokenizer *parsed = try_tokenizer(file, text);
+    pm_tokenizer *parsed = try_tokenizer((pm_tokenizer_source){.file = file}, text);
     REQUIRE((status == PM_OK) == (parsed != NULL));
     if (parsed)
         REQUIRE(cause == 0 &&

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "fuzz.h"
+#include "text/formats/loader.h"
 
 #include <philomark/text.h>
 
@@ -52,26 +53,28 @@ static inline void check_encoding(const pm_tokenizer *tokenizer, pm_encoder *enc
     free(expected);
 }
 
-/* An input is a file, a line that holds only %, and a text. Returns the text, and leaves the file.
- */
-static inline pm_slice take_text(pm_slice *input)
+/* Leaves in `input` what comes before `divider`, and returns what follows it. */
+static inline pm_slice take_after(pm_slice *input, const char *divider)
 {
-    const pm_slice whole = *input, divider = pm_slice_of("\n%\n");
-    input->size = 0;
-    while (input->size < whole.size &&
-           !pm_slice_has_prefix(pm_slice_after(whole, input->size), divider))
-        input->size++;
-    return pm_slice_after(whole, PM_MIN(input->size + divider.size, whole.size));
+    const char *end = pm_slice_end(*input), *found = pm_slice_find(*input, divider);
+    *input = pm_slice_between(input->data, found ? found : end);
+    return pm_slice_between(found ? found + strlen(divider) : end, end);
 }
 
-/* The file's tokenizer, which has encoded the text, or NULL if it was refused in fit words. */
-static inline pm_tokenizer *try_tokenizer(pm_slice file, pm_slice text)
+/* An input ends with a line that holds only %, and a text. */
+static inline pm_slice take_text(pm_slice *input)
+{
+    return take_after(input, "\n%\n");
+}
+
+/* The tokenizer, which has encoded the text, or NULL if it was refused in fit words. */
+static inline pm_tokenizer *try_tokenizer(pm_tokenizer_source source, pm_slice text)
 {
     pm_error error;
     pm_tokenizer *tokenizer;
-    char *copy = copy_of(file.data, file.size);
-    const pm_status status = pm_tokenizer_parse(copy, file.size, &tokenizer, &error);
-    free(copy);
+    source.file.data = copy_of(source.file.data, source.file.size);
+    const pm_status status = pm_tokenizer_build(&source, &tokenizer, &error);
+    free((void *)source.file.data);
     if (status != PM_OK) {
         const pm_slice message = pm_slice_of(error.message);
         REQUIRE(!tokenizer && message.size > 0 && pm_utf8_valid_prefix(message) == message.size);

@@ -1,5 +1,5 @@
 /* Every allocation of both libraries gets a turn at failing. */
-#include "base/files.h"
+#include "base/tokenizer_files.h"
 #include "faults.h"
 
 #include <philomark/philomark.h>

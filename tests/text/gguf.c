@@ -1,6 +1,6 @@
 /* Damaged and large GGUF files. The tests in Python have the ids and the other refusals. */
 #include "base/gguf.h"
-#include "base/files.h"
+#include "base/tokenizer_files.h"
 #include "samples.h"
 
 #include <sys/stat.h>

@@ -26,7 +26,8 @@ static const struct {
     const char *words;
 } refusals[] = {
     {"", PM_ERR_FORMAT, "empty"},
-    {"version https://git-lfs", PM_ERR_FORMAT, "line 1, column 1: not valid JSON"},
+    {"version https://git-lfs", PM_ERR_FORMAT, "a Git LFS pointer"},
+    {"<!DOCTYPE html>", PM_ERR_FORMAT, "line 1, column 1: not valid JSON"},
     {"\x0A\x0E\x0A\xFF", PM_ERR_FORMAT, "line 3, column 1: not UTF-8"},
     {"{\n `\xC3\xA9`: [1,", PM_ERR_FORMAT, "line 2, column 10: the JSON is cut short"},
     {"{`a`:1,}", PM_ERR_FORMAT, "column 8: not valid JSON: expected a name in double quotes"},

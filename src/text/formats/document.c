@@ -1,6 +1,8 @@
 #include "text/formats/document.h"
 
+#include "base/digits.h"
 #include "base/encoding.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/utf8.h"
 #include "text/unicode/properties.h"
@@ -22,71 +24,171 @@ pm_status pm_document_locate(const pm_document *document, const pm_value *value,
     return PM_FAIL(error, status, "line %zu, column %zu: %s", line, column, cause.message);
 }
 
-static pm_value value_at(const pm_document *document, const char *at)
+/*
+ * Nearly all of a tokenizer is plain strings and whole numbers, which are read here, eight bytes at
+ * a time. Each step returns where it ended, or NULL once it has set `status`.
+ */
+typedef struct indexer {
+    pm_document *document;
+    const char *start, *end;
+    pm_status status;
+    pm_error *error;
+} indexer;
+
+static inline pm_value value_at(const indexer *in, const char *at, pm_value_type type)
 {
-    return (pm_value){.offset = (uint32_t)(at - document->source.data), .extent = 1};
+    const uint32_t offset = (uint32_t)(at - in->start);
+    return (pm_value){.type = (uint8_t)type, .offset = offset, .start = offset};
 }
 
-static pm_status refuse_syntax(const pm_document *document, const char *at, const char *fault,
-                               pm_error *error)
+static const char *refuse_syntax(indexer *in, const char *at, const char *fault)
 {
-    const pm_value here = value_at(document, at);
-    if (at == pm_slice_end(document->source))
-        return PM_FAIL_AT(document, &here, error, PM_ERR_FORMAT, "the JSON is cut short");
-    return PM_FAIL_AT(document, &here, error, PM_ERR_FORMAT, "not valid JSON: %s", fault);
+    const pm_value here = value_at(in, at, PM_VALUE_NULL);
+    in->status = at == in->end ? PM_FAIL_AT(in->document, &here, in->error, PM_ERR_FORMAT,
+                                            "the JSON is cut short")
+                               : PM_FAIL_AT(in->document, &here, in->error, PM_ERR_FORMAT,
+                                            "not valid JSON: %s", fault);
+    return NULL;
 }
 
-static pm_status index_scalar(pm_document *document, pm_slice text, pm_error *error)
+static inline const char *push(indexer *in, pm_value value, const char *end)
 {
-    pm_value value = value_at(document, text.data);
+    if (PM_PUSH(in->document->values, value))
+        return end;
+    in->status = pm_fail_memory(in->error);
+    return NULL;
+}
+
+static inline bool is_at(const indexer *in, const char *at, char c)
+{
+    return at < in->end && *at == c;
+}
+
+static inline const char *skip_space(const indexer *in, const char *at)
+{
+    while (at < in->end && pm_is_space(*at)) {
+        at++;
+        while (in->end - at >= 2 && memcmp(at, "  ", 2) == 0)
+            at += 2;
+    }
+    return at;
+}
+
+/* Sets the high bit of the first byte of `word` that is `c`, and perhaps of later bytes. */
+static inline uint64_t mark_first(uint64_t word, uint8_t c)
+{
+    word ^= c * PM_EACH_BYTE;
+    return (word - PM_EACH_BYTE) & ~word & 0x80 * PM_EACH_BYTE;
+}
+
+/* The size of the string at `at` without its quotes, or -1 if it has an escape or ends the file. */
+static inline ptrdiff_t measure_plain_string(const indexer *in, const char *at)
+{
+    for (const char *next = at + 1; in->end - next >= 8; next += 8) {
+        const uint64_t word = pm_load_little_endian(next);
+        const uint64_t marks = mark_first(word, '"') | mark_first(word, '\\');
+        if (marks) {
+            next += __builtin_ctzll(marks) / 8;
+            return *next == '"' ? next - at - 1 : -1;
+        }
+    }
+    return -1;
+}
+
+/* The size of the number at `at`, or 0 unless it is a few digits and a comma. */
+static inline size_t measure_plain_number(const indexer *in, const char *at)
+{
+    const size_t size = in->end - at > 8 ? pm_digits_count(pm_digits_load(at, in->end)) : 0;
+    return size > 0 && *at != '0' && at[size] == ',' ? size : 0;
+}
+
+static const char *index_any_scalar(indexer *in, const char *at)
+{
+    pm_json_cursor cursor = pm_json_start(pm_slice_between(at, in->end));
+    const pm_slice text = pm_json_value(&cursor);
+    if (!text.data)
+        return refuse_syntax(in, cursor.at, cursor.fault);
+    pm_value value = value_at(in, at, PM_VALUE_NUMBER);
     value.size = (uint32_t)text.size;
-    switch (text.data[0]) {
-    case '"': value.type = PM_VALUE_STRING; break;
-    case 'n': value.type = PM_VALUE_NULL; break;
-    case 't':
-    case 'f': value.type = PM_VALUE_BOOLEAN; break;
-    default: value.type = PM_VALUE_NUMBER;
-    }
-    if (value.type == PM_VALUE_STRING) {
-        document->unescaped.size = value.offset;
-        const char *fault = pm_json_unquote(text, &document->unescaped);
+    if (*at == 'n') {
+        value.type = PM_VALUE_NULL;
+    } else if (*at == 't' || *at == 'f') {
+        value.type = PM_VALUE_BOOLEAN;
+    } else if (*at == '"') {
+        pm_buffer *unescaped = &in->document->unescaped;
+        value.type = PM_VALUE_STRING;
+        value.has_escapes = true;
+        value.start = (uint32_t)unescaped->size;
+        const char *fault = pm_json_unquote(text, unescaped);
         if (fault)
-            return refuse_syntax(document, text.data, fault, error);
-        value.size = (uint32_t)document->unescaped.size - value.offset;
+            return refuse_syntax(in, at, fault);
+        value.size = (uint32_t)unescaped->size - value.start;
     }
-    return pm_allocated(PM_PUSH(document->values, value), error);
+    return push(in, value, cursor.at);
 }
 
-/* Indexes the value that comes next, with all that it holds, and passes over it. */
-static pm_status index_value(pm_document *document, pm_json_cursor *cursor, int depth,
-                             pm_error *error)
+static inline const char *index_string(indexer *in, const char *at)
 {
-    const char opener = pm_json_peek(cursor);
-    if (opener != '{' && opener != '[') {
-        const pm_slice text = pm_json_value(cursor);
-        return text.data ? index_scalar(document, text, error)
-                         : refuse_syntax(document, cursor->at, cursor->fault, error);
-    }
-    pm_value container = value_at(document, cursor->at);
-    container.type = opener == '{' ? PM_VALUE_OBJECT : PM_VALUE_ARRAY;
-    if (depth == MAX_DEPTH)
-        return PM_FAIL_AT(document, &container, error, PM_ERR_LIMIT,
-                          "the JSON is nested deeper than the limit of %d levels", MAX_DEPTH);
-    const size_t place = document->values.count;
-    PM_TRY(pm_allocated(PM_PUSH(document->values, container), error));
+    const ptrdiff_t size = measure_plain_string(in, at);
+    if (size < 0)
+        return index_any_scalar(in, at);
+    pm_value value = value_at(in, at, PM_VALUE_STRING);
+    value.start++;
+    value.size = (uint32_t)size;
+    return push(in, value, at + size + 2);
+}
 
-    pm_json_cursor members = pm_json_enter(pm_slice_between(cursor->at, cursor->end));
-    for (pm_slice key = {0}; pm_json_reach(&members, &key); container.size++) {
-        if (key.data)
-            PM_TRY(index_scalar(document, key, error));
-        PM_TRY(index_value(document, &members, depth + 1, error));
+static const char *index_container(indexer *in, const char *at, int depth);
+
+static inline const char *index_value(indexer *in, const char *at, int depth)
+{
+    if (is_at(in, at, '"'))
+        return index_string(in, at);
+    if (is_at(in, at, '[') || is_at(in, at, '{'))
+        return index_container(in, at, depth + 1);
+    pm_value value = value_at(in, at, PM_VALUE_NUMBER);
+    value.size = (uint32_t)measure_plain_number(in, at);
+    return value.size > 0 ? push(in, value, at + value.size) : index_any_scalar(in, at);
+}
+
+/* Goes on to the key's value. */
+static inline const char *index_key(indexer *in, const char *at)
+{
+    if (!is_at(in, at, '"'))
+        return refuse_syntax(in, at, "expected a name in double quotes");
+    at = index_string(in, at);
+    if (!at)
+        return NULL;
+    at = skip_space(in, at);
+    return is_at(in, at, ':') ? skip_space(in, at + 1) : refuse_syntax(in, at, "expected :");
+}
+
+static const char *index_container(indexer *in, const char *at, int depth)
+{
+    const bool is_object = *at == '{';
+    const size_t place = in->document->values.count;
+    pm_value container = value_at(in, at, is_object ? PM_VALUE_OBJECT : PM_VALUE_ARRAY);
+    if (depth > MAX_DEPTH) {
+        in->status = PM_FAIL_AT(in->document, &container, in->error, PM_ERR_LIMIT,
+                                "the JSON is nested deeper than the limit of %d levels", MAX_DEPTH);
+        return NULL;
     }
-    if (members.fault)
-        return refuse_syntax(document, members.at, members.fault, error);
-    cursor->at = members.at;
-    container.extent = (uint32_t)(document->values.count - place);
-    document->values.items[place] = container;
-    return PM_OK;
+    for (at = push(in, container, at + 1); at; container.size++) {
+        at = skip_space(in, at);
+        if (is_at(in, at, is_object ? '}' : ']')) {
+            container.extent = (uint32_t)(in->document->values.count - place);
+            in->document->values.items[place] = container;
+            return at + 1;
+        }
+        if (container.size > 0) {
+            if (!is_at(in, at, ','))
+                return refuse_syntax(in, at, is_object ? "expected , or }" : "expected , or ]");
+            at = skip_space(in, at + 1);
+        }
+        at = is_object ? index_key(in, at) : at;
+        at = at ? index_value(in, at, depth) : NULL;
+    }
+    return NULL;
 }
 
 pm_status pm_document_parse(pm_document *document, pm_slice source, pm_error *error)
@@ -95,29 +197,22 @@ pm_status pm_document_parse(pm_document *document, pm_slice source, pm_error *er
     const pm_value invalid = {.offset = (uint32_t)pm_utf8_valid_prefix(source)};
     if (invalid.offset < source.size)
         return PM_FAIL_AT(document, &invalid, error, PM_ERR_FORMAT,
-                          "not UTF-8 text; a tokenizer.json or a GGUF file is needed");
-    PM_TRY(pm_allocated(pm_buffer_reserve(&document->unescaped, source.size), error));
+                          "not UTF-8 text, so it is no JSON file");
+    const size_t likely_count = PM_MIN(source.size / 4 + 1, 1 << 22);
+    PM_TRY(pm_allocated(PM_TABLE_RESERVE(document->values, likely_count), error));
 
+    indexer in = {document, source.data, pm_slice_end(source), PM_OK, error};
     pm_take_byte_order_mark(&source); /* Only UTF-8's can be here. */
-    pm_json_cursor cursor = pm_json_start(source);
-    PM_TRY(index_value(document, &cursor, 0, error));
-    pm_json_peek(&cursor);
-    if (cursor.at < cursor.end)
-        return refuse_syntax(document, cursor.at, "expected the end of the file", error);
-    return PM_OK;
+    const char *end = index_value(&in, skip_space(&in, source.data), 0);
+    if (end && skip_space(&in, end) < in.end)
+        refuse_syntax(&in, skip_space(&in, end), "expected the end of the file");
+    return in.status == PM_OK ? pm_allocated(!document->unescaped.failed, error) : in.status;
 }
 
 void pm_document_release(pm_document *document)
 {
     pm_buffer_free(&document->unescaped);
     free(document->values.items);
-}
-
-pm_slice pm_value_text(const pm_document *document, const pm_value *value)
-{
-    const char *bytes =
-        value->type == PM_VALUE_STRING ? document->unescaped.data : document->source.data;
-    return (pm_slice){bytes + value->offset, value->size};
 }
 
 static void note_question(const pm_document *document, const pm_value *value)

@@ -20,16 +20,20 @@ typedef enum pm_value_type {
 
 /* An array is followed by its elements, and an object by its keys and values in turn. */
 typedef struct pm_value {
-    uint8_t type;    /* A pm_value_type. */
-    bool was_asked;  /* Of an object: for any member. Of a key: for this one. */
-    uint32_t offset; /* In the source. */
-    uint32_t size;   /* Of a scalar's text; the number of elements or keys otherwise. */
-    uint32_t extent; /* This value and all those inside it. */
+    uint8_t type;     /* A pm_value_type. */
+    bool was_asked;   /* Of an object: for any member. Of a key: for this one. */
+    bool has_escapes; /* Of a string, whose text is then in the document's `unescaped`. */
+    uint32_t offset;  /* In the source. */
+    uint32_t size;    /* Of a scalar's text; the number of elements or keys otherwise. */
+    union {
+        uint32_t start;  /* Of a scalar's text. */
+        uint32_t extent; /* An array or an object, and all the values inside it. */
+    };
 } pm_value;
 
 typedef struct pm_document {
     pm_slice source;
-    pm_buffer unescaped; /* Each string's bytes, at the offset where it starts in the source. */
+    pm_buffer unescaped;
     PM_ARRAY(pm_value) values; /* The first is the root. */
 } pm_document;
 
@@ -46,7 +50,11 @@ pm_status pm_document_locate(const pm_document *document, const pm_value *value,
      (pm_status)(status))
 
 /* A string's contents, or another scalar as it was written. */
-pm_slice pm_value_text(const pm_document *document, const pm_value *value);
+static inline pm_slice pm_value_text(const pm_document *document, const pm_value *value)
+{
+    const char *bytes = value->has_escapes ? document->unescaped.data : document->source.data;
+    return (pm_slice){bytes + value->start, value->size};
+}
 
 /* The member of an object, or NULL if it is absent or null. The document notes the question. */
 const pm_value *pm_value_find(const pm_document *document, const pm_value *object, const char *key);
@@ -59,7 +67,7 @@ pm_status pm_document_refuse_unknown(const pm_document *document, pm_error *erro
 
 static inline const pm_value *pm_value_next(const pm_value *value)
 {
-    return value + value->extent;
+    return value + (value->type >= PM_VALUE_ARRAY ? value->extent : 1);
 }
 
 /* Visits the elements of an array. */

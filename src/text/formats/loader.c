@@ -1,14 +1,8 @@
-/* Loading a tokenizer from a file of either format, which its first bytes tell. */
+/* Loading a tokenizer from a file of any format, which its first bytes tell. */
 #include "text/formats/loader.h"
 
-#include "base/files.h"
 #include "base/gguf.h"
-
-#include <errno.h>
-#include <openssl/evp.h>
-#include <sys/stat.h>
-
-enum { MAX_FILE_SIZE = 256 << 20 };
+#include "base/tokenizer_files.h"
 
 static bool record(pm_buffer *rules, pm_slice bytes)
 {
@@ -29,50 +23,56 @@ void pm_load_harmless_cuts(pm_tokenizer *tokenizer)
             (pm_step){.kind = PM_STEP_SPLIT, .split.merge_seams = &tokenizer->merge_seams};
 }
 
-static bool take_fingerprint(pm_loader *loader)
-{
-    pm_tokenizer *tokenizer = loader->tokenizer;
-    const pm_model *model = &tokenizer->model;
-    pm_buffer *rules = &loader->rules;
-    const pm_slice merges = {(const char *)loader->merges.items,
-                             loader->merges.count * sizeof(pm_merge)};
-    bool recorded = record(rules, merges);
-    for (int32_t id = 0; recorded && id < pm_tokenizer_vocab_size(tokenizer); id++)
-        recorded = pm_buffer_append(rules, &model->vocabulary.entries.items[id].in_model, 1) &&
-                   record(rules, pm_vocabulary_spelling(&model->vocabulary, id));
-    return recorded &&
-           EVP_Digest(rules->data, rules->size, tokenizer->fingerprint, NULL, EVP_sha256(), NULL);
-}
-
-static pm_status too_large(pm_error *error)
+pm_status pm_load_refuse_size(pm_error *error)
 {
     return PM_FAIL(
         error, PM_ERR_LIMIT,
         "the tokenizer passes the limit of %d MiB; only a GGUF file on a disk may be larger",
-        MAX_FILE_SIZE >> 20);
+        PM_MAX_TOKENIZER_SIZE >> 20);
 }
 
-pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,
+/* It is a protocol buffer that starts with a piece: its spelling, and then its score. */
+static bool is_sentencepiece(pm_slice file)
+{
+    const uint8_t *bytes = pm_bytes(file);
+    return file.size > 4 && bytes[0] == 0x0A && bytes[2] == 0x0A && file.size > 4u + bytes[3] &&
+           bytes[4 + bytes[3]] == 0x15;
+}
+
+static pm_status load_by_format(pm_loader *loader, const pm_tokenizer_source *source)
+{
+    const pm_slice file = source->file;
+    if (file.size == 0)
+        return PM_FAIL(loader->error, PM_ERR_FORMAT, "the tokenizer file is empty");
+    if (pm_gguf_has_magic(file))
+        return pm_load_gguf(loader, file);
+    if (file.size > PM_MAX_TOKENIZER_SIZE)
+        return pm_load_refuse_size(loader->error);
+    if (pm_is_tiktoken(file))
+        return pm_load_tiktoken(loader, source);
+    if (is_sentencepiece(file))
+        return PM_FAIL(loader->error, PM_ERR_UNSUPPORTED,
+                       "a SentencePiece model is not supported; use the model's tokenizer.json, "
+                       "which transformers writes with AutoTokenizer.from_pretrained(folder)"
+                       ".save_pretrained(folder), or its GGUF file");
+    if (pm_slice_starts(file, "version https://git-lfs"))
+        return PM_FAIL(loader->error, PM_ERR_FORMAT,
+                       "this is a Git LFS pointer; fetch the file with `git lfs pull`");
+    return pm_load_json(loader, file);
+}
+
+pm_status pm_tokenizer_build(const pm_tokenizer_source *source, pm_tokenizer **tokenizer,
                              pm_error *error)
 {
-    if (!tokenizer || (!json && size > 0))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_tokenizer_parse: a pointer is NULL");
     *tokenizer = NULL;
-    if (size == 0)
-        return PM_FAIL(error, PM_ERR_FORMAT, "the tokenizer file is empty");
-    const pm_slice file = {json, size};
-    if (size > MAX_FILE_SIZE && !pm_gguf_has_magic(file))
-        return too_large(error);
-
     pm_loader loader = {calloc(1, sizeof(pm_tokenizer)), .error = error};
     PM_TRY(pm_allocated(loader.tokenizer != NULL, error));
-    pm_status status =
-        (pm_gguf_has_magic(file) ? pm_load_gguf : pm_load_tokenizer_json)(&loader, file);
-    if (status == PM_OK)
-        status = pm_allocated(take_fingerprint(&loader), error);
-    free(loader.merges.items);
+    pm_status status = load_by_format(&loader, source);
     pm_buffer_free(&loader.pattern);
-    pm_buffer_free(&loader.rules);
+    loader.tokenizer->fingerprint =
+        pm_fingerprint_create(loader.rules, loader.merges.items, loader.merges.count);
+    if (status == PM_OK)
+        status = pm_allocated(loader.tokenizer->fingerprint != NULL, error);
     if (status == PM_OK)
         *tokenizer = loader.tokenizer;
     else
@@ -80,65 +80,10 @@ pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **token
     return status;
 }
 
-static pm_status load_metadata(const char *path, pm_tokenizer **tokenizer, pm_error *error)
+pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,
+                             pm_error *error)
 {
-    pm_buffer start;
-    pm_status status = pm_gguf_read(path, &start, error);
-    if (status == PM_OK)
-        status = pm_tokenizer_parse(start.data, start.size, tokenizer, error);
-    pm_buffer_free(&start);
-    return status;
-}
-
-static pm_status load_whole_file(const char *path, pm_tokenizer **tokenizer, pm_error *error)
-{
-    char *json;
-    size_t size;
-    const int cause = pm_read_file(path, MAX_FILE_SIZE, &json, &size);
-    if (cause)
-        return cause == EFBIG ? too_large(error)
-                              : pm_fail_io(error, cause, "read", "the tokenizer");
-    const pm_status status = pm_tokenizer_parse(json, size, tokenizer, error);
-    free(json);
-    return status;
-}
-
-static pm_status load_file(const char *path, pm_tokenizer **tokenizer, pm_error *error)
-{
-    if (pm_gguf_is_file(path))
-        return load_metadata(path, tokenizer, error);
-    const pm_status status = load_whole_file(path, tokenizer, error);
-    struct stat file;
-    if ((status == PM_ERR_FORMAT || status == PM_ERR_LIMIT) &&
-        pm_has_suffix(pm_slice_of(path), ".gguf") && stat(path, &file) == 0 &&
-        S_ISREG(file.st_mode))
-        return PM_FAIL(error, PM_ERR_FORMAT,
-                       "this is not a GGUF file; it may be a failed download or a Git LFS pointer");
-    return status;
-}
-
-pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, pm_error *error)
-{
-    if (!path || !tokenizer)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_tokenizer_load: a pointer is NULL");
-    *tokenizer = NULL;
-
-    char room[PATH_MAX];
-    path = pm_tokenizer_path(path, room);
-    pm_error cause;
-    const pm_status status = load_file(path, tokenizer, &cause);
-    if (status == PM_OK)
-        return PM_OK;
-    /* A long path loses its start, so that the cause still fits. */
-    const size_t length = strlen(path), shown = 200;
-    const size_t cut = length > shown ? length - shown : 0;
-    size_t start = cut;
-    while (cut && pm_utf8_is_continuation((uint8_t)path[start]))
-        start++;
-    const bool was_folder = path == room;
-    const char *hint = was_folder && status == PM_ERR_IO
-                           ? "; for a GGUF model, name the file and not its folder"
-                           : "";
-    return PM_FAIL(error, status, "%s%s: %s%s", cut ? "..." : "", path + start, cause.message,
-                   hint);
+    if (!tokenizer || (!json && size > 0))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_tokenizer_parse: a pointer is NULL");
+    return pm_tokenizer_build(&(pm_tokenizer_source){.file = {json, size}}, tokenizer, error);
 }

@@ -1,23 +1,6 @@
 /* The "model" section of tokenizer.json. */
 #include "text/formats/tokenizer_json.h"
 
-pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id)
-{
-    PM_TRY(pm_load_check_type(loader, value, PM_VALUE_NUMBER, "an id"));
-    const pm_slice digits = pm_load_text(loader, value);
-    *id = 0;
-    for (size_t i = 0; i < digits.size; i++) {
-        if (digits.data[i] < '0' || digits.data[i] > '9')
-            return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT,
-                                "an id must be a whole number from 0");
-        *id = *id * 10 + digits.data[i] - '0';
-        if (*id >= PM_MAX_TOKENS)
-            return PM_LOAD_FAIL(loader, value, PM_ERR_LIMIT,
-                                "an id passes the limit of 2^24 tokens");
-    }
-    return PM_OK;
-}
-
 static pm_status read_token(pm_loader *loader, const pm_value *key)
 {
     pm_vocabulary *vocabulary = &loader->tokenizer->model.vocabulary;
@@ -33,75 +16,6 @@ static pm_status read_token(pm_loader *loader, const pm_value *key)
     PM_TRY(pm_allocated(entry != NULL, loader->error));
     entry->in_model = true;
     return PM_OK;
-}
-
-static pm_status find_token(const pm_loader *loader, const pm_value *place, const char *what,
-                            pm_slice spelling, int32_t *id)
-{
-    *id = pm_vocabulary_find(&loader->tokenizer->model.vocabulary, spelling);
-    if (*id != PM_NO_ID)
-        return PM_OK;
-    return PM_LOAD_FAIL(loader, place, PM_ERR_FORMAT, "%s %s is not in the vocabulary", what,
-                        pm_quote(spelling).text);
-}
-
-/* A merge is written "a b" or ["a", "b"]. */
-static bool take_apart(const pm_loader *loader, const pm_value *merge, pm_slice parts[2])
-{
-    if (merge->type == PM_VALUE_ARRAY) {
-        if (merge->size != 2 || merge[1].type != PM_VALUE_STRING ||
-            merge[2].type != PM_VALUE_STRING)
-            return false;
-        parts[0] = pm_load_text(loader, merge + 1);
-        parts[1] = pm_load_text(loader, merge + 2);
-    } else {
-        if (merge->type != PM_VALUE_STRING)
-            return false;
-        const pm_slice text = pm_load_text(loader, merge);
-        const char *space = memchr(text.data, ' ', text.size);
-        if (!space)
-            return false;
-        parts[0] = pm_slice_part(text, 0, (size_t)(space - text.data));
-        parts[1] = pm_slice_part(text, parts[0].size + 1, text.size);
-        if (memchr(parts[1].data, ' ', parts[1].size))
-            return false;
-    }
-    return parts[0].size > 0 && parts[1].size > 0;
-}
-
-static pm_status read_merge(pm_loader *loader, const pm_value *value, pm_buffer *joined)
-{
-    if (value->type == PM_VALUE_STRING &&
-        pm_slice_has_prefix(pm_load_text(loader, value), pm_slice_of("#version")))
-        return PM_OK; /* The heading of merges.txt. */
-    pm_slice parts[2];
-    if (!take_apart(loader, value, parts))
-        return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT, "a merge must name two tokens");
-    joined->size = 0;
-    PM_TRY(pm_allocated(pm_buffer_put(joined, parts[0]) && pm_buffer_put(joined, parts[1]),
-                        loader->error));
-    pm_merge merge = {.rank = (uint32_t)loader->merges.count};
-    PM_TRY(find_token(loader, value, "the merge's part", parts[0], &merge.left));
-    PM_TRY(find_token(loader, value, "the merge's part", parts[1], &merge.right));
-    PM_TRY(find_token(loader, value, "the merge's result", pm_buffer_slice(joined), &merge.result));
-    return pm_allocated(PM_PUSH(loader->merges, merge), loader->error);
-}
-
-static pm_status read_merges(pm_loader *loader, const pm_value *section)
-{
-    const pm_value *merges;
-    PM_TRY(pm_load_required(loader, section, "merges", PM_VALUE_ARRAY, &merges));
-    if (merges->size >= PM_NO_RANK)
-        return PM_LOAD_FAIL(loader, merges, PM_ERR_LIMIT, "the merges pass the limit of 2^24");
-    pm_buffer joined = {0};
-    pm_status status = PM_OK;
-    PM_EACH_ELEMENT (merge, merges)
-        if (status == PM_OK)
-            status = read_merge(loader, merge, &joined);
-    pm_buffer_free(&joined);
-    PM_TRY(status);
-    return pm_pairs_build(&loader->tokenizer->model.pairs, loader->merges.items,
-                          loader->merges.count, loader->error);
 }
 
 pm_status pm_load_prepare_vocabulary(pm_loader *loader, const pm_value *root,
@@ -121,8 +35,14 @@ static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const 
     const pm_value *tokens;
     PM_TRY(pm_load_required(loader, section, "vocab", PM_VALUE_OBJECT, &tokens));
     PM_TRY(pm_load_prepare_vocabulary(loader, root, tokens));
-    PM_EACH_KEY (key, tokens)
+    const pm_value *ahead = tokens + 1;
+    PM_EACH_KEY (key, tokens) {
+        for (; ahead != pm_value_next(tokens) && ahead - key < 2L * PM_VOCABULARY_LEAD;
+             ahead = pm_value_next(ahead + 1))
+            pm_vocabulary_prefetch(&loader->tokenizer->model.vocabulary,
+                                   pm_load_text(loader, ahead));
         PM_TRY(read_token(loader, key));
+    }
     return PM_OK;
 }
 
@@ -180,7 +100,7 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
         return pm_load_unigram(loader, root, section);
     PM_TRY(refuse_other_models(loader, section));
     PM_TRY(read_vocabulary(loader, root, section));
-    PM_TRY(read_merges(loader, section));
+    PM_TRY(pm_load_merges(loader, section));
     PM_TRY(pm_load_flag(loader, section, "byte_fallback", &model->byte_fallback));
     PM_TRY(pm_load_flag(loader, section, "fuse_unk", &model->fuse_unknown));
     PM_TRY(pm_load_flag(loader, section, "ignore_merges", &model->ignore_merges));

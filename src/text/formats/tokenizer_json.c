@@ -40,6 +40,16 @@ pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *ke
     return pm_load_record(loader, key, pm_slice_of(*flag ? "true" : "false"));
 }
 
+pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id)
+{
+    PM_TRY(pm_load_check_type(loader, value, PM_VALUE_NUMBER, "an id"));
+    if (!pm_load_whole_number(pm_load_text(loader, value), id))
+        return PM_LOAD_FAIL(loader, value, PM_ERR_FORMAT, "an id must be a whole number from 0");
+    if (*id == PM_MAX_TOKENS)
+        return PM_LOAD_FAIL(loader, value, PM_ERR_LIMIT, "an id passes the limit of 2^24 tokens");
+    return PM_OK;
+}
+
 /* Reads {"pattern": ..., "syntax": ...}. */
 static pm_status read_regex(pm_loader *loader, const pm_value *regex, pm_written_pattern *pattern)
 {
@@ -91,13 +101,8 @@ static pm_status read_version(pm_loader *loader, const pm_value *root)
                         pm_quote(name).text);
 }
 
-static pm_status read_sections(pm_loader *loader)
+static pm_status read_sections(pm_loader *loader, const pm_value *root)
 {
-    const pm_value *root = loader->document->values.items;
-    if (root->type != PM_VALUE_OBJECT || !pm_value_find(loader->document, root, "model") ||
-        pm_value_find(loader->document, root, "model")->type != PM_VALUE_OBJECT)
-        return PM_LOAD_FAIL(loader, root, PM_ERR_FORMAT,
-                            "this is not a tokenizer.json: it has no \"model\" section");
     PM_TRY(read_version(loader, root));
     static const char *const idle[] = {"truncation", "padding", "post_processor", "decoder",
                                        "role_to_token"};
@@ -106,17 +111,38 @@ static pm_status read_sections(pm_loader *loader)
     pm_unicode_init(&loader->tokenizer->unicode);
     PM_TRY(pm_load_model(loader, root));
     PM_TRY(pm_load_steps(loader, root));
-    PM_TRY(pm_load_added_tokens(loader, root));
+    return pm_load_added_tokens(loader, root);
+}
+
+static bool has(const pm_loader *loader, const pm_value *root, const char *key, pm_value_type type)
+{
+    const pm_value *member =
+        root->type == PM_VALUE_OBJECT ? pm_value_find(loader->document, root, key) : NULL;
+    return member && member->type == type;
+}
+
+static pm_status read_document(pm_loader *loader, const pm_value *root)
+{
+    if (has(loader, root, "model", PM_VALUE_OBJECT)) {
+        PM_TRY(read_sections(loader, root));
+    } else if (has(loader, root, "vocab", PM_VALUE_ARRAY)) {
+        PM_TRY(pm_load_tekken(loader, root));
+    } else {
+        if (has(loader, root, "version", PM_VALUE_STRING))
+            PM_TRY(read_version(loader, root));
+        return PM_LOAD_FAIL(loader, root, PM_ERR_FORMAT,
+                            "this is not a tokenizer.json: it has no \"model\" section");
+    }
     return pm_document_refuse_unknown(loader->document, loader->error);
 }
 
-pm_status pm_load_tokenizer_json(pm_loader *loader, pm_slice file)
+pm_status pm_load_json(pm_loader *loader, pm_slice file)
 {
     pm_document document;
     loader->document = &document;
     pm_status status = pm_document_parse(&document, file, loader->error);
     if (status == PM_OK)
-        status = read_sections(loader);
+        status = read_document(loader, document.values.items);
     pm_document_release(&document);
     loader->document = NULL;
     return status;

@@ -26,6 +26,8 @@ pm_status pm_load_required(pm_loader *loader, const pm_value *object, const char
 /* Leaves `flag` as it is if the member is absent. */
 pm_status pm_load_flag(pm_loader *loader, const pm_value *object, const char *key, bool *flag);
 
+pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id);
+
 /* Accepts a member that cannot change the ids. One that no reader asks for is refused. */
 static inline void pm_load_pass_over(const pm_loader *loader, const pm_value *object,
                                      const char *key)
@@ -43,8 +45,6 @@ typedef struct pm_written_pattern {
 /* Reads the member "pattern" of a component. */
 pm_status pm_load_pattern(pm_loader *loader, const pm_value *object, pm_written_pattern *pattern);
 
-pm_status pm_load_id(const pm_loader *loader, const pm_value *value, int32_t *id);
-
 /* Makes room for the model's `tokens` and for the added ones. */
 pm_status pm_load_prepare_vocabulary(pm_loader *loader, const pm_value *root,
                                      const pm_value *tokens);
@@ -56,5 +56,11 @@ pm_status pm_load_unigram(pm_loader *loader, const pm_value *root, const pm_valu
 pm_status pm_load_model(pm_loader *loader, const pm_value *root);
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root);
 pm_status pm_load_added_tokens(pm_loader *loader, const pm_value *root);
+
+/* Of the "model" section, once the vocabulary is read. */
+pm_status pm_load_merges(pm_loader *loader, const pm_value *section);
+
+/* The whole of a tekken.json. */
+pm_status pm_load_tekken(pm_loader *loader, const pm_value *root);
 
 #endif

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "base/error.h"
+#include "base/tokenizer_files.h"
 #include "input/inputs.h"
 
 #include <errno.h>
@@ -41,22 +42,22 @@ pm_status pm_cli_load_config(const char *path, const pm_cli_overrides *overrides
     return PM_OK;
 }
 
-static void add_path(pm_buffer *out, const char *path, const char *suffix)
+static void add_path(pm_buffer *out, const char *path)
 {
     if (path)
-        pm_buffer_printf(out, "%s%s%c", path, suffix, '\0');
+        pm_buffer_printf(out, "%s%c", path, '\0');
 }
 
 pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buffer *out,
                               pm_error *error)
 {
-    add_path(out, path ? path : PM_DEFAULT_CONFIG, "");
+    add_path(out, path ? path : PM_DEFAULT_CONFIG);
     pm_profile_info profile = PM_PROFILE_INFO_INIT;
     for (size_t i = 0; pm_config_get_profile(config, i, &profile, NULL) == PM_OK; i++) {
-        add_path(out, profile.key_path, "");
-        add_path(out, profile.exclusions, "");
-        add_path(out, profile.tokenizer, "");
-        add_path(out, profile.tokenizer, "/tokenizer.json"); /* It may be a model's folder. */
+        add_path(out, profile.key_path);
+        add_path(out, profile.exclusions);
+        if (profile.tokenizer)
+            pm_tokenizer_files_to_guard(profile.tokenizer, out);
     }
     return pm_allocated(!out->failed, error);
 }
