@@ -21,7 +21,7 @@ def raw(content_type, body, encoding="8bit"):
 @pytest.mark.parametrize("encoding", ["8bit", "base64", "quoted-printable"])
 @pytest.mark.parametrize(
     ("charset", "words"),
-    [("utf-8", "naïve 水"), ("koi8-r", "Привет"), ("iso-2022-jp", "日本語"), ("utf-7", "é")],
+    [("utf-8", "naïve 水"), ("koi8-r", "Привет"), ("iso-2022-jp", "日本語"), ("gb2312", "中文")],
 )
 def test_each_encoding_and_charset(text_of, encoding, charset, words):
     assert text_of("a.eml", write.mail(words, cte=encoding, charset=charset)) == words
@@ -54,6 +54,8 @@ def test_mail_as_mailers_write_it(text_of, message, text):
         (raw("text/plain", b"caf\xe9"), "--encoding"),
         (raw("text/plain; charset=utf-8", b"caf\xe9"), "not valid utf-8"),
         (raw("text/plain; charset=nonesuch", b"a"), "character set"),
+        (raw("text/plain; charset=utf-7", b"+AOk-"), "character set"),
+        (raw("text/plain; charset=iso-2022-kr", b"a"), "not valid"),
         (raw("text/plain", b"a", "x-packed"), "transfer encoding"),
         (raw("text/plain", b"YWJjZ", "base64"), "cut short"),
         (raw("text/plain", b"-----BEGIN PGP MESSAGE-----\r\n"), "encrypted"),
@@ -62,7 +64,7 @@ def test_mail_as_mailers_write_it(text_of, message, text):
         (raw("multipart/mixed; boundary=b", b"no parts"), "damaged"),
         (raw("multipart/mixed; boundary=b", b"--b\r\n\r\nhalf a te"), "cut short"),
         (b"To: a\n\n\0\1\2", "no text"),
-        (raw("text/plain", b"YQ==", "base64").decode().encode("utf-16"), "UTF-16"),
+        (raw("text/plain", b"YQ==", "base64").decode().encode("utf-16"), "no header"),
         (b"Saved on Monday\n" + raw("text/plain", b"YQ==", "base64"), "no header"),
     ],
 )

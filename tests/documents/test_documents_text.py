@@ -50,6 +50,8 @@ def test_the_encoding_of_html_is_declared_or_named_and_never_guessed(text_of):
     assert text_of("a.htm", f"<meta charset=iso-8859-1>{words}".encode("cp1252")) == words
     assert text_of("a.htm", f"<meta charset=koi8-r>{words}".encode("utf-16")) == words
     assert text_of("a.htm", words.encode("cp1252"), encoding="windows-1252") == words
+    assert text_of("a.htm", f'<meta charset="UTF-16">{words}'.encode()) == words
+    assert "NUL" in text_of("a.htm", "<p>a".encode("utf-16-le"))
     assert "--encoding" in text_of("a.htm", words.encode("cp1252"))
     assert "has no text" in text_of("a.htm", b"<script>document.write('a')</script>")
 
@@ -170,6 +172,12 @@ def test_code_keeps_its_lines_and_indents(text_of):
             )
 
     assert text_of("a.pdf", write.drawn_pdf(draw)) == "\n".join(code)
+
+
+def test_narrow_prose_in_a_typewriters_font_is_no_code(text_of):
+    text = f"{SENTENCE} {SENTENCE}\n\n{SENTENCE}"
+    pdf = write.drawn_pdf(write.wrapped(text, 45), initialFontName="Courier")
+    assert text_of("a.pdf", pdf) == text
 
 
 def test_a_turned_page_drawn_bullets_and_form_fields_are_read(text_of):

@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from tests.support.copying import CHANGES, reply, wrap
+from tests.support.copying import CHANGES, cut, reply, wrap
 
 from philomark import Config, Detector, InputError, Result, Sampler, Tokenizer, repair
 
@@ -47,6 +47,15 @@ CHINESE = "\u3000\u3000他说：“因为江上起了大雾，渡船到七点才
             "Ann wrote:\none\n\ntwo\nthree\n  four",
         ),
         ("> one\n\n> two", "one\n\ntwo"),
+        ("Ann wrote:\n > one\n >> two", "Ann wrote:\none\ntwo"),
+        (f">>> {PROSE}\n>>>\n>>> Ann", f"{PROSE}\n\nAnn"),
+        ("Ann,  It rains. We wait. Go.  Yours", "Ann,\n\nIt rains. We wait. Go.\n\nYours"),
+        ("It rains.  We wait. Dr. Lee is  late.", "It rains. We wait. Dr. Lee is late."),
+        ("It rains.  We wait.  Dr. Lee is late.", "It rains. We wait. Dr. Lee is late."),
+        ("We saw the\u200bfog on the sea", "We saw the fog on the sea"),
+        ("We saw the\u200bir fog \u200bon the sea", "We saw their fog on the sea"),
+        ("\u200bthe fog on the s\u200bea", "the fog on the sea"),
+        ("Ждали\u200bна\u200bреке\u200bна\u200bзаре", "Ждали на реке на заре"),
         ("> ```\n> a  b\n> ```", "```\na  b\n```"),
         ("І mаdе а сору оf іt, and “thеn” left", 'I made a copy of it, and "then" left'),
         ("Τhe mοοn and the river", "The moon and the river"),
@@ -77,6 +86,7 @@ def test_damage_is_undone(damaged, repaired):
         "The word сор is Russian, and α, ρ and ν are rates; x² ≤ π…  \nnext – line",
         "As she said:\n\n> Less is more.\n\nSo it is.",
         ">>> print(1)\n1\n>>> print(2)\n2",
+        ">>> import os\n>>> names = sorted(os.listdir(folder), reverse=True)\n>>> names",
         "| a  | b    |\n|----|------|\n|  1 | 2    |\n\n*   item\n    indented",
         "x  = 1  # one\ny += 2  // two",
         f"```text\n{wrap(PROSE, 40)}\n> a  b\n> c\n```",
@@ -96,6 +106,16 @@ def test_a_wrap_is_undone_at_any_margin(width):
     assert repair(wrap(LETTER, width)) == LETTER
     assert repair(wrap(LETTER, width, subsequent_indent="  ")) == LETTER
     assert repair(reply(wrap(LETTER, width)).replace("\n", "\r\n")) == LETTER
+
+
+@pytest.mark.parametrize("width", [40, 64, 80])
+def test_lines_that_a_terminal_cut_within_words_are_joined(width):
+    assert repair(cut(LETTER, width)) == LETTER
+
+
+def test_whole_words_that_fill_every_line_are_not_taken_for_cut_ones():
+    text = " ".join(["ferry"] * 60)
+    assert repair(wrap(text, 59)) == repair(wrap(text, 60, drop_whitespace=False)) == text
 
 
 @pytest.mark.parametrize(

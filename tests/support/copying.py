@@ -21,6 +21,11 @@ def wrap(text, width, **options):
     return "\n".join(textwrap.fill(line, width, **options) for line in text.split("\n"))
 
 
+def cut(text, width):
+    """As a terminal shows it."""
+    return re.sub(f"(.{{{width}}})(?=.)", "\\1\n", text)
+
+
 def reply(text, mark="> "):
     return "\n".join(mark + line for line in text.split("\n"))
 
@@ -37,11 +42,19 @@ CHANGES = {
     "no-break spaces in all": lambda text: swap(text, {" ": "\xa0"}),
     "zero-width spaces in 5% of gaps": lambda text: swap(text, {" ": " \u200b"}, 0.05),
     "zero-width spaces in all": lambda text: swap(text, {" ": "\u200b "}),
+    "zero-width spaces for 5% of spaces": lambda text: swap(text, {" ": "\u200b"}, 0.05),
+    "zero-width spaces for all": lambda text: swap(text, {" ": "\u200b"}),
+    "zero-width spaces within words": lambda text: re.sub(r"\b(\w\w)\B", "\\1\u200b", text),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "wrapped at 72": lambda text: wrap(text, 72),
     "wrapped at 40": lambda text: wrap(text, 40),
     "wrapped with a hanging indent": lambda text: wrap(text, 60, subsequent_indent="   "),
+    "filled as one paragraph at 72": lambda text: textwrap.fill(text, 72),
+    "filled as one paragraph at 40": lambda text: textwrap.fill(text, 40),
+    "cut at 80": lambda text: cut(text, 80),
     "a reply": reply,
+    "a third reply": lambda text: reply(wrap(text, 72), ">>> "),
+    "a reply with a space before its marks": lambda text: reply(wrap(text, 72), " > "),
     "a wrapped reply": lambda text: reply(wrap(text, 72)),
     "a reply wrapped twice": lambda text: wrap(reply(wrap(text, 72)), 66, subsequent_indent="> "),
     "Cyrillic look-alikes for 5%": lambda text: swap(text, CYRILLIC, 0.05),

@@ -1,35 +1,20 @@
 """The text of HTML and mail, which name their own encodings."""
 
-import codecs
-
 import webencodings
 
 from ._parts import Reading, UnreadableError
 
-# Mailers write these when they do not know.
-_VAGUE_LABELS = {"", "us-ascii", "ascii", "unknown-8bit", "x-unknown"}
-
-
-def _encoding(label: str) -> webencodings.Encoding:
-    """Labels mean what browsers take them for: Latin-1 is windows-1252, and GB2312 is GBK."""
-    encoding = webencodings.lookup(label)
-    if encoding and encoding.name != "replacement":
-        return encoding
-    try:
-        return webencodings.Encoding(label, codecs.lookup(label))
-    except LookupError:
-        raise UnreadableError("its character set is not known") from None
-
 
 def decode(contents: bytes, declared: str | None, reading: Reading) -> str:
-    """Goes by a byte-order mark, or else the declared label, or else --encoding, or else UTF-8."""
-    is_declared = declared and declared.lower() not in _VAGUE_LABELS
-    encoding = _encoding(declared if is_declared and declared else reading.encoding or "utf-8")
+    """Decodes as a browser does, but strictly. Without a label, --encoding or UTF-8 holds."""
+    label = declared or reading.encoding or "utf-8"
+    advice = ", though it says so" if declared else "; --encoding names another encoding"
     try:
-        text: str = webencodings.decode(contents, encoding, errors="strict")[0]
+        text: str = webencodings.decode(contents, label, errors="strict")[0]
+    except LookupError:
+        raise UnreadableError("its character set is not one that browsers know") from None
     except UnicodeError:
-        advice = ", as it claims" if is_declared else "; --encoding names another encoding"
-        raise UnreadableError(f"it is not valid {encoding.name}{advice}") from None
+        raise UnreadableError(f"it is not valid {label}{advice}") from None
     if "\0" in text:
-        raise UnreadableError("it holds NUL bytes: it is no text, or needs --encoding UTF-16LE")
+        raise UnreadableError(f"it holds NUL bytes, so it is no text in {label}{advice}")
     return text.replace("\r\n", "\n")

@@ -29,8 +29,11 @@ _BLOCKS = {
     *("hr", "legend", "li", "main", "nav", "option", "p", "section", "summary"),
 }
 
+# A declaration that can be read as ASCII is not in UTF-16, whatever it says.
 _DECLARED_CHARSET = re.compile(
-    rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,200}?encoding)\s*=\s*["']?([\w:.-]+)""", re.I
+    rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,200}?encoding)\s*=\s*["']?"""
+    rb"(?!utf-16|unicode)([\w:.-]+)",
+    re.I,
 )
 # HTML would take the rest of an XHTML page for the contents of one of these.
 _EMPTY_XML_TAG = re.compile(r"<(?:script|style|title|textarea|iframe)\b[^<>]*/>(?!\s*</)")
@@ -207,8 +210,7 @@ class _Flow:
 def text_of(contents: bytes, charset: str | None, reading: Reading) -> str:
     """`charset` is what a mail's header declares, which outranks the page's own word."""
     if not charset and (declaration := _DECLARED_CHARSET.search(contents)):
-        # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-        charset = re.sub("(?i)^(utf-16.*|unicode)$", "utf-8", declaration[1].decode())
+        charset = declaration[1].decode()
     try:
         page = LexborHTMLParser(_EMPTY_XML_TAG.sub("", decode(contents, charset, reading)))
     except SelectolaxError:  # Any text is HTML, so nothing else can fail.

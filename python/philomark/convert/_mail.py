@@ -98,11 +98,14 @@ def _unflowed(text: str, deletes_space: bool) -> str:
 
 
 def _text_of(part: Message, reading: Reading) -> str:
+    charset = part.get_content_charset()
+    if charset == "us-ascii":  # MIME's default, which says no more than no label does.
+        charset = None
     if part.get_content_type() == "text/html":
         from . import _html
 
-        return _html.text_of(_contents(part), part.get_content_charset(), reading)
-    text = decode(_contents(part), part.get_content_charset(), reading)
+        return _html.text_of(_contents(part), charset, reading)
+    text = decode(_contents(part), charset, reading)
     if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
         raise UnreadableError("it is encrypted")
     if str(part.get_param("format")).lower() == "flowed":
@@ -219,8 +222,6 @@ def _read_parsed(message: Message, reading: Reading) -> Iterator[Piece]:
 
 
 def read_message(contents: bytes, reading: Reading) -> Iterator[Piece]:
-    if b"\0" in contents[:4]:
-        raise UnreadableError("it is no mail, or was saved as UTF-16, which mail cannot be")
     if b"\n" not in contents:
         contents = contents.replace(b"\r", b"\n")
     message = email.message_from_bytes(contents.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n"))

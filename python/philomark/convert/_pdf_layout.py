@@ -16,6 +16,7 @@ from ._prose import Paragraph, Run
 _PAGE_NUMBER = re.compile(r"(page )?[-–] ?# ?[-–]|(page )?#( ?(/|of) ?#)?", re.IGNORECASE)
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _WORDS = re.compile(r"\w+(?:-\w+)*")
+_CODE_SIGN = re.compile(r"[=_{}<;]|\w\(")
 _LIGATURES = dict(enumerate(("ff", "fi", "fl", "ffi", "ffl", "st", "st"), 0xFB00))
 _SOFT_HYPHEN, _TYPESET_HYPHEN = "\xad", "\u2010"
 
@@ -27,6 +28,7 @@ _USUAL_PITCH = 1.2  # From baseline to baseline, in font sizes.
 _GAP = 1.2  # Times the pitch within paragraphs.
 _NARROWEST_COLUMN = 14  # In font sizes.
 _LONGEST_CODE = 50  # In characters.
+_CODE_SHARE = 0.2  # Of the lines of a program, at least so many have a sign of code.
 _RAGGED_SHARE = 0.2  # Of its column, what a line that was wrapped by count may leave empty.
 
 
@@ -51,7 +53,7 @@ class Line:
         self.left = left
 
     def is_code(self) -> bool:
-        """Prose in a typewriter's font is told from code by its long lines."""
+        """Where prose and code share a typewriter's font, prose has the long lines."""
         return self.is_monospaced and len(self.text) < _LONGEST_CODE
 
     def shares_column(self, other: "Line") -> bool:
@@ -125,6 +127,14 @@ def _measure_columns(pages: list[list[Line]]) -> list[Line]:
         near = lines[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
         line.column_right = max(other.right for other in near if line.shares_column(other))
     return lines
+
+
+def _mark_typewritten_prose(lines: list[Line]) -> None:
+    """A typewriter's font stands for code only in a document where it shows some."""
+    typed = [line for line in lines if line.is_monospaced]
+    if sum(bool(_CODE_SIGN.search(line.text)) for line in typed) < _CODE_SHARE * len(typed):
+        for line in typed:
+            line.is_monospaced = False
 
 
 def _breaks_sentence(line: Line, following: Line) -> bool:
@@ -249,6 +259,8 @@ def _paragraphs(lines: list[Line]) -> Iterator[Paragraph]:
 def text_of_pages(pages: list[list[Line]]) -> str:
     pages = [_merged(page) for page in pages]
     running_texts = _take_running_lines(pages)
-    body = prose.join(_paragraphs(_measure_columns(pages)))
+    lines = _measure_columns(pages)
+    _mark_typewritten_prose(lines)
+    body = prose.join(_paragraphs(lines))
     text = "\n\n".join(filter(None, [body, *running_texts]))
     return text.translate(_LIGATURES).replace(_SOFT_HYPHEN, "")

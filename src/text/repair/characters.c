@@ -1,4 +1,5 @@
 /* Characters that editors, browsers and mail programs put in, or put in place of ASCII. */
+#include "text/repair/hidden_gaps.h"
 #include "text/repair/script.h"
 #include "text/repair/search.h"
 #include "text/repair/steps.h"
@@ -54,6 +55,7 @@ typedef struct place {
     pm_slice text, character;
     uint32_t before; /* The last character that was kept. */
     uint32_t after;
+    const char *word_break; /* What stands for each in this text. NULL until it is asked for. */
 
     /* The latest line that was asked about. */
     pm_slice line;
@@ -69,6 +71,13 @@ static pm_script line_script(place *at)
         at->has_plain_space = memchr(at->line.data, ' ', at->line.size);
     }
     return at->script;
+}
+
+static const char *word_break(place *at)
+{
+    if (!at->word_break)
+        at->word_break = pm_has_hidden_gaps(at->text) ? " " : "";
+    return at->word_break;
 }
 
 static bool is_picture(uint32_t code)
@@ -112,7 +121,8 @@ static const char *replacement(place *at, uint32_t code)
     switch (kind_of(code)) {
     case LINE_END: return code == '\r' && (at->after == '\n' || at->after == '\r') ? "" : "\n";
     case INVISIBLE: return "";
-    case WORD_BREAK: return before == PM_OTHER_SCRIPT && after == PM_OTHER_SCRIPT ? NULL : "";
+    case WORD_BREAK:
+        return before == PM_OTHER_SCRIPT && after == PM_OTHER_SCRIPT ? NULL : word_break(at);
     case SHAPER:
         return before == PM_OTHER_SCRIPT || after == PM_OTHER_SCRIPT || is_picture(at->before) ||
                        line_script(at) == PM_OTHER_SCRIPT

@@ -17,6 +17,7 @@ enum { ENOUGH_VOTES = 3 };
 typedef struct line_break {
     pm_slice above, below;
     uint32_t last, first; /* The characters on either side. */
+    pm_slice whole_above; /* With the spaces at its end. */
 } line_break;
 
 /* A walk over the breaks outside fences. Only `rest` is set at the start. */
@@ -38,15 +39,15 @@ static bool take_line(walk *at)
 
 static bool take_break(walk *at, line_break *found)
 {
-    for (pm_slice above = at->line; take_line(at); above = at->line) {
-        pm_slice below = at->line;
+    for (pm_slice whole = at->line; take_line(at); whole = at->line) {
+        pm_slice above = whole, below = at->line;
         while (above.size > 0 && pm_slice_end(above)[-1] == ' ')
             above.size--;
         while (below.size > 0 && pm_is_space(below.data[0]))
             below = pm_slice_after(below, 1);
         if (above.size > 0 && below.size > 0) {
             *found = (line_break){above, below, pm_code_before(above, pm_slice_end(above)),
-                                  pm_char_at(below.data).code};
+                                  pm_char_at(below.data).code, whole};
             return true;
         }
     }
@@ -89,31 +90,18 @@ static bool is_in_mid_sentence(const line_break *at)
     return category == PM_LL || category == PM_LO;
 }
 
-/* Signs such as =, _ and {, or a bracket that opens a call. */
-static pm_lanes is_formula(pm_lanes first, pm_lanes second, pm_lanes third)
-{
-    (void)third;
-    return (pm_lanes)((first == '=') | (first == '_') | (first == '{') | (first == '}') |
-                      (first == '<') | ((first > ' ') & (second == '(')));
-}
-
-static bool has_formula(pm_slice line)
-{
-    return pm_search_text(line, line.data, is_formula) != NULL;
-}
-
 /* Its comments may keep to a margin, but those breaks are the model's own. */
 static bool is_source_code(pm_slice text)
 {
     size_t n_lines = 0, n_statements = 0;
     for (walk at = {.rest = text}; take_line(&at); n_lines += at.line.size > 0)
-        n_statements += at.line.size > 0 && pm_is_space(at.line.data[0]) && has_formula(at.line);
+        n_statements += at.line.size > 0 && pm_is_space(at.line.data[0]) && pm_has_formula(at.line);
     return 5 * n_statements > n_lines;
 }
 
 static bool may_vote(const line_break *at)
 {
-    return at->above.size >= MIN_MARGIN && is_in_mid_sentence(at) && !has_formula(at->above) &&
+    return at->above.size >= MIN_MARGIN && is_in_mid_sentence(at) && !pm_has_formula(at->above) &&
            !pm_slice_starts(at->above, "#") && !pm_slice_starts(at->above, "//");
 }
 
@@ -151,6 +139,35 @@ static size_t find_margin(pm_slice text)
     return !is_narrow && n_against == 0 && all_lines_fit(text, best) ? best : 0;
 }
 
+/*
+ * The width at which a terminal cut the lines, or 0. A cut takes no notice of words, so the lines
+ * are equally long, and a space lies beside only some of the breaks.
+ */
+static size_t find_cut(pm_slice text)
+{
+    size_t cut = 0, n_voters = 0, n_spaced = 0;
+    walk at = {.rest = text};
+    for (line_break next; take_break(&at, &next);) {
+        if (!may_vote(&next))
+            continue;
+        const size_t width = width_of(next.whole_above);
+        if (n_voters++ > 0 && width != cut)
+            return 0;
+        cut = width;
+        n_spaced += next.below.data - pm_slice_end(next.above) > 1;
+    }
+    return n_voters >= ENOUGH_VOTES && n_spaced > 0 && n_spaced < n_voters ? cut : 0;
+}
+
+static void join_cut_lines(pm_editor *editor, size_t cut)
+{
+    walk at = {.rest = editor->input};
+    for (line_break next; take_break(&at, &next);)
+        if (width_of(next.whole_above) == cut)
+            pm_editor_replace(editor, (pm_slice){pm_slice_end(next.whole_above), 1},
+                              pm_slice_of(""));
+}
+
 /* Whether a line opens a list's item, a heading, a quotation or a table's row. */
 static bool opens_block(pm_slice line)
 {
@@ -170,7 +187,7 @@ static bool is_wrap(const line_break *at, size_t margin, bool follows_wrap)
 {
     /* Lower case shows it at any margin, even in the stub of a line that was wrapped twice. */
     if ((follows_wrap || at->above.size >= MIN_MARGIN) && is_in_mid_sentence(at) &&
-        pm_is_alphabet(pm_script_of(at->first)) && !has_formula(at->above))
+        pm_is_alphabet(pm_script_of(at->first)) && !pm_has_formula(at->above))
         return true;
     return reach_of(at) > margin && width_of(at->above) <= with_leeway(margin) &&
            !opens_block(at->below);
@@ -184,11 +201,8 @@ static const char *joint_of(const line_break *at)
     return *end != ' ' && (ends_in_hyphen || is_wide(at->last) || is_wide(at->first)) ? "" : " ";
 }
 
-void pm_repair_hard_wraps(pm_editor *editor)
+static void join_wrapped_lines(pm_editor *editor, size_t margin)
 {
-    const size_t margin = find_margin(editor->input);
-    if (margin == 0 || is_source_code(editor->input))
-        return;
     walk at = {.rest = editor->input};
     const char *joined_to = NULL;
     for (line_break next; take_break(&at, &next);) {
@@ -199,4 +213,16 @@ void pm_repair_hard_wraps(pm_editor *editor)
         pm_editor_replace(editor, pm_slice_between(pm_slice_end(next.above), joined_to),
                           pm_slice_of(joint_of(&next)));
     }
+}
+
+void pm_repair_hard_wraps(pm_editor *editor)
+{
+    const size_t margin = find_margin(editor->input);
+    if (margin == 0 || is_source_code(editor->input))
+        return;
+    const size_t cut = find_cut(editor->input);
+    if (cut > 0)
+        join_cut_lines(editor, cut);
+    else
+        join_wrapped_lines(editor, margin);
 }

@@ -8,6 +8,18 @@ pm_slice pm_line_around(pm_slice text, const char *at)
     return pm_slice_between(at, end ? end : pm_slice_end(text));
 }
 
+static pm_lanes is_formula(pm_lanes first, pm_lanes second, pm_lanes third)
+{
+    (void)third;
+    return (pm_lanes)((first == '=') | (first == '_') | (first == '{') | (first == '}') |
+                      (first == '<') | ((first > ' ') & (second == '(')));
+}
+
+bool pm_has_formula(pm_slice line)
+{
+    return pm_search_text(line, line.data, is_formula) != NULL;
+}
+
 /* The next line that opens with a fence, or an empty one at the end. */
 static pm_slice find_fence(pm_slice text, const char *at)
 {

@@ -54,6 +54,17 @@ static inline pm_lanes pm_precedes_two_spaces(pm_lanes first, pm_lanes second, p
     return (pm_lanes)((first > ' ') & (second == ' ') & (third == ' '));
 }
 
+/* Thunderbird puts a space before the marks of a reply. */
+static inline pm_lanes pm_precedes_reply_mark(pm_lanes first, pm_lanes second, pm_lanes third)
+{
+    return (pm_lanes)((first == '\n') & ((second == '>') | ((second == ' ') & (third == '>'))));
+}
+
+static inline bool pm_starts_with_reply_mark(pm_slice line)
+{
+    return pm_slice_starts(line, ">") || pm_slice_starts(line, " >");
+}
+
 /* The character that ends at `at`, or 0 at the start of the text. */
 static inline uint32_t pm_code_before(pm_slice text, const char *at)
 {
@@ -69,6 +80,9 @@ static inline uint32_t pm_code_after(pm_slice text, const char *at)
 
 /* The line that holds `at`, without its LF. */
 pm_slice pm_line_around(pm_slice text, const char *at);
+
+/* Whether it has a sign such as =, _ or {, or a bracket that opens a call. */
+bool pm_has_formula(pm_slice line);
 
 /* Takes from `rest` the next stretch that is outside Markdown's ``` fences. False at the end. */
 bool pm_take_prose(pm_slice *rest, pm_slice *prose);

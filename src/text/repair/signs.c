@@ -15,7 +15,7 @@ static inline void look(sightings *seen, const char *at)
     const pm_lanes may_stop_short = (pm_lanes)((first >= 'A') | (first == ',') | (first == ' '));
     const pm_lanes may_go_on = (pm_lanes)((third >= 'a') | (third == ' ') | (third == '\t'));
     seen->odd_byte |= first | (pm_lanes)(first == '\r');
-    seen->reply_mark |= (pm_lanes)((first == '\n') & (second == '>'));
+    seen->reply_mark |= pm_precedes_reply_mark(first, second, third);
     seen->open_line |= may_stop_short & line_end & may_go_on;
     seen->two_spaces |= pm_precedes_two_spaces(first, second, third);
 }
@@ -29,8 +29,9 @@ unsigned pm_signs_of_damage(pm_slice text)
     const pm_padded_tail tail = pm_pad_tail(text, at);
     look(&seen, tail.bytes);
     look(&seen, tail.bytes + PM_SIEVE_STRIDE);
+    const bool has_mark = pm_lane_bits(seen.reply_mark) || pm_starts_with_reply_mark(text);
     return (pm_lane_bits(seen.odd_byte) ? PM_SIGN_ODD_BYTE : 0) |
-           (pm_lane_bits(seen.reply_mark) || pm_slice_starts(text, ">") ? PM_SIGN_REPLY_MARK : 0) |
+           (has_mark ? PM_SIGN_REPLY_MARK : 0) |
            (pm_lane_bits(seen.open_line) ? PM_SIGN_OPEN_LINE : 0) |
            (pm_lane_bits(seen.two_spaces) ? PM_SIGN_TWO_SPACES : 0);
 }
