@@ -25,54 +25,74 @@ VECTOR_INLINE wides plus(wides lanes, uint32_t word)
 
 /* ---- Version 1 ---- */
 
-#define FOR_EACH_PARITY(i)                                                                         \
-    PM_UNROLL                                                                                      \
-    for (int i = EVEN; (i) < PARITIES; (i)++)
+/* As many chains as the registers hold. Each pair takes the two parities of LANES positions. */
+enum { CHAINS = LANES / 4, CHAIN_BATCH = CHAINS / PARITIES * LANES };
+_Static_assert(CHAIN_BATCH < PM_WORDS_SLACK, "the last batch reads past the text");
 
-VECTOR_INLINE void run_philox(blocks state[PARITIES], const wides key0[PARITIES], wides key1)
+#define FOR_EACH_CHAIN(i)                                                                          \
+    PM_UNROLL                                                                                      \
+    for (size_t i = 0; (i) < CHAINS; (i)++)
+
+VECTOR_INLINE wides load_chain(const int32_t *batch, size_t chain)
+{
+    return (wides)load_words(batch + chain / PARITIES * LANES + chain % PARITIES);
+}
+
+VECTOR_INLINE void store_chains(uint32_t *batch, const wides chains[CHAINS])
+{
+    PM_UNROLL
+    for (int i = 0; i < CHAINS; i += PARITIES, batch += LANES)
+        store_words(batch, interleave(chains[i + EVEN], chains[i + ODD]));
+}
+
+VECTOR_INLINE void run_philox(blocks state[CHAINS], const wides key0[CHAINS], wides key1)
 {
     PM_UNROLL
     for (uint32_t round = 0; round < PM_PHILOX_ROUNDS; round++)
-        FOR_EACH_PARITY (i)
+        FOR_EACH_CHAIN (i)
             philox_round(&state[i], plus(key0[i], round * PM_PHILOX_W0),
                          plus(key1, round * PM_PHILOX_W1));
 }
 
-/* The state of pm_keyed_stream, for the contexts that start at each of the next LANES tokens. */
-VECTOR_INLINE void absorb(blocks state[PARITIES], uint64_t key, const int32_t *context,
-                          int32_t width)
+/* The state of pm_keyed_stream, for the contexts that start at each token of a batch. */
+VECTOR_INLINE void absorb(blocks state[CHAINS], uint64_t key, const int32_t *context, int32_t width)
 {
-    state[EVEN] = state[ODD] = (blocks){{spread(PM_DOMAIN_CONTEXT), spread((uint32_t)width)}};
+    FOR_EACH_CHAIN (i)
+        state[i] = (blocks){{spread(PM_DOMAIN_CONTEXT), spread((uint32_t)width)}};
     for (int32_t offset = 0; offset < width; offset += 4) {
-        PM_UNROLL
-        for (int32_t lane = 0; lane < 4; lane++)
-            FOR_EACH_PARITY (i)
+        wides key0[CHAINS];
+        FOR_EACH_CHAIN (i) {
+            key0[i] = spread((uint32_t)key ^ (uint32_t)offset);
+            PM_UNROLL
+            for (int32_t lane = 0; lane < 4; lane++)
                 state[i].lane[lane] ^= offset + lane < width
-                                           ? (wides)load_words(context + offset + lane + i)
+                                           ? load_chain(context + offset + lane, i)
                                            : spread(~(uint32_t)lane);
-        const wides key0 = spread((uint32_t)key ^ (uint32_t)offset);
-        run_philox(state, (wides[]){key0, key0}, spread((uint32_t)(key >> 32)));
+        }
+        run_philox(state, key0, spread((uint32_t)(key >> 32)));
     }
 }
 
 VECTOR_INLINE void version1_words(uint64_t key, const int32_t *padded, int32_t width, size_t count,
                                   uint32_t *hashes, uint32_t *found)
 {
-    for (size_t first = 0; first < count; first += LANES) {
-        blocks state[PARITIES];
+    for (size_t first = 0; first < count; first += CHAIN_BATCH) {
+        const int32_t *tokens = padded + first + width;
+        blocks state[CHAINS];
+        wides key0[CHAINS], results[CHAINS];
         absorb(state, key, padded + first, width);
-        store_words(hashes + first, interleave(state[EVEN].lane[0], state[ODD].lane[0]));
-
-        wides token[PARITIES], key0[PARITIES];
-        FOR_EACH_PARITY (i) {
-            const wides *lane = state[i].lane;
-            token[i] = (wides)load_words(padded + first + width + i);
+        FOR_EACH_CHAIN (i) {
+            const wides *lane = state[i].lane, group = (wides)((words)load_chain(tokens, i) / 4);
+            results[i] = lane[0];
             key0[i] = spread((uint32_t)key) ^ lane[3];
-            state[i] = (blocks){{(wides)((words)token[i] / 4), lane[0], lane[1], lane[2]}};
+            state[i] = (blocks){{group, lane[0], lane[1], lane[2]}};
         }
+        store_chains(hashes + first, results);
+
         run_philox(state, key0, spread((uint32_t)(key >> 32) ^ PM_DOMAIN_TOKEN));
-        store_words(found + first, interleave(select_lane(&state[EVEN], token[EVEN]),
-                                              select_lane(&state[ODD], token[ODD])));
+        FOR_EACH_CHAIN (i)
+            results[i] = select_lane(&state[i], load_chain(tokens, i));
+        store_chains(found + first, results);
     }
 }
 
