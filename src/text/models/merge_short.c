@@ -21,63 +21,60 @@ enum {
 enum { INDEX_BITS = 7, INDEX_MASK = (1 << INDEX_BITS) - 1, NO_KEY = PM_NO_RANK << INDEX_BITS };
 _Static_assert(PM_MAX_SHORT_WORD < 1 << INDEX_BITS, "a key must tell a word's nodes apart");
 
+/* A word's nodes, without its stop. Their indexes differ only in the low INDEX_BITS. */
 typedef struct word {
-    uint32_t first, size; /* Its nodes, without the stop. */
+    uint32_t first, size;
 } word;
+
+/* Two neighbours whose rank is not known yet. */
+typedef struct new_pair {
+    int32_t left, right;
+    size_t at;
+    const pm_merge *place;
+} new_pair;
 
 /* Each word is a ring of nodes, closed by its stop. Joining two keeps the left. */
 typedef struct pm_lockstep {
     int32_t keys[MAX_NODES], tokens[MAX_NODES], results[MAX_NODES];
     uint16_t next[MAX_NODES], previous[MAX_NODES];
-    uint16_t places[MAX_NODES]; /* Of each node in its word. */
-
     word words[MAX_WORDS], active[MAX_WORDS];
     uint16_t joins[MAX_WORDS];
-    uint16_t unranked[MAX_NODES]; /* The nodes whose pair with the next is new. */
-    const pm_merge *slots[MAX_NODES];
+    new_pair unranked[MAX_NODES];
 } lockstep;
 
-static size_t nodes_for(size_t n_symbols)
-{
-    return (n_symbols / SEARCH_STEP + 1) * SEARCH_STEP;
-}
-
-/* Returns the new number of unranked nodes. */
-HOT size_t link_word(lockstep *all, word added, const int32_t *symbols, size_t n_unranked)
+HOT void link_word(lockstep *all, word added, const int32_t *symbols)
 {
     typedef uint16_t indexes __attribute__((vector_size(SEARCH_STEP * sizeof(uint16_t))));
     const indexes counting = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    for (uint16_t step = 0; step <= added.size; step += SEARCH_STEP) {
-        const uint16_t first = (uint16_t)(added.first + step);
-        const indexes places = counting + step, own = counting + first;
-        const indexes next = own + 1, previous = own - 1;
-        memcpy(all->tokens + first, symbols + step, SEARCH_STEP * sizeof *symbols);
+    const size_t stop = added.first + added.size;
+    for (size_t first = added.first; first <= stop; first += SEARCH_STEP, symbols += SEARCH_STEP) {
+        const indexes own = counting + (uint16_t)first, next = own + 1, previous = own - 1;
+        memcpy(all->tokens + first, symbols, SEARCH_STEP * sizeof *symbols);
         memcpy(all->next + first, &next, sizeof next);
         memcpy(all->previous + first, &previous, sizeof previous);
-        memcpy(all->places + first, &places, sizeof places);
-        memcpy(all->unranked + n_unranked + step, &own, sizeof own);
         for (size_t i = 0; i < SEARCH_STEP; i++)
             all->keys[first + i] = NO_KEY;
     }
-    const uint16_t stop = (uint16_t)(added.first + added.size);
     all->tokens[stop] = STOP;
-    all->previous[added.first] = stop;
-    return n_unranked + PM_MAX(added.size, 1) - 1;
+    all->previous[added.first] = (uint16_t)stop;
 }
 
-HOT void rank_pairs(lockstep *all, const pm_pairs pairs, size_t count)
+/* Lists the word's pairs from `unranked` on, and returns their end. */
+HOT new_pair *list_pairs(word added, const int32_t *symbols, new_pair *unranked)
 {
-    for (size_t i = 0; i < count; i++) {
-        const size_t at = all->unranked[i];
-        all->slots[i] = pm_pairs_place(&pairs, all->tokens[at], all->tokens[all->next[at]]);
-        __builtin_prefetch(all->slots[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const size_t at = all->unranked[i];
-        const uint32_t rank =
-            pm_merge_rank(all->slots[i], all->tokens[at], all->tokens[all->next[at]]);
-        all->results[at] = all->slots[i]->result;
-        all->keys[at] = (int32_t)(rank << INDEX_BITS | all->places[at]);
+    for (size_t i = 1; i < added.size; i++)
+        *unranked++ = (new_pair){symbols[i - 1], symbols[i], .at = added.first + i - 1};
+    return unranked;
+}
+
+HOT void rank_pairs(lockstep *all, const pm_pairs pairs, const new_pair *end)
+{
+    for (new_pair *pair = all->unranked; pair < end; pair++)
+        __builtin_prefetch(pair->place = pm_pairs_place(&pairs, pair->left, pair->right));
+    for (const new_pair *pair = all->unranked; pair < end; pair++) {
+        const uint32_t rank = pm_merge_rank(pair->place, pair->left, pair->right);
+        all->keys[pair->at] = (int32_t)(rank << INDEX_BITS | (pair->at & INDEX_MASK));
+        all->results[pair->at] = pair->place->result;
     }
 }
 
@@ -102,29 +99,31 @@ HOT size_t choose_joins(lockstep *all, size_t n_active)
         const word next = all->active[i];
         const int32_t key = lowest_key(all->keys + next.first, next.size);
         all->active[n_left] = next;
-        all->joins[n_left] = (uint16_t)(next.first + (key & INDEX_MASK));
+        all->joins[n_left] = (uint16_t)((next.first & ~INDEX_MASK) | (key & INDEX_MASK));
         n_left += key < NO_KEY;
     }
     return n_left;
 }
 
-/* Returns the number of pairs that the joins made. */
-HOT size_t make_joins(lockstep *all, size_t count)
+/* Lists the pairs that the joins make, and returns their end. */
+HOT new_pair *make_joins(lockstep *all, size_t count)
 {
-    size_t n_unranked = 0;
+    new_pair *unranked = all->unranked;
     for (size_t i = 0; i < count; i++) {
-        const uint16_t at = all->joins[i], gone = all->next[at];
-        const uint16_t before = all->previous[at], after = all->next[gone];
-        all->tokens[at] = all->results[at];
+        const size_t at = all->joins[i], gone = all->next[at];
+        const size_t before = all->previous[at], after = all->next[gone];
+        const int32_t left = all->tokens[before], joined = all->results[at],
+                      right = all->tokens[after];
+        all->tokens[at] = joined;
         all->keys[at] = all->keys[gone] = NO_KEY;
-        all->next[at] = after;
-        all->previous[after] = at;
-        all->unranked[n_unranked] = before;
-        n_unranked += all->tokens[before] != STOP;
-        all->unranked[n_unranked] = at;
-        n_unranked += all->tokens[after] != STOP;
+        all->next[at] = (uint16_t)after;
+        all->previous[after] = (uint16_t)at;
+        *unranked = (new_pair){left, joined, .at = before};
+        unranked += left != STOP;
+        *unranked = (new_pair){joined, right, .at = at};
+        unranked += right != STOP;
     }
-    return n_unranked;
+    return unranked;
 }
 
 /* The result has room. */
@@ -146,22 +145,31 @@ HOT void collect(pm_merger *merger, size_t n_words, uint32_t *word_ends, uint32_
     merger->tokens.count = merger->ends.count = count;
 }
 
+/* Where a word goes when `n_nodes` are taken. */
+static size_t first_node(size_t n_nodes, size_t size)
+{
+    const size_t first = n_nodes + -n_nodes % SEARCH_STEP;
+    return (first & INDEX_MASK) + size <= INDEX_MASK ? first : (first | INDEX_MASK) + 1;
+}
+
 HOT size_t merge(pm_merger *merger, const pm_pairs *pairs, pm_symbol_words words, uint32_t start)
 {
     lockstep *all = merger->lockstep;
-    size_t n_words = 0, n_nodes = 0, n_unranked = 0;
+    new_pair *unranked = all->unranked;
+    size_t n_words = 0, n_nodes = 0;
     for (uint32_t at = start; n_words < words.count; at = words.ends[n_words++]) {
-        const size_t size = words.ends[n_words] - at;
-        if (size > PM_MAX_SHORT_WORD || n_nodes + nodes_for(size) > MAX_NODES)
+        const uint32_t size = words.ends[n_words] - at;
+        const word added = {(uint32_t)first_node(n_nodes, size), size};
+        if (size > PM_MAX_SHORT_WORD || added.first >= MAX_NODES)
             break;
-        const word added = (word){(uint32_t)n_nodes, (uint32_t)size};
         all->words[n_words] = added;
         all->active[n_words] = added;
-        n_unranked = link_word(all, added, words.symbols + at, n_unranked);
-        n_nodes += nodes_for(size);
+        link_word(all, added, words.symbols + at);
+        unranked = list_pairs(added, words.symbols + at, unranked);
+        n_nodes = added.first + size + 1;
     }
-    for (size_t n_active = n_words; n_active > 0; n_unranked = make_joins(all, n_active)) {
-        rank_pairs(all, *pairs, n_unranked);
+    for (size_t n_active = n_words; n_active > 0; unranked = make_joins(all, n_active)) {
+        rank_pairs(all, *pairs, unranked);
         n_active = choose_joins(all, n_active);
     }
     collect(merger, n_words, words.ends, start);
