@@ -22,7 +22,8 @@ def bench(bin_dir, scratch, only, python=sys.executable):
 @pytest.mark.parametrize(
     ("only", "works"),
     [
-        ("English", ["command, English, GPT-2", "encode English, gpt2"]),
+        ("English", ["command, English, gpt2", "encode English, gpt2"]),
+        ("one text", ["command, one text, gpt2"]),
         ("version 2", ["score ids, version 2"]),
         ("replies", ["repair, wrapped replies"]),
     ],

@@ -20,7 +20,6 @@ typedef struct suite {
     bench *run;
     scratch_folder scratch;
     bool is_prepared;
-    peer_answer english; /* `tokenizers` with GPT-2, which two kinds of work compare with */
 } suite;
 
 static int rounds(const suite *s)
@@ -48,26 +47,14 @@ static void report(const suite *s, const char *work, const char *unit, double ou
     bench_report(s->run, &(bench_result){work, unit, ours, peer, theirs, 0});
 }
 
-static peer_answer their_encoding(suite *s, const char *tokenizer, const char *language)
-{
-    const bool is_shared = strcmp(tokenizer, scratch_file(&s->scratch, "gpt2.json").text) == 0 &&
-                           strcmp(language, "English") == 0;
-    if (is_shared && s->english.seconds > 0)
-        return s->english;
-    const peer_answer answer =
-        scratch_python(&s->scratch, "encode", tokenizer, scratch_file(&s->scratch, language).text);
-    if (is_shared)
-        s->english = answer;
-    return answer;
-}
-
 /* The median of each figure. */
 static process_cost command_cost(const suite *s, const char *name, int threads)
 {
     double cpu[ROUNDS], wall[ROUNDS], peak[ROUNDS];
     const size_t count = (size_t)rounds(s);
     for (size_t i = 0; i < count; i++) {
-        const process_cost cost = scratch_detect(&s->scratch, name, threads, false);
+        const process_cost cost =
+            scratch_detect(&s->scratch, (scan_options){name, .threads = threads});
         cpu[i] = cost.cpu_seconds;
         wall[i] = cost.wall_seconds;
         peak[i] = cost.peak_mib;
@@ -76,18 +63,12 @@ static process_cost command_cost(const suite *s, const char *name, int threads)
                           bench_median(peak, count)};
 }
 
-static void time_command(suite *s)
+static void time_threads(suite *s)
 {
-    const char *work = "command, English, GPT-2";
+    const char *work = "command, two threads";
     if (begin(s, work))
-        report(s, work, "CPU ms", command_cost(s, "corpus.jsonl", 1).cpu_seconds * 1e3,
-               "tokenizers, encoding only",
-               their_encoding(s, scratch_file(&s->scratch, "gpt2.json").text, "English").seconds *
-                   1e3);
-    work = "command, two threads";
-    if (begin(s, work))
-        report(s, work, "wall ms", command_cost(s, "corpus.jsonl", 2).wall_seconds * 1e3,
-               "one thread", command_cost(s, "corpus.jsonl", 1).wall_seconds * 1e3);
+        report(s, work, "wall ms", command_cost(s, "English.jsonl", 2).wall_seconds * 1e3,
+               "one thread", command_cost(s, "English.jsonl", 1).wall_seconds * 1e3);
 }
 
 /* The two take turns, so that a drift of the machine slows both alike. */
@@ -98,8 +79,9 @@ static void time_repair(suite *s, const char *work, const char *name)
     double with[ROUNDS], without[ROUNDS];
     const size_t count = (size_t)rounds(s);
     for (size_t i = 0; i < count; i++) {
-        without[i] = scratch_detect(&s->scratch, name, 1, false).cpu_seconds;
-        with[i] = scratch_detect(&s->scratch, name, 1, true).cpu_seconds;
+        without[i] = scratch_detect(&s->scratch, (scan_options){name, .threads = 1}).cpu_seconds;
+        with[i] = scratch_detect(&s->scratch, (scan_options){name, .threads = 1, .repairs = true})
+                      .cpu_seconds;
     }
     report(s, work, "CPU ms", bench_median(with, count) * 1e3, "without repair",
            bench_median(without, count) * 1e3);
@@ -110,7 +92,7 @@ static void time_growth(suite *s)
     static const struct {
         const char *work, *whole, *tenth;
     } inputs[] = {
-        {"command, a corpus", "corpus.jsonl", "tenth-corpus.jsonl"},
+        {"command, a corpus", "English.jsonl", "tenth-English.jsonl"},
         {"command, a record of 100 MB", "record.jsonl", "tenth-record.jsonl"},
         {"command, a word of 10 MB", "word.jsonl", "tenth-word.jsonl"},
     };
@@ -153,50 +135,96 @@ static peer_answer encode_all(const pm_tokenizer *tokenizer, const char *texts, 
     return answer;
 }
 
-static void time_encoding(suite *s, const char *name, const char *path, const char *language)
+typedef struct tokenizer_file {
+    char name[NAME_MAX]; /* Without .json. */
+    const char *path;    /* NULL for GPT-2's, which is in the scratch folder. */
+} tokenizer_file;
+
+static scratch_path path_of(const suite *s, const tokenizer_file *file)
 {
-    char work[256];
-    snprintf(work, sizeof work, "encode %s, %.*s", language, (int)(strlen(name) - strlen(".json")),
-             name);
+    scratch_path path = scratch_file(&s->scratch, "gpt2.json");
+    if (file->path)
+        snprintf(path.text, sizeof path.text, "%s", file->path);
+    return path;
+}
+
+/* The whole command beside the peer, in turns. `verb` says which of the peer's work counts. */
+static void time_command(suite *s, const tokenizer_file *file, const char *texts, const char *verb,
+                         const char *peer)
+{
+    char work[2 * NAME_MAX], input[NAME_MAX];
+    snprintf(work, sizeof work, "command, %s, %s", texts, file->name);
+    snprintf(input, sizeof input, "%s.jsonl", texts);
     if (!begin(s, work))
         return;
-    const scratch_path own = scratch_file(&s->scratch, name);
-    path = path ? path : own.text;
+    const scratch_path path = path_of(s, file), plain = scratch_file(&s->scratch, texts);
+    double ours[ROUNDS], theirs[ROUNDS];
+    const size_t count = (size_t)rounds(s);
+    for (size_t i = 0; i < count; i++) {
+        theirs[i] = scratch_python(&s->scratch, verb, path.text, plain.text).seconds;
+        ours[i] =
+            scratch_detect(&s->scratch, (scan_options){input, path.text, .threads = 1}).cpu_seconds;
+    }
+    report(s, work, "CPU ms", bench_median(ours, count) * 1e3, peer,
+           bench_median(theirs, count) * 1e3);
+}
+
+static void time_encoding(suite *s, const tokenizer_file *file, const char *language)
+{
+    char work[2 * NAME_MAX];
+    snprintf(work, sizeof work, "encode %s, %s", language, file->name);
+    if (!begin(s, work))
+        return;
+    const scratch_path path = path_of(s, file), plain = scratch_file(&s->scratch, language);
     size_t size;
     char *texts = scratch_read(&s->scratch, language, &size);
     pm_tokenizer *tokenizer;
-    BENCH_MUST(pm_tokenizer_load(path, &tokenizer, &error));
-    const peer_answer theirs = their_encoding(s, path, language);
-    double seconds[ROUNDS];
-    for (int i = 0; i < rounds(s); i++) {
-        const peer_answer ours = encode_all(tokenizer, texts, size, NULL, 0);
-        if (ours.total != theirs.total)
+    BENCH_MUST(pm_tokenizer_load(path.text, &tokenizer, &error));
+    double ours[ROUNDS], theirs[ROUNDS];
+    const size_t count = (size_t)rounds(s);
+    for (size_t i = 0; i < count; i++) {
+        const peer_answer peer = scratch_python(&s->scratch, "encode", path.text, plain.text);
+        const peer_answer own = encode_all(tokenizer, texts, size, NULL, 0);
+        if (own.total != peer.total)
             bench_fail("%s: our ids differ from those of tokenizers", work);
-        seconds[i] = ours.seconds;
+        ours[i] = own.seconds;
+        theirs[i] = peer.seconds;
     }
-    report(s, work, "ns a byte", bench_median(seconds, (size_t)rounds(s)) * 1e9 / (double)size,
-           "tokenizers", theirs.seconds * 1e9 / (double)size);
+    const double scale = 1e9 / (double)size;
+    report(s, work, "ns a byte", bench_median(ours, count) * scale, "tokenizers",
+           bench_median(theirs, count) * scale);
     pm_tokenizer_destroy(tokenizer);
     free(texts);
 }
 
-static void time_tokenizers(suite *s)
+static void time_tokenizer(suite *s, const tokenizer_file *file)
 {
     static const char *const languages[] = {"English", "German", "Russian", "Chinese"};
-    glob_t more = {0};
-    const char *folder = getenv("PHILOMARK_TOKENIZERS");
-    if (folder) {
-        char pattern[PATH_MAX];
-        snprintf(pattern, sizeof pattern, "%s/*.json", folder);
-        if (glob(pattern, 0, NULL, &more) != 0)
-            bench_fail("PHILOMARK_TOKENIZERS: nothing matches %s", pattern);
-    }
     for (size_t i = 0; i < PM_COUNT(languages); i++) {
-        time_encoding(s, "gpt2.json", NULL, languages[i]);
-        for (size_t j = 0; j < more.gl_pathc; j++)
-            time_encoding(s, strrchr(more.gl_pathv[j], '/') + 1, more.gl_pathv[j], languages[i]);
+        time_command(s, file, languages[i], "encode", "tokenizers, encoding only");
+        time_encoding(s, file, languages[i]);
     }
-    globfree(&more);
+    time_command(s, file, "one text", "start", "tokenizers, loading and encoding");
+}
+
+static void time_tokenizers(suite *s)
+{
+    time_tokenizer(s, &(tokenizer_file){.name = "gpt2"});
+    const char *folder = getenv("PHILOMARK_TOKENIZERS");
+    if (!folder)
+        return;
+    char pattern[PATH_MAX];
+    glob_t found;
+    snprintf(pattern, sizeof pattern, "%s/*.json", folder);
+    if (glob(pattern, 0, NULL, &found) != 0)
+        bench_fail("PHILOMARK_TOKENIZERS: nothing matches %s", pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        tokenizer_file file = {.path = found.gl_pathv[i]};
+        const char *name = strrchr(file.path, '/') + 1;
+        snprintf(file.name, sizeof file.name, "%.*s", (int)(strlen(name) - strlen(".json")), name);
+        time_tokenizer(s, &file);
+    }
+    globfree(&found);
 }
 
 /* Real ids, which repeat their contexts as often as text does. */
@@ -315,8 +343,8 @@ void bench_detection(bench *run)
 {
     suite s = {.run = run};
     /* The commands go first, while this process is too small to count in their peak memory. */
-    time_command(&s);
-    time_repair(&s, "repair, sound text", "corpus.jsonl");
+    time_threads(&s);
+    time_repair(&s, "repair, sound text", "English.jsonl");
     time_repair(&s, "repair, wrapped replies", "replies.jsonl");
     time_repair(&s, "repair, look-alike letters", "look-alikes.jsonl");
     time_growth(&s);

@@ -2,16 +2,20 @@
 
     prepare FOLDER SHRINK   writes the corpora and GPT-2's tokenizer, at 1/SHRINK of their size
     encode TOKENIZER TEXTS  times the `tokenizers` package on texts that end in NUL
+    start TOKENIZER TEXTS   the same, with the time that it takes to load the tokenizer
     score IDS               times vLLM's detector on int32 texts of 300 tokens
 
 A peer prints its CPU seconds, and then the sum of its ids or scores for comparison with ours.
+PHILOMARK_TOKENIZERS_1 may name a folder that holds `tokenizers` 1, which transformers cannot use.
 """
 
 import array
 import gzip
+import importlib
 import json
 import os
 import re
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -56,23 +60,28 @@ def write_json_lines(path: Path, records: list[str]) -> None:
         file.writelines(json.dumps({"text": record}) + "\n" for record in records)
 
 
-def prepare(folder: Path, shrink: int) -> None:
-    from tokenizers import Tokenizer
+def write_texts(path: Path, records: list[str]) -> None:
+    """Writes them for the peer, and beside that for the command."""
+    path.write_text("".join(f"{record}\0" for record in records), "utf-8")
+    write_json_lines(path.with_suffix(".jsonl"), records)
 
-    Tokenizer.from_pretrained("openai-community/gpt2").save(str(folder / "gpt2.json"), pretty=False)
-    (folder / "philomark.yaml").write_text("key: 42\ntokenizer: gpt2.json\n")
+
+def prepare(folder: Path, shrink: int) -> None:
+    from huggingface_hub import hf_hub_download
+
+    shutil.copy(hf_hub_download("openai-community/gpt2", "tokenizer.json"), folder / "gpt2.json")
+    (folder / "philomark.yaml").write_text("key: 42\n")
     (folder / "version2.yaml").write_text("prf: blake2s-philox-v2\nsecret_file: version2.secret\n")
     (folder / "version2.secret").write_text("42" * 32)
 
     texts = {language: read_language(language) for language in SOURCES}
     for language, text in texts.items():
-        records = records_of(text[: len(text) // shrink])
-        (folder / language).write_text("".join(f"{record}\0" for record in records), "utf-8")
+        write_texts(folder / language, records_of(text[: len(text) // shrink]))
 
     english = texts["English"]
     records = records_of(english[: len(english) // shrink])
-    write_json_lines(folder / "corpus.jsonl", records)
-    write_json_lines(folder / "tenth-corpus.jsonl", records[::10])
+    write_texts(folder / "one text", records[-1:])
+    write_json_lines(folder / "tenth-English.jsonl", records[::10])
     wrapped = (re.sub(r"(.{1,70})(?: |$)", r"> \1\r\n", record) for record in records)
     write_json_lines(folder / "replies.jsonl", list(wrapped))
     cyrillic = [record.replace("o", "\u043e") for record in records]
@@ -87,18 +96,23 @@ def prepare(folder: Path, shrink: int) -> None:
         write_json_lines(folder / f"tenth-{name}.jsonl", [text[: len(text) // 10]])
 
 
-def time_tokenizers(path: str, texts: Path) -> tuple[float, float]:
-    """Uses the package's fastest call, which tracks no offsets."""
-    from tokenizers import Tokenizer
+def time_tokenizers(path: str, texts: Path, *, with_loading: bool) -> tuple[float, float]:
+    """On one thread, a call for each text is faster than the package's batches."""
+    if folder := os.environ.get("PHILOMARK_TOKENIZERS_1"):
+        sys.path.insert(0, folder)
+    tokenizers = importlib.import_module("tokenizers")
+    if tokenizers.__version__.startswith("0."):
+        sys.exit(f"the peer is tokenizers 1, not {tokenizers.__version__}: use tools/run bench")
 
-    tokenizer = Tokenizer.from_file(path)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
     records = texts.read_bytes().decode().split("\0")[:-1]
-    seconds, total = 0.0, 0
+    start = time.process_time()
+    tokenizer = tokenizers.Tokenizer.from_file(path)
+    tokenizer.truncation = tokenizer.padding = None
+    encode = tokenizer.compile().encode
+    seconds, total = time.process_time() - start if with_loading else 0.0, 0
     for first in range(0, len(records), 64):
         start = time.process_time()
-        batch = tokenizer.encode_batch_fast(records[first : first + 64], add_special_tokens=False)
+        batch = [encode(text, add_special_tokens=False) for text in records[first : first + 64]]
         seconds += time.process_time() - start
         total += sum(sum(encoding.ids) for encoding in batch)
     return seconds, total
@@ -121,8 +135,8 @@ def main() -> None:
     match sys.argv[1:]:
         case ["prepare", folder, shrink]:
             prepare(Path(folder), int(shrink))
-        case ["encode", tokenizer, texts]:
-            print(*time_tokenizers(tokenizer, Path(texts)))
+        case ["encode" | "start" as verb, tokenizer, texts]:
+            print(*time_tokenizers(tokenizer, Path(texts), with_loading=verb == "start"))
         case ["score", ids]:
             print(*time_vllm(Path(ids)))
         case _:

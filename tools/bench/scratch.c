@@ -100,17 +100,18 @@ static process_cost run_program(const scratch_folder *scratch, const char *const
                           bench_wall_clock() - start, (double)usage.ru_maxrss / 1024};
 }
 
-process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads,
-                            bool repairs)
+process_cost scratch_detect(const scratch_folder *scratch, scan_options options)
 {
     const scratch_path config = scratch_file(scratch, "philomark.yaml");
-    const scratch_path input = scratch_file(scratch, name);
-    char count[16];
-    snprintf(count, sizeof count, "%d", threads);
+    const scratch_path input = scratch_file(scratch, options.input);
+    const scratch_path gpt2 = scratch_file(scratch, "gpt2.json");
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", options.threads);
     const process_cost cost = run_program(
-        scratch, (const char *[]){PM_COMMAND, "detect", "-c", config.text, "--threads", count,
-                                  input.text, repairs ? "--repair" : NULL, NULL});
-    if (count_lines(scratch, "output") != count_lines(scratch, name))
+        scratch, (const char *[]){PM_COMMAND, "detect", "-c", config.text, "--tokenizer",
+                                  options.tokenizer ? options.tokenizer : gpt2.text, "--threads",
+                                  threads, input.text, options.repairs ? "--repair" : NULL, NULL});
+    if (count_lines(scratch, "output") != count_lines(scratch, options.input))
         bench_fail("philomark detect gave the wrong number of results for %s", input.text);
     return cost;
 }

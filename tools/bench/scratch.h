@@ -26,9 +26,15 @@ typedef struct process_cost {
     double cpu_seconds, wall_seconds, peak_mib;
 } process_cost;
 
+typedef struct scan_options {
+    const char *input;     /* A name in the folder. */
+    const char *tokenizer; /* A path, or NULL for GPT-2's. */
+    int threads;
+    bool repairs;
+} scan_options;
+
 /* Runs `philomark detect` on one file, and checks that every record got a result. */
-process_cost scratch_detect(const scratch_folder *scratch, const char *name, int threads,
-                            bool repairs);
+process_cost scratch_detect(const scratch_folder *scratch, scan_options options);
 
 typedef struct peer_answer {
     double seconds;
