@@ -189,6 +189,7 @@ def test_prose_above_a_table_in_a_text_file_is_kept(texts):
         "response\nImages, text, and sound\nA long answer\n",
         "user;response\nbob;Images, text, and sound\n",
         "Export\nuser,type,response\nann,image,a.png\nbob,Text,A long answer\n",
+        "1,text,Hello\n2,text,Hi\n",
         'n,body\n1,"Your table:\nid,text\n1,a"\n',
     ],
 )
@@ -242,6 +243,8 @@ def test_a_row_of_one_column_that_says_text_is_no_header(texts, row):
         "id,lang,text\n1,en,one\ntext,id,Full name\ntwo,2,Bo\n",
         "id,text\n1,one\ntext,label\ntwo,good\n",
         "text\none\nid,text\n2,two\n",
+        "text,label,lang\none,good,en\nid,text\nb,two\n",
+        "who\tlang\ttext\nann\ten\tone\nnote\ttext\tid\n\ttwo\t2\n",
         "text,label\none,a\nLabel,Text\nb,two\n",
         "Text\nwho,text\nAda,one\nBo,two\n",
         "Text\nid;text\n1;one\n2;two\n",
@@ -341,6 +344,7 @@ def test_an_answer_that_opens_as_records_do_is_one_text(texts, name, answer):
 def test_records_are_found_under_a_text_name(read, texts):
     assert read("log.txt", lines()) == RECORDS
     assert read("export.txt", table()) == RECORDS
+    assert texts("export.txt", "text,note\none,\ntwo,ok\n") == ["one", "two"]
     assert read("export.txt", "sep=;\n" + table(";")) == RECORDS
     assert texts("export.txt", "sep=,\ntext\none\ntwo\n") == ["one", "two"]
     assert read("titled.txt", "Export\t\t\n\t\t\n" + table("\t")) == RECORDS
@@ -417,14 +421,31 @@ def test_a_quotation_over_several_rows_of_tsv_loses_none(read):
     assert read("a.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, text in rows)) == rows
 
 
-@pytest.mark.parametrize("text", ["if a:\n\tb", "Costs:\ntea\t5\nin all", 'The "costs":\ntea\t5'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if a:\n\tb",
+        "Costs:\nitem1\t5",
+        "Costs:\ntea\t5\nin all",
+        'The "costs":\ntea\t5',
+        "1\ta\n2\tb",
+    ],
+)
 def test_a_cell_of_tsv_may_hold_lines_with_tabs(read, text):
     cell = text.replace('"', '""')
     assert read("a.tsv", f'id\ttext\n1\t"{cell}"\n') == [("1", text)]
 
 
+def test_a_cell_of_tsv_may_lie_between_others(texts):
+    assert texts("a.tsv", 'who\ttext\tlabel\nann\t"two\nlines"\tgood\n') == ["two\nlines"]
+
+
+def test_a_quoted_header_shows_that_tsv_is_quoted(texts):
+    assert texts("a.tsv", '"who"\t"text"\n"ann"\t"Costs:\ntea\t5"\n') == ["Costs:\ntea\t5"]
+
+
 @pytest.mark.parametrize("header", ["id\ttext", "who\ttext", "text\tlabel", "id\ttext\tnote"])
-@pytest.mark.parametrize("keys", ["ann bob cy di", "7f 1234 beef a1", " bob cy di"])
+@pytest.mark.parametrize("keys", ["ann bob cy di", "7f 1234 beef a1", " bob cy di", "ann bob  di"])
 def test_rows_that_may_be_one_cell_get_an_error_and_a_format_settles_it(texts, header, keys):
     said = ['"Come in.', "Sit down.", 'Have some tea."', "Yes"]
     order = -1 if header.startswith("text") else 1
@@ -551,8 +572,11 @@ def test_a_long_first_record_is_read_as_a_short_one(texts, name, size, record):
         ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", ["header of another table"]),
         ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n', ["rows of their own"]),
         ("a.tsv", 'text\n"a\nb"\n', ["as one cell"]),
-        ("a.tsv", 'id\ttext\n1\t"a ""b""\nc\td"\n', ["as one cell"]),
+        ("a.tsv", 'id\ttext\nx\t"a ""b""\nc\td"\n', ["as one cell"]),
         ("a.csv", "text,label\na,b\nsource,text\n", ["row of names as data"]),
+        ("a.csv", "text\na\ntext\nb\n", ["row of names as data"]),
+        ("a.tsv", 'id\ttext\n1\t"if a:\n\tb"\n', ["as one cell"]),
+        ("a.tsv", 'id\ttext\tnote\na\t"b\nc\td"\n', ["as one cell"]),
         ("a.tsv", table("\t"), []),
         ("a.csv", "Export\n" + table(), []),
         ("a.csv", "user,type\nbob,text,Hello\n", ["below the first as the header"]),

@@ -50,7 +50,8 @@ static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
             "read a row below the first as the header; if that is data, pass --text-field");
     file->layout = header.layout;
     file->layout.quotes_are_text = named == &pm_unquoted_tsv_format;
-    file->is_quoted = header.layout.delimiter != '\t' || named == &pm_quoted_tsv_format;
+    file->is_quoted = header.layout.delimiter != '\t' || named == &pm_quoted_tsv_format ||
+                      header.row.data[0] == '"';
     pm_buffer_put(&file->headings, header.row);
     return (pm_extent){PM_EXTENT_FILLER, size};
 }

@@ -129,37 +129,41 @@ static bool has_digit_in_id(const pm_csv_row *row)
 }
 
 /*
- * Whether `row` rules out a header below it, by being as wide. Then it starts a table in which a
- * column such as `type` says "text". A title may be as wide only if it holds a date or is a
- * sentence, and the header is narrow or has an id.
+ * A title is narrower than the header. A row as wide rather starts a table in which a column such
+ * as `type` says "text", unless two of three signs speak against that.
  */
-static bool starts_table_above(const pm_csv_row *row, const pm_csv_header *header, char delimiter)
+static bool may_be_title(const pm_csv_row *row, const pm_csv_header *header, char delimiter)
 {
     const size_t width =
         pm_csv_read_row(&(pm_csv_layout){.delimiter = delimiter}, header->row, true).n_filled;
-    if (width < 2 || row->n_filled < width || (width == 2 && has_id(header)))
-        return false;
-    const bool is_title =
+    if (width < 2 || row->n_filled < width)
+        return true;
+    const bool is_date_or_sentence =
         !pm_csv_is_names(row->bytes, delimiter) ||
         (pm_csv_is_spaced(row->bytes, delimiter) && !pm_csv_is_spaced(header->row, delimiter));
-    return !is_title || !pm_csv_is_names(header->row, delimiter) || (width > 2 && !has_id(header));
+    return pm_csv_is_names(header->row, delimiter) &&
+           is_date_or_sentence + has_id(header) + (width == 2) >= 2;
 }
 
 /* Whether the next row says "text" in the same column, as a column of types does. */
-static bool recurs(const pm_csv_row *own, const pm_csv_row *next)
-{
-    const pm_slice text = next->field[PM_FIELD_TEXT].contents;
-    return text.data && match_heading(text, own->field[PM_FIELD_TEXT].contents) &&
-           !pm_slice_equal(next->bytes, own->bytes);
-}
-
-/* Whether a seeming header is a row, or a line of a quoted cell, of a table that began above. */
-static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
+static bool recurs(const pm_csv_header *header, const pm_csv_row *next)
 {
     const pm_csv_row own = pm_csv_read_row(&header->layout, header->row, true);
+    const pm_slice text = next->field[PM_FIELD_TEXT].contents;
+    return text.data && match_heading(text, own.field[PM_FIELD_TEXT].contents) &&
+           !pm_slice_equal(next->bytes, own.bytes);
+}
+
+/* Whether a seeming header is a row, or a line of a quoted cell, of a table with no such header. */
+static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below, char delimiter)
+{
+    const size_t width = header->layout.n_columns;
     const pm_csv_row next = pm_csv_read_row(&header->layout, below, true);
-    const bool is_sentence = own.n_cells > 1 && next.n_cells != own.n_cells && !has_id(header) &&
-                             pm_csv_is_spaced(own.bytes, header->layout.delimiter);
+    const bool is_sentence = width > 1 && next.n_cells != width && !has_id(header) &&
+                             pm_csv_is_spaced(header->row, header->layout.delimiter);
+    if (!has_id(header) && !pm_csv_is_names(header->row, header->layout.delimiter) &&
+        recurs(header, &next))
+        return true;
     while (above.data < header->row.data) {
         const pm_csv_row row =
             pm_csv_take_row(&(pm_csv_layout){.delimiter = delimiter}, &above, true);
@@ -167,8 +171,8 @@ static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below,
             return true;
         if (row.n_filled == 0 || has_digit_in_id(&next))
             continue;
-        if (is_sentence || (row.n_filled > 1 && recurs(&own, &next)) ||
-            starts_table_above(&row, header, delimiter))
+        if (is_sentence || (row.n_filled > 1 && recurs(header, &next)) ||
+            !may_be_title(&row, header, delimiter))
             return true;
     }
     return false;
@@ -257,16 +261,18 @@ static bool cannot_be_data(const pm_csv_row *row, const pm_csv_header *header,
                               (text.size > 0 && has_heading(headings, delimiter, text)));
 }
 
-/* A row that fits as either is a header if the next fits it alone: by its width, or by an id. */
+/* A row that fits as either is a header if the next fits it alone: by a new width, or by an id. */
 static pm_csv_role judge_by_next_row(const pm_csv_header *header, const pm_csv_layout *old,
                                      pm_slice below, bool is_all)
 {
-    const pm_csv_row next = pm_csv_read_row(&header->layout, pm_slice_trim_start(below), is_all);
+    pm_csv_take_line(&below);
+    const pm_csv_row next = pm_csv_read_row(&header->layout, below, is_all);
     if (!next.ended && !is_all)
         return PM_CSV_UNSURE;
-    const bool is_clear = old->n_columns == 1 || has_digit_in_id(&next);
-    return is_clear && next.n_cells == header->layout.n_columns ? PM_CSV_HEADER
-                                                                : PM_CSV_DATA_LIKE_HEADER;
+    const size_t width = header->layout.n_columns;
+    const bool is_clear =
+        has_digit_in_id(&next) || (width != old->n_columns && !recurs(header, &next));
+    return is_clear && next.n_cells == width ? PM_CSV_HEADER : PM_CSV_DATA_LIKE_HEADER;
 }
 
 pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_csv_row *row,
@@ -280,8 +286,10 @@ pm_csv_role pm_csv_judge_row(pm_csv_layout *layout, pm_slice headings, const pm_
     pm_csv_header header = is_one_column ? read_widest(row->bytes, COMMON_DELIMITERS, options)
                                          : read_as_header(row->bytes, layout->delimiter, options);
     const char delimiter = header.layout.delimiter;
-    if (!header.row.data || header.is_ambiguous || header.layout.n_columns == 1)
+    if (!header.row.data || header.is_ambiguous)
         return PM_CSV_DATA;
+    if (header.layout.n_columns == 1)
+        return is_one_column ? PM_CSV_DATA_LIKE_HEADER : PM_CSV_DATA;
     header.layout.quotes_are_text = layout->quotes_are_text;
 
     pm_csv_role role = PM_CSV_DATA_LIKE_HEADER;

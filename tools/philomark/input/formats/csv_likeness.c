@@ -31,9 +31,10 @@ static bool all_rows_fit(const pm_csv_layout *layout, pm_slice rows, bool is_all
     size_t count = 0;
     for (; rows.size > 0; count++) {
         const pm_csv_row row = pm_csv_take_row(layout, &rows, is_all);
+        const bool is_sentence =
+            row.n_filled == row.n_cells && pm_csv_is_spaced(row.bytes, layout->delimiter);
         if (row.n_filled > 0 && (row.ended || is_all) &&
-            (row.fault || row.n_cells != layout->n_columns ||
-             pm_csv_is_spaced(row.bytes, layout->delimiter)))
+            (row.fault || row.n_cells != layout->n_columns || is_sentence))
             return false;
     }
     return count > 0;

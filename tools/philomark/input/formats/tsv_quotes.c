@@ -13,48 +13,67 @@ static pm_slice before_number(pm_slice line)
     return at == tab ? (pm_slice){0} : pm_slice_between(line.data, at);
 }
 
-static bool are_numbered_rows(pm_slice lines, size_t n_tabs)
+static bool are_numbered_alike(pm_slice lines)
 {
-    pm_slice rest = lines;
-    const pm_slice first = before_number(pm_csv_take_line(&rest));
+    const pm_slice first = before_number(pm_csv_take_line(&lines));
     while (first.data && lines.size > 0) {
-        const pm_slice line = pm_csv_take_line(&lines), stem = before_number(line);
-        if (!stem.data || !pm_slice_equal(stem, first) || pm_slice_count(line, '\t') != n_tabs)
+        const pm_slice stem = before_number(pm_csv_take_line(&lines));
+        if (!stem.data || !pm_slice_equal(stem, first))
             return false;
     }
     return first.data != NULL;
 }
 
-/* Whether every line has a tab, one has every column, and they are not just indented code. */
-static bool may_be_rows(pm_slice lines, size_t n_tabs)
+typedef struct tab_range {
+    size_t least, most;
+} tab_range;
+
+static tab_range tabs_per_line(pm_slice lines)
 {
-    bool has_whole_row = false;
-    size_t n_unindented = 0;
+    tab_range range = {SIZE_MAX, 0};
+    while (lines.size > 0) {
+        const size_t tabs = pm_slice_count(pm_csv_take_line(&lines), '\t');
+        range = (tab_range){PM_MIN(range.least, tabs), PM_MAX(range.most, tabs)};
+    }
+    return range;
+}
+
+static bool opens_with_number(pm_slice line)
+{
+    const pm_slice stem = before_number(line);
+    return stem.data && stem.size == 0;
+}
+
+/* Whether the first line opens as a row, and the rest do not: they are indented, or unnumbered. */
+static bool first_line_stands_out(pm_slice lines)
+{
+    const pm_slice first = pm_csv_take_line(&lines);
     while (lines.size > 0) {
         const pm_slice line = pm_csv_take_line(&lines);
-        const size_t tabs = pm_slice_count(line, '\t');
-        if (tabs == 0)
+        if (opens_with_number(first) ? opens_with_number(line) : line.data[0] != '\t')
             return false;
-        has_whole_row |= tabs == n_tabs;
-        n_unindented += line.data[0] != '\t';
     }
-    return has_whole_row && n_unindented != 1;
+    return first.data[0] != '\t';
 }
 
 pm_extent pm_tsv_measure_row(pm_file_state *file, pm_slice row)
 {
-    const size_t n_tabs = file->layout.n_columns - 1;
     if (!memchr(row.data, file->line_end, row.size))
         return (pm_extent){PM_EXTENT_RECORD, row.size};
-    if (are_numbered_rows(row, n_tabs)) {
+
+    /* A row may leave out the cells after its text. */
+    const size_t *column = file->layout.column, last = file->layout.n_columns - 1;
+    const tab_range tabs = tabs_per_line(row);
+    const bool fit_as_rows =
+        tabs.least >= PM_MIN(column[PM_FIELD_TEXT], column[PM_FIELD_TOKENS]) && tabs.most <= last;
+    if (fit_as_rows && tabs.least == last && are_numbered_alike(row)) {
         pm_choices_add(file->choices, file->source,
                        "read numbered lines between two quotes as rows of their own; --format %s "
                        "overrides that",
                        pm_quoted_tsv_format.name);
         return (pm_extent){PM_EXTENT_RECORD, pm_csv_take_line(&row).size};
     }
-    const bool fits_as_rows = may_be_rows(row, n_tabs);
-    if (fits_as_rows &&
+    if (fit_as_rows && tabs.least > 0 && tabs.most == last && !first_line_stands_out(row) &&
         !memmem(row.data, row.size, "\"\"", 2)) { /* Only a writer that quotes doubles them. */
         pm_explain(&file->problem,
                    "a quote opens here and closes on a later line, so these lines may be one cell "
@@ -62,8 +81,7 @@ pm_extent pm_tsv_measure_row(pm_file_state *file, pm_slice row)
                    pm_quoted_tsv_format.name, pm_unquoted_tsv_format.name);
         return (pm_extent){PM_EXTENT_BROKEN, 0};
     }
-    /* Where the text comes first, a row may be just that, with no tab. */
-    if (fits_as_rows || file->layout.column[PM_FIELD_TEXT] == 0)
+    if (fit_as_rows)
         pm_choices_add(file->choices, file->source,
                        "read lines between two quotes as one cell; --format %s overrides that",
                        pm_unquoted_tsv_format.name);
