@@ -389,9 +389,10 @@ def test_merges_in_any_order():
         vocab = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
         fallback = rng.random() < 0.5  # With it, words are cut where no merge can cross.
         model = {"type": "BPE", "vocab": vocab, "merges": merges, "byte_fallback": fallback}
-        pair = Pair(json.dumps({"model": model}))
-        for size in [5, 30, 100, 5000]:
-            pair.check("".join(rng.choices("aaab▁é" if size < 100 else "aaab", k=size)))
+        marks = rng.choice([None, metaspace("first", False), metaspace("never", False)])
+        pair = Pair(json.dumps({"pre_tokenizer": marks, "model": model}))
+        for size in [5, 5, 30, 99, 100, 5000]:
+            pair.check("".join(rng.choices("aaab▁  é" if size < 100 else "aaab", k=size)))
 
 
 PATTERNS = [

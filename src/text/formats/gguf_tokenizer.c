@@ -141,7 +141,6 @@ static pm_status add_steps(pm_loader *loader, const pm_gguf_settings *settings,
         PM_TRY(pm_split_compile(&add_step(tokenizer, PM_STEP_SPLIT)->split, pm_slice_of(*pattern),
                                 false, loader->error));
     }
-    pm_load_harmless_cuts(tokenizer);
     return PM_OK;
 }
 

@@ -15,14 +15,6 @@ pm_status pm_load_record(pm_loader *loader, const char *key, pm_slice value)
                         loader->error);
 }
 
-void pm_load_harmless_cuts(pm_tokenizer *tokenizer)
-{
-    if (tokenizer->n_steps < PM_MAX_STEPS &&
-        pm_model_find_merge_seams(&tokenizer->model, &tokenizer->merge_seams))
-        tokenizer->steps[tokenizer->n_steps++] =
-            (pm_step){.kind = PM_STEP_SPLIT, .split.merge_seams = &tokenizer->merge_seams};
-}
-
 pm_status pm_load_refuse_size(pm_error *error)
 {
     return PM_FAIL(
@@ -73,11 +65,13 @@ pm_status pm_tokenizer_build(const pm_tokenizer_source *source, pm_tokenizer **t
         pm_fingerprint_create(loader.rules, loader.merges.items, loader.merges.count);
     if (status == PM_OK)
         status = pm_allocated(loader.tokenizer->fingerprint != NULL, error);
-    if (status == PM_OK)
-        *tokenizer = loader.tokenizer;
-    else
+    if (status != PM_OK) {
         pm_tokenizer_destroy(loader.tokenizer);
-    return status;
+        return status;
+    }
+    pm_load_shortcuts(loader.tokenizer);
+    *tokenizer = loader.tokenizer;
+    return PM_OK;
 }
 
 pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,

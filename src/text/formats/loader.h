@@ -54,8 +54,7 @@ static inline bool pm_load_whole_number(pm_slice digits, int32_t *number)
 /* Makes a setting count in the fingerprint, as the tokens and the merges always do. */
 pm_status pm_load_record(pm_loader *loader, const char *key, pm_slice value);
 
-/* SentencePiece takes a whole text as one word. Cutting it where no merge can cross changes no
- * id, and lets the cache work. */
-void pm_load_harmless_cuts(pm_tokenizer *tokenizer);
+/* Makes a whole tokenizer faster, with the same ids and offsets. */
+void pm_load_shortcuts(pm_tokenizer *tokenizer);
 
 #endif

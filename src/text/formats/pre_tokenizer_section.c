@@ -105,7 +105,7 @@ static pm_status add_space_mark(pm_loader *loader, const pm_value *replacement,
         return PM_OK;
     return pm_load_add_rewrite(loader, replacement,
                                scheme == FIRST ? PM_REWRITE_PREFIX_FIRST : PM_REWRITE_PREFIX,
-                               (pm_slice){0}, mark);
+                               pm_slice_of(" "), mark);
 }
 
 static pm_status read_metaspace(pm_loader *loader, const pm_value *object)

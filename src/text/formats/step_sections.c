@@ -1,8 +1,6 @@
 /* The sections of tokenizer.json that become steps. */
 #include "text/formats/step_sections.h"
 
-#include "text/steps/delimiters.h"
-
 pm_status pm_load_add_step(pm_loader *loader, const pm_value *place, pm_step_kind kind,
                            pm_step **step)
 {
@@ -92,27 +90,6 @@ static pm_status add_search(pm_loader *loader, const pm_value *root, const pm_ad
     return PM_OK;
 }
 
-/* Whether it leaves pieces so short that they recur. */
-static bool makes_words(const pm_split *split)
-{
-    return split->scan == pm_scanners[PM_SCAN_GPT2].scan || split->scan == pm_scan_from_spaces ||
-           split->scan == pm_scan_between_spaces || split->scan == pm_scan_words_and_symbols;
-}
-
-static size_t count_word_steps(const pm_tokenizer *tokenizer)
-{
-    size_t count = 0;
-    for (size_t n_later = 0; n_later < tokenizer->n_steps; n_later++) {
-        const pm_step *step = &tokenizer->steps[tokenizer->n_steps - 1 - n_later];
-        if ((step->kind == PM_STEP_REWRITE && step->rewrite.kind == PM_REWRITE_PREFIX_FIRST) ||
-            (step->kind == PM_STEP_SPLIT && step->split.merge_seams))
-            break;
-        if (step->kind == PM_STEP_SPLIT && makes_words(&step->split))
-            count = n_later;
-    }
-    return count;
-}
-
 pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
@@ -128,7 +105,5 @@ pm_status pm_load_steps(pm_loader *loader, const pm_value *root)
     if (tokenizer->model.lacks_unknown && !pm_model_covers_everything(&tokenizer->model))
         return PM_LOAD_FAIL(loader, pm_value_find(loader->document, root, "model"), PM_ERR_FORMAT,
                             "the model's unk_token is not in its vocabulary");
-    pm_load_harmless_cuts(tokenizer);
-    tokenizer->n_word_steps = count_word_steps(tokenizer);
     return PM_OK;
 }

@@ -3,6 +3,27 @@
 #include "text/unicode/byte_level.h"
 #include "text/unicode/properties.h"
 
+/* Whether the model reads a space as this character. */
+static bool is_space(const pm_model *model, pm_slice character)
+{
+    const int32_t space = model->byte_tokens[' '];
+    return space != PM_NO_ID &&
+           pm_slice_equal(character, pm_vocabulary_spelling(&model->vocabulary, space));
+}
+
+static void add_seam(const pm_model *model, pm_slice left, pm_slice right, pm_byte_pairs *seams)
+{
+    left = pm_slice_after(left, pm_utf8_start(left, left.size - 1));
+    right.size = pm_char_at(right.data).size;
+    const uint8_t before = pm_bytes(left)[left.size - 1], after = pm_bytes(right)[right.size - 1];
+    const uint8_t or_before = is_space(model, left) ? ' ' : before;
+    const uint8_t or_after = is_space(model, right) ? ' ' : after;
+    pm_byte_pairs_add(seams, before, after);
+    pm_byte_pairs_add(seams, before, or_after);
+    pm_byte_pairs_add(seams, or_before, after);
+    pm_byte_pairs_add(seams, or_before, or_after);
+}
+
 bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams)
 {
     if (model->kind != PM_MODEL_BPE || model->byte_level || model->ignore_merges ||
@@ -17,10 +38,8 @@ bool pm_model_find_merge_seams(const pm_model *model, pm_byte_pairs *merge_seams
         if (pm_model_fallback_byte(model, merge.left) >= 0 ||
             pm_model_fallback_byte(model, merge.right) >= 0)
             return false;
-        const pm_slice left = pm_vocabulary_spelling(&model->vocabulary, merge.left);
-        const pm_slice right = pm_vocabulary_spelling(&model->vocabulary, merge.right);
-        pm_byte_pairs_add(merge_seams, pm_bytes(left)[left.size - 1],
-                          pm_bytes(right)[pm_char_at(right.data).size - 1]);
+        add_seam(model, pm_vocabulary_spelling(&model->vocabulary, merge.left),
+                 pm_vocabulary_spelling(&model->vocabulary, merge.right), merge_seams);
     }
     return true;
 }

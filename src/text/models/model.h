@@ -34,7 +34,7 @@ typedef struct pm_model {
     double lowest_score;
 
     /* Set by pm_model_finish. Entries are PM_NO_ID where the vocabulary has none. */
-    int32_t byte_tokens[256]; /* For a byte that is a character by itself. */
+    int32_t byte_tokens[256]; /* For a character of one byte. A space may get its mark's. */
     int32_t fallback_tokens[256];
     bool has_every_byte; /* It is byte-level, and each byte of UTF-8 is a token. */
 } pm_model;

@@ -99,12 +99,18 @@ static void join_words(pm_revision *revision, pm_slice mark, const pm_unicode *u
     }
 }
 
+static bool has_prefix(const pm_rewrite *rewrite, pm_slice text)
+{
+    return pm_slice_has_prefix(text, pm_buffer_slice(&rewrite->content)) ||
+           (rewrite->target.size > 0 &&
+            pm_slice_has_prefix(text, pm_buffer_slice(&rewrite->target)));
+}
+
 static bool needs_prefix(const pm_rewrite *rewrite, pm_piece piece)
 {
     if (rewrite->kind == PM_REWRITE_PREFIX_FIRST && piece.head == 0)
         return false;
-    return rewrite->kind == PM_REWRITE_PREPEND ||
-           !pm_slice_has_prefix(piece.text, pm_buffer_slice(&rewrite->content));
+    return rewrite->kind == PM_REWRITE_PREPEND || !has_prefix(rewrite, piece.text);
 }
 
 static pm_status revise(pm_revision *revision, pm_rewriter *rewriter, const pm_rewrite *rewrite,
@@ -124,6 +130,7 @@ static pm_status revise(pm_revision *revision, pm_rewriter *rewriter, const pm_r
     case PM_REWRITE_STRIP: strip(revision, rewrite, unicode); break;
     case PM_REWRITE_REPLACE: replace(revision, target, content, false); break;
     case PM_REWRITE_REPLACE_RUNS: replace(revision, target, content, true); break;
+    case PM_REWRITE_LEFT_TO_MODEL: break;
     case PM_REWRITE_JOIN_WORDS: join_words(revision, content, unicode); break;
     case PM_REWRITE_PREPEND:
     case PM_REWRITE_PREFIX:

@@ -12,18 +12,19 @@ typedef enum pm_rewrite_kind {
     PM_REWRITE_LOWER_CASE,
     PM_REWRITE_BYTE_LEVEL,      /* Each byte becomes the character that stands for it. */
     PM_REWRITE_STRIP,           /* White space goes from the ends. */
-    PM_REWRITE_REPLACE,         /* Every `target` becomes `content`, */
-    PM_REWRITE_REPLACE_RUNS,    /* with any more of its last byte that follow. */
+    PM_REWRITE_REPLACE,         /* Every `target` becomes `content`. */
+    PM_REWRITE_REPLACE_RUNS,    /* The same, taking along any repeats of the target's last byte. */
     PM_REWRITE_REPLACE_MATCHES, /* Every match of `pattern` becomes `content`. */
+    PM_REWRITE_LEFT_TO_MODEL,   /* Nothing changes, as the model reads `target` as `content`. */
     PM_REWRITE_JOIN_WORDS,      /* White space goes, and each later word starts with `content`. */
-    PM_REWRITE_PREPEND,         /* `content` goes in front, */
-    PM_REWRITE_PREFIX,          /* or only if it is not there yet, */
-    PM_REWRITE_PREFIX_FIRST,    /* and then only for a piece that has a head. */
+    PM_REWRITE_PREPEND,         /* `content` goes in front. */
+    PM_REWRITE_PREFIX,          /* The same, unless `content` or a `target` is there already. */
+    PM_REWRITE_PREFIX_FIRST,    /* The same, but only for a piece that has a head. */
 } pm_rewrite_kind;
 
 typedef struct pm_rewrite {
     pm_rewrite_kind kind;
-    pm_buffer target, content; /* `target` is not empty where it is used. */
+    pm_buffer target, content; /* A replaced `target` is not empty. */
     pm_pattern *pattern;
     pm_charsmap *charsmap;
     pm_form form;
