@@ -17,8 +17,9 @@ extern "C" {
 typedef struct pm_tokenizer pm_tokenizer;
 
 /**
- * Loads a tokenizer. `path` names a tokenizer.json, a model folder that holds one, or a GGUF file,
- * of which only the metadata is read. The contents tell the format, and the name does not.
+ * Loads a tokenizer. `path` names a tokenizer.json, a tekken.json, a tiktoken file, a model folder
+ * that holds one of these, or a GGUF file, of which only the metadata is read. The contents tell
+ * the format, and the name does not. A tiktoken file takes its pattern from the files beside it.
  *
  * @return PM_OK; PM_ERR_IO; PM_ERR_FORMAT for a damaged or foreign file; PM_ERR_UNSUPPORTED for a
  *         component that cannot be reproduced exactly; PM_ERR_LIMIT past 256 MiB of JSON or
@@ -28,7 +29,7 @@ PM_API pm_status pm_tokenizer_load(const char *path, pm_tokenizer **tokenizer, p
 
 /**
  * As pm_tokenizer_load, from the contents of the file. A GGUF file may end after its metadata.
- * `json` is borrowed for this call.
+ * A tiktoken file is refused, since it lacks its pattern. `json` is borrowed for this call.
  */
 PM_API pm_status pm_tokenizer_parse(const char *json, size_t size, pm_tokenizer **tokenizer,
                                     pm_error *error);

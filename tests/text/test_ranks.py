@@ -17,6 +17,7 @@ tekken = pytest.importorskip("mistral_common.tokens.tokenizers.tekken")
 
 PUBLISHED = Path(tekken.__file__).parents[2] / "data"
 LINES = PROSE.splitlines()
+LONG_WORDS = ["a" * 999, " " * 999 + "=" * 999, "".join(filter(str.isalpha, PROSE.lower()))]
 HAN = [
     r"[\p{Han}]+",
     r"[^\r\n\p{L}\p{N}]?[\p{L}\p{M}&&[^\p{Han}]]+(?i:'s|'t|'re)?",
@@ -98,14 +99,19 @@ def check_folder(folder, pattern, special=None, ranks=RANKS, prepare=str):
     special = special or {}
     theirs = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special)
     names = [*list(special)[:4], *list(special)[-2:]]
-    texts = [*LINES, " e\u0301".join(names) + ".", *random_texts(3, 200, names or ["<s>"])]
+    texts = [
+        *LINES,
+        *LONG_WORDS,
+        " e\u0301".join(names) + ".",
+        *random_texts(3, 200, names or ["<s>"]),
+    ]
     for text, ids in zip(texts, ids_of(folder, texts), strict=True):
         assert ids == theirs.encode(prepare(text), allowed_special="all"), ascii(text)
 
 
 def check_tekken(path):
     ours, theirs = Native(path.read_bytes()), tekken.Tekkenizer.from_file(path)
-    for text in [PROSE, "<s>[INST] a [/INST]</s>", *random_texts(4, 400, ["<s>", "[INST]"])]:
+    for text in [PROSE, *LONG_WORDS, "<s>[INST] a", *random_texts(4, 400, ["<s>", "[INST]"])]:
         ids = theirs.encode(text, bos=False, eos=False)
         assert ours.encode(text) == ids, ascii(text)
         assert ours.decode(ids) == text

@@ -48,7 +48,8 @@ static pm_status read_line(reader *r, pm_slice line)
 
 static pm_status read_ranks(reader *r, pm_slice file)
 {
-    PM_TRY(pm_ranks_start(r->loader, pm_slice_count(file, '\n') + 1));
+    const size_t n_newlines = PM_MIN(pm_slice_count(file, '\n'), file.size / strlen("IQ== 0"));
+    PM_TRY(pm_ranks_start(r->loader, n_newlines + 1));
     for (size_t number = 1; file.size > 0; number++) {
         const char *newline = memchr(file.data, '\n', file.size);
         const size_t size = newline ? (size_t)(newline + 1 - file.data) : file.size;
