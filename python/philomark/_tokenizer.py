@@ -12,7 +12,7 @@ from ._tokenizer_file import TokenizerFile, is_tokenizer, labels_in_errors, toke
 
 
 class Tokenizer:
-    """A BPE tokenizer, from a file, a model folder that holds one, or a tokenizer of transformers.
+    """A tokenizer, from a file, a model folder that holds one, or a tokenizer of transformers.
 
     Its ids are those of the `tokenizers` package with `add_special_tokens=False`, or for a GGUF
     file those of llama.cpp. Calls release the GIL, and threads that share a tokenizer run side by

@@ -7,6 +7,7 @@ PHILOMARK_ROUNDS multiplies the number of random cases.
 import ctypes
 import functools
 import gzip
+import itertools
 import json
 import os
 import random
@@ -92,6 +93,12 @@ class Pair:
         expected = self.theirs.encode_batch_fast([text], add_special_tokens=False)[0].ids
         assert self.ours.encode(text) == expected, (case, ascii(text[:400]))
         assert self.ours.encode(text, with_offsets=True)[0] == expected, (case, ascii(text[:400]))
+
+    def their_offsets(self, text):
+        """In bytes, as ours are."""
+        places = list(itertools.accumulate((len(c.encode()) for c in text), initial=0))
+        offsets = self.theirs.encode(text, add_special_tokens=False).offsets
+        return [(places[start], places[end]) for start, end in offsets]
 
     def check_offsets_are_sound(self, text):
         data, offsets = text.encode(), self.ours.encode(text, with_offsets=True)[1]
@@ -305,9 +312,7 @@ def test_decoding_gives_the_text_back(pair):
 def test_offsets_equal_theirs(family):
     pair = Pair(json.dumps(build(*FAMILIES[family])))
     for text in [*PROSE.splitlines(), *random_texts(3, 300, pair.added)]:
-        places = [len(text[:end].encode()) for end in range(len(text) + 1)]
-        offsets = pair.theirs.encode(text, add_special_tokens=False).offsets
-        expected = [(places[start], places[end]) for start, end in offsets]
+        expected = pair.their_offsets(text)
         assert pair.ours.encode(text, with_offsets=True)[1] == expected, ascii(text)
 
 

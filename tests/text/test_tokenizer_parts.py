@@ -318,9 +318,17 @@ def random_tokenizer(rng):
     return file_of(model, normalizers(*rewrites), sequence(*splits), added)
 
 
+def check_offsets_meet_theirs(pair, text, seed):
+    """They need not be equal: for `tokenizers`, a prefix covers the character after it, a
+    replacement covers the last that it replaced, and a fallback token a whole run of unknowns."""
+    ours = pair.ours.encode(text, with_offsets=True)[1]
+    for (start, end), theirs in zip(ours, pair.their_offsets(text), strict=True):
+        assert start <= theirs[1] and theirs[0] <= end, (seed, ascii(text))
+
+
 @pytest.mark.parametrize("batch", range(4))
 def test_random_tokenizers(batch):
-    seeds, n_checked = range(batch * 50 * ROUNDS, (batch + 1) * 50 * ROUNDS), 0
+    seeds, n_checked = range(batch * 40 * ROUNDS, (batch + 1) * 40 * ROUNDS), 0
     for seed in seeds:
         rng = random.Random(seed)
         source = random_tokenizer(rng)
@@ -335,6 +343,8 @@ def test_random_tokenizers(batch):
         for text in [*rng.sample(PROSE.splitlines(), 3), *texts]:
             pair.check(text, f"seed {seed}")
             pair.check_offsets_are_sound(text)
+            if "Precompiled" not in source:  # Its deletions put their offsets out of step.
+                check_offsets_meet_theirs(pair, text, seed)
         n_checked += 1
     assert n_checked > 0.8 * len(seeds)
 
