@@ -119,9 +119,8 @@ __attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t
     PM_TRY(pm_splitter_start(splitter, &tokenizer->steps[step].split, &tokenizer->unicode,
                              input.text, error));
     while (splitter->at < input.text.size) {
-        size_t count;
         pm_byte_range words[PM_WORD_BATCH];
-        PM_TRY(pm_splitter_next(splitter, words, &count, error));
+        const size_t count = pm_splitter_next(splitter, words);
         if (step + 1 == tokenizer->n_steps ||
             step + 1 + tokenizer->n_word_steps == tokenizer->n_steps)
             PM_TRY(encode_words(encoder, step + 1, input, (pm_words){input.text, words, count},

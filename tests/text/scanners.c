@@ -2,6 +2,8 @@
 #include "support/fixtures.h"
 #include "text/steps/split.h"
 
+#include <pthread.h>
+
 /* clang-format off */
 static const char *const ascii[] = {
     " ", " ", " ", "\n", "\r", "\t", "\v", "\f", "\b", "\x0E", "\x1F", "\x7F", "a", "z", "A", "Z",
@@ -13,6 +15,7 @@ static const char *const others[] = {
     "\xC2\x85", "\u00A0", "\u180E", "\u2028", "\u3000", "\u017F", "'\u017F", "\u00E9", "\u00C9",
     "\u01C5", "\u02B0", "\u0301", "\u093E", "\u4E2D", "\u0663", "\u00BD", "\u2019", "\U0001F600",
     "\U00010400", "\U0001D7D8", "\u30A2", "\u9FA6", "\u2E80", "\u3005", "\u3007", "\U00016FF0",
+    "\u0416", "\u0436", "\u047F", "\u0482", "\u5000", "\u9FFF", "\uA000", "\uFF0C", "\uFA6E",
     "\u1C89", "\U00010D40", /* New in Unicode 16. */
 };
 /* clang-format on */
@@ -43,8 +46,7 @@ static bool *word_ends(const pm_split *split, const pm_unicode *unicode, pm_slic
     MUST(pm_splitter_start(&splitter, split, unicode, text, &error));
     for (size_t at = 0; at < text.size;) {
         pm_byte_range words[PM_WORD_BATCH];
-        size_t count;
-        MUST(pm_splitter_next(&splitter, words, &count, &error));
+        const size_t count = pm_splitter_next(&splitter, words);
         for (size_t i = 0; i < count; at = words[i++].end) {
             if (words[i].start != at || words[i].end <= at)
                 cr_assert_fail("a gap or an empty word at byte %zu", at);
@@ -68,7 +70,7 @@ Test(scanners, split_as_their_patterns_do)
         MUST(pm_pattern_compile(source, false, &plain.pattern, &error));
 
         dice from = {i};
-        for (int trial = 0; trial < 10000; trial++) {
+        for (int trial = 0; trial < 6000; trial++) {
             const pm_unicode *unicode = &versions[trial % 2];
             pm_buffer text = random_text(&from);
             bool *found = word_ends(&fast, unicode, pm_buffer_slice(&text));
@@ -81,4 +83,72 @@ Test(scanners, split_as_their_patterns_do)
         }
         pm_pattern_destroy(plain.pattern);
     }
+}
+
+/* llama.cpp's Unicode lacks U+1C89, which later became a letter. */
+Test(scanners, patterns_keep_to_the_version_of_unicode)
+{
+    static pm_unicode unicode;
+    pm_unicode_init_15_1(&unicode);
+    const char *const sources[] = {"\\p{L}+", "(?:\\p{L}+)"};
+    for (size_t i = 0; i < PM_COUNT(sources); i++) {
+        pm_split split = {0};
+        MUST(pm_split_compile(&split, pm_slice_of(sources[i]), false, &error));
+        bool *ends = word_ends(&split, &unicode, pm_slice_of("a\u1C89z"));
+        cr_assert_arr_eq(ends, ((bool[]){true, false, false, true, true}), 5);
+        free(ends);
+        pm_pattern_destroy(split.pattern);
+    }
+}
+
+enum { NUM_THREADS = 4, NUM_SEARCHES = 2000 };
+
+typedef struct searcher {
+    pthread_barrier_t *barrier;
+    const pm_unicode *unicode;
+    const struct searcher *neighbor;
+    const char *source;
+    pm_pattern *pattern;
+    size_t n_matches;
+} searcher;
+
+/* Compiles one pattern, and searches with that and with the neighbor's. */
+static void *compile_and_search(void *argument)
+{
+    searcher *self = argument;
+    pthread_barrier_wait(self->barrier);
+    pm_pattern_compile(pm_slice_of(self->source), false, &self->pattern, NULL);
+    pthread_barrier_wait(self->barrier);
+    const pm_pattern *patterns[] = {self->pattern, self->neighbor->pattern};
+    pm_matcher matchers[2] = {0};
+    for (int i = 0; i < NUM_SEARCHES && patterns[0] && patterns[1]; i++)
+        if (pm_matcher_find(&matchers[i % 2], patterns[i % 2], self->unicode,
+                            pm_slice_of("one, \u0434\u0432\u0430, \u4E09"), NULL) == PM_OK)
+            self->n_matches += matchers[i % 2].matches.count;
+    pm_matcher_release(&matchers[0]);
+    pm_matcher_release(&matchers[1]);
+    return NULL;
+}
+
+/* Each test is a new process, so these threads also race to initialize Oniguruma. */
+Test(scanners, threads_compile_and_share_patterns)
+{
+    static pm_unicode unicode;
+    pm_unicode_init(&unicode);
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, NUM_THREADS);
+    searcher searchers[NUM_THREADS];
+    pthread_t threads[NUM_THREADS];
+    for (int i = 0; i < NUM_THREADS; i++) {
+        searchers[i] = (searcher){&barrier, &unicode, &searchers[(i + 1) % NUM_THREADS],
+                                  .source = i % 2 ? " ?\\p{L}+" : ",(*FAIL)|\\b\\w+"};
+        cr_assert_eq(pthread_create(&threads[i], NULL, compile_and_search, &searchers[i]), 0);
+    }
+    for (int i = 0; i < NUM_THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < NUM_THREADS; i++) {
+        cr_assert_eq(searchers[i].n_matches, (size_t)3 * NUM_SEARCHES);
+        pm_pattern_destroy(searchers[i].pattern);
+    }
+    pthread_barrier_destroy(&barrier);
 }

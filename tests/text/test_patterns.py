@@ -71,6 +71,9 @@ def one_token_a_word(step):
         r"(?x) a | \d+  # and a comment",
         r"\\X|{|a]",
         r"\xC3\xA9|\141|\e|\cI",
+        r"\A\p{Nd}{1,2}(?=\p{Nd}{3}+\z)|\G\p{Nd}{3}",
+        r"[«(](?=[ \w])|(?<!\n)^ |(?<=[\u0980-\u09ff]):",
+        r"(?i: ?qu['’]|['’][stmd])| (?!\h?\p{N})\h?(?:\p{L}\p{M}*)+",
     ],
 )
 def test_the_syntax(pattern):
@@ -83,7 +86,7 @@ def test_the_syntax(pattern):
         pair.check(text)
 
 
-@pytest.mark.parametrize("pattern", [*DEEPSEEK, r"\p{N}", r"\p{N}+", "[0-9][0-9][0-9]"])
+@pytest.mark.parametrize("pattern", [DEEPSEEK[-1], KIMI])
 @pytest.mark.parametrize(("behavior", "invert"), [("Isolated", False), ("Removed", True)])
 def test_the_gaps_that_a_scanner_leaves(pattern, behavior, invert):
     pair = showing_cuts(split(pattern, behavior, invert))
@@ -145,6 +148,21 @@ def test_random_patterns():
             check_words(source, (text.replace("?", "") for text in texts))
 
 
+CLASSES = [" ", "中", ".", r"\n", r"\s", r"\w", r"\S", r"\p{N}", "[0-9]", r"[^\]\s[a-e]]", "[]a]"]
+CLASSES += [r"[\p{L}&&[^a]]", "[[:upper:]]", r"[\c]a]", r"\p{^L}", r"[\xC3\xA9]", "]", "(?i:ß)"]
+COUNTS = ["", "+", "+$", "{3}", "{2,}", "{1,3}", "{3,1}", "{0,2}", "{12}", "{2", "*", "+?", "{2}+"]
+
+
+@pytest.mark.parametrize("member", CLASSES)
+def test_runs_of_one_class(member):
+    """These run without the engine, apart from the forms that only look like them."""
+    texts = [PROSE[:1500], " \n  \n a  \n \n  ", *random_texts(5, 30, ["1234", " \n", "]", "{2"])]
+    for prefix in ["", " ?", r"\s?", "[a1]?", "a??"]:
+        for count in [*COUNTS, member * 2, f"{member}+"]:
+            source = one_token_a_word(split(prefix + member + count))
+            check_words(source, (text.replace("?", "") for text in texts))
+
+
 # The other planes are unassigned or private, in every version of Unicode so far.
 CODES = [*range(0xD800), *range(0xE000, 0x32400), *range(0xE0000, 0xE0200), 0xF0000, 0x10FFFF]
 CHARACTERS = "".join(map(chr, CODES)).replace("?", "")
@@ -182,7 +200,7 @@ def test_a_back_reference_knows_the_newest_capitals():
     [
         (r"(a|aa)+[bc]", "a" * 100, "steps"),
         (r"(?:" + "(a?)" * 50 + ".)+", "b" * 100_000, "memory"),
-        (r"\s+$", " " * 200_000 + "a", "time"),
+        (without_scanner(r"\s+$"), " " * 200_000 + "a", "time"),
         (r"a++b|a", "a" * 200_000, "time"),
     ],
     ids=["exponential", "deep", "quadratic", "quadratic-with-matches"],
@@ -199,3 +217,7 @@ def test_a_long_run_is_no_runaway(pattern):
     ours = Native(one_token_a_word(split(without_scanner(pattern))))
     for character in "aA 中":
         assert len(ours.encode(character * 1_000_000)) == 1
+
+
+def test_spaces_that_end_no_line_are_no_runaway():
+    assert len(Native(one_token_a_word(split(r"\s+$"))).encode(" " * 1_000_000 + "a")) == 1

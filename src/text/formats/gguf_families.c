@@ -10,10 +10,7 @@
 #define GPT2 PM_PATTERN_GPT2
 #define LLAMA3 PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, "{1,3}")
 #define QWEN2 PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, "")
-#define CONTRACTION PM_PATTERN_ASCII_CONTRACTION
-#define PREFIX PM_PATTERN_PREFIX
-#define NON_WORD PM_PATTERN_NON_WORD
-#define TRIPLES "[0-9][0-9][0-9]"
+#define TRIPLES "[0-9]{3}"
 
 /* In llama.cpp a range never matches white space outside ASCII, hence the gaps. */
 #define DEEPSEEK_SCRIPTS \
@@ -23,9 +20,6 @@
     "[^\\P{L}\\p{Lm}\\p{Lo}\\u0560-\\u0588\\u10C7-\\u10FF\\u1C80-\\u1C88\\u2D00-\\u2D2D" \
     "\\uA790-\\uAB68\\x{10570}-\\x{105BC}\\x{16E40}-\\x{1DF2A}]+"
 
-#define HAN \
-    "\\u3400-\\u4DBF\\u4E00-\\u9FFF\\uF900-\\uFAFF\\x{20000}-\\x{2A6DF}\\x{2A700}-\\x{2EBEF}" \
-    "\\x{2F800}-\\x{2FA1F}"
 #define BLOOM " ?[^\\s()|.,!?\\u060C\\u06D4\\u0964\\u2026\\u3001\\u3002\\uFF0C]+"
 
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): patterns are joined from parts */
@@ -42,24 +36,23 @@ static const pm_gguf_family pre_tokenizers[] = {
      "bailingmoe2 llada-moe ",
      .patterns = {QWEN2}},
     {"qwen35 ",
-     .patterns = {PM_PATTERN_QWEN35(CONTRACTION)}},
+     .patterns = {PM_PATTERN_QWEN35(PM_PATTERN_ASCII_CONTRACTION)}},
     {"seed-coder ",
-     .patterns = {CONTRACTION "|" PREFIX "\\p{L}+|\\p{N}|" PM_PATTERN_OTHERS "|"
-                  PM_PATTERN_LINES_AND_SPACES}},
+     .patterns = {PM_PATTERN_SEED(PM_PATTERN_ASCII_CONTRACTION)}},
     {"tekken ",
      .patterns = {PM_PATTERN_GGUF_TEKKEN}, .ignore_merges = true},
     {"gpt-4o llama4 minimax-m2 kanana2 ",
      .patterns = {PM_PATTERN_GGUF_O200K}},
     {"kimi-k2 ",
-     .patterns = {"[" HAN "]+|" PREFIX "[^\\P{L}" HAN "]+" CONTRACTION "?|" NON_WORD("{1,3}", "")}},
+     .patterns = {PM_PATTERN_GGUF_KIMI}},
     {"deepseek-v3 hunyuan-dense joyai-llm ",
-     .patterns = {"\\p{N}{1,3}", PM_PATTERN_DEEPSEEK_CJK, PM_PATTERN_GGUF_DEEPSEEK}},
+     .patterns = {"\\p{N}{1,3}", "[\\u3040-\\u30FF\\u4E00-\\u9FA5]+", PM_PATTERN_GGUF_DEEPSEEK}},
     {"deepseek-coder ",
      .patterns = {"[\\r\\n]", "\\s?\\p{L}+", "\\s?\\p{P}+", DEEPSEEK_SCRIPTS, "\\p{N}"}},
     {"deepseek-llm ",
      .patterns = {"[\\r\\n]", "\\s?" DEEPSEEK_CASED_LETTERS,
                   "\\s?[!-/:-~\\u2018-\\u201F\\u3001\\u3002\\uFF01-\\uFF0F\\uFF1A-\\uFF5E]+",
-                  "(?<!\\s)\\s++$", DEEPSEEK_SCRIPTS, "\\p{N}+"}},
+                  "\\s+$", DEEPSEEK_SCRIPTS, "\\p{N}+"}},
     {"falcon ",
      .patterns = {"[\\p{P}$+<=>^~|`]+", GPT2, TRIPLES}},
     {"bloom poro-chat gpt3-finnish ",

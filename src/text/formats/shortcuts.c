@@ -47,7 +47,7 @@ static void cut_outside_merge_seams(pm_tokenizer *tokenizer)
 /* Whether it leaves pieces so short that they recur. */
 static bool makes_words(const pm_split *split)
 {
-    return split->scan == pm_scanners[PM_SCAN_GPT2].scan || split->scan == pm_scan_from_spaces ||
+    return pm_split_makes_words(split) || split->scan == pm_scan_from_spaces ||
            split->scan == pm_scan_between_spaces || split->scan == pm_scan_words_and_symbols;
 }
 

@@ -33,6 +33,37 @@ static inline uint64_t pm_lane_bits(pm_lanes lanes)
 #endif
 }
 
+/* The block of `text` at `at`. Near the end it is a copy in `padded`, filled up with zeros. */
+static inline const uint8_t *pm_block_at(pm_slice text, size_t at, uint8_t padded[PM_ASCII_BLOCK])
+{
+    if (text.size - at >= PM_ASCII_BLOCK)
+        return pm_bytes(text) + at;
+    return memcpy(memset(padded, 0, PM_ASCII_BLOCK), text.data + at, text.size - at);
+}
+
+/* A mask of that padding. */
+static inline uint64_t pm_past_end(pm_slice text, size_t at)
+{
+    return text.size - at >= PM_ASCII_BLOCK ? 0 : UINT64_MAX << (text.size - at);
+}
+
+/* A mask of the block's bytes from `first` to `last`. */
+__attribute__((always_inline)) static inline uint64_t pm_bytes_between(const uint8_t *block,
+                                                                       uint8_t first, uint8_t last)
+{
+    typedef int8_t signed_lanes __attribute__((vector_size(sizeof(pm_lanes))));
+    uint64_t mask = 0;
+    PM_UNROLL
+    for (size_t at = 0; at < PM_ASCII_BLOCK; at += sizeof(pm_lanes)) {
+        pm_lanes bytes;
+        memcpy(&bytes, block + at, sizeof bytes);
+        /* SSE2 compares only signed bytes, so the range is moved to the top of those. */
+        const signed_lanes moved = (signed_lanes)(bytes + (uint8_t)(INT8_MAX - last));
+        mask |= pm_lane_bits((pm_lanes)(moved >= (int8_t)(INT8_MAX - (last - first)))) << at;
+    }
+    return mask;
+}
+
 /* Inlined, it works out only the masks that its caller reads. */
 __attribute__((always_inline)) static inline pm_ascii_masks pm_ascii_classify(const uint8_t *block)
 {

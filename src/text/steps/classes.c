@@ -1,6 +1,6 @@
 #include "text/steps/classes.h"
 
-#include "base/utf8.h"
+#include "base/array.h"
 
 #include <oniguruma.h>
 
@@ -49,6 +49,14 @@ static int class_has(OnigCodePoint code, OnigCtype class)
     for (size_t count = *list; count > 1; count -= count / 2)
         range += range[count / 2 * 2] <= code ? count / 2 * 2 : 0;
     return *list > 0 && code >= range[0] && code <= range[1];
+}
+
+uint32_t pm_stand_in(const pm_unicode *unicode, uint32_t code)
+{
+    if (unicode->is_15_1 && pm_is_in(unicode, code, 1 << PM_CN))
+        while ((pm_unicode_search(code) & PM_CATEGORY_BITS) != PM_CN)
+            code++;
+    return code;
 }
 
 bool pm_is_han(uint32_t code)

@@ -2,26 +2,32 @@
 
 #include "base/error.h"
 #include "text/steps/classes.h"
+#include "text/steps/runs.h"
 
 #include <limits.h>
-#include <oniguruma.h>
 #include <pthread.h>
 #include <time.h>
 
 enum { MAX_SOURCE_SIZE = 8192 };
 
+/* It searches by one of three means. */
 struct pm_pattern {
-    pm_buffer literal; /* Used if there is no `regex`. */
+    pm_buffer literal;
+    pm_runs runs;
     OnigRegex regex;
-    OnigEncodingType encoding; /* `regex` points to it. */
+
+    OnigEncodingType encoding; /* Each regex points to it. */
     pm_quoted name;
 };
 
 /* ---- Compiling ---- */
 
+/*
+ * Oniguruma needs this once in a process. It sets a flag and fills the global table of named
+ * callouts, such as (*FAIL), which is only read from then on. If it fails, only those are refused.
+ */
 static void initialize_oniguruma(void)
 {
-    /* Only named callouts, such as (*FAIL), are lost if this fails, and those are then refused. */
     onig_initialize((OnigEncoding[]){ONIG_ENCODING_UTF8}, 1);
 }
 
@@ -76,6 +82,9 @@ static pm_status compile(pm_pattern *pattern, pm_slice source, pm_error *error)
     pattern->encoding = pm_pattern_encoding();
     /* First by itself, since the group below would make "a)(b" valid. */
     PM_TRY(compile_regex(pattern, source, error));
+    PM_TRY(pm_allocated(pm_runs_compile(&pattern->runs, source, &pattern->encoding), error));
+    if (pattern->runs.member)
+        return PM_OK;
 
     /* The callout runs `watch_clock` before each attempt. The line break ends any (?x) comment. */
     pm_buffer watched = {0};
@@ -109,8 +118,14 @@ void pm_pattern_destroy(pm_pattern *pattern)
     if (!pattern)
         return;
     onig_free(pattern->regex);
+    pm_runs_release(&pattern->runs);
     pm_buffer_free(&pattern->literal);
     free(pattern);
+}
+
+bool pm_pattern_is_prefixed_run(const pm_pattern *pattern)
+{
+    return pattern->runs.prefix && pattern->runs.member;
 }
 
 /* ---- Limits ---- */
@@ -140,8 +155,8 @@ static int watch_clock(OnigCalloutArgs *arguments, void *context)
 /* Enough to go over all of a text many times, and too little for a pattern that runs away. */
 static void set_limits(OnigMatchParam *limits, watch *w, size_t size)
 {
-    /* The clock costs as much as 20 ordinary attempts, and a bad one as the whole text. */
-    *w = (watch){.attempts_per_look = size < 1 << 18 ? 1024 : 64,
+    /* A look costs as much as 20 ordinary attempts, and a bad attempt grows with the text. */
+    *w = (watch){.attempts_per_look = 64 + (1 << 24) / ((1 << 14) + size),
                  .allowance = 1 + 2e-6 * (double)size};
     onig_set_progress_callout_of_match_param(limits, watch_clock);
     onig_set_callout_user_data_of_match_param(limits, w);
@@ -165,27 +180,17 @@ static pm_status fail_search(const pm_pattern *pattern, int result, pm_error *er
 
 /* ---- Matching ---- */
 
-static bool is_unassigned(uint32_t code)
-{
-    return (pm_unicode_search(code) & PM_CATEGORY_BITS) == PM_CN;
-}
-
-/*
- * The classes are those of Unicode 16. For an older version, this moves `text` to a copy in which
- * each character that it lacks is the next one that 16 lacks too. That has the same size, and no
- * range in the GGUF families' patterns tells the two apart. False if memory ran out.
- */
-static bool hide_new_characters(const pm_unicode *unicode, pm_slice *text, pm_buffer *copy)
+/* Moves `text` to a copy if a character in it has a stand-in. False if memory ran out. */
+static bool use_stand_ins(const pm_unicode *unicode, pm_slice *text, pm_buffer *copy)
 {
     pm_buffer_clear(copy);
     for (size_t at = pm_skip_ascii(*text, 0); at < text->size;) {
-        pm_char c = pm_char_at(text->data + at);
-        if (pm_is_in(unicode, c.code, 1 << PM_CN) && !is_unassigned(c.code)) {
+        const pm_char c = pm_char_at(text->data + at);
+        const uint32_t stand_in = pm_stand_in(unicode, c.code);
+        if (stand_in != c.code) {
             if (copy->size == 0 && !pm_buffer_put(copy, *text))
                 return false;
-            while (!is_unassigned(c.code))
-                c.code++;
-            pm_utf8_write(copy->data + at, c.code);
+            pm_utf8_write(copy->data + at, stand_in);
         }
         at += c.size;
     }
@@ -240,32 +245,25 @@ static bool find_literal(pm_matcher *matcher, pm_slice literal, pm_slice text)
 }
 
 /* All matches are found at once, so that the clock counts nothing but the search. */
-pm_status pm_matcher_start(pm_matcher *matcher, const pm_pattern *pattern,
-                           const pm_unicode *unicode, pm_slice text, pm_error *error)
+pm_status pm_matcher_find(pm_matcher *matcher, const pm_pattern *pattern, const pm_unicode *unicode,
+                          pm_slice text, pm_error *error)
 {
-    matcher->matches.count = matcher->n_given = 0;
-    matcher->text_size = text.size;
+    matcher->matches.count = 0;
     if (text.size == 0)
         return PM_OK;
-    if (!pattern->regex)
+    if (pattern->literal.size > 0)
         return pm_allocated(find_literal(matcher, pm_buffer_slice(&pattern->literal), text), error);
+    if (pattern->runs.member)
+        return pm_allocated(pm_runs_find(&pattern->runs, unicode, text, matcher), error);
     if (unicode->is_15_1)
-        PM_TRY(pm_allocated(hide_new_characters(unicode, &text, &matcher->older_text), error));
+        PM_TRY(pm_allocated(use_stand_ins(unicode, &text, &matcher->older_text), error));
     return find_regex(matcher, pattern, text, error);
-}
-
-pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *error)
-{
-    (void)error;
-    matcher->is_done = matcher->n_given == matcher->matches.count;
-    *match = matcher->is_done ? (pm_byte_range){matcher->text_size, matcher->text_size}
-                              : matcher->matches.items[matcher->n_given++];
-    return PM_OK;
 }
 
 void pm_matcher_release(pm_matcher *matcher)
 {
     free(matcher->matches.items);
+    free(matcher->kinds);
     pm_buffer_free(&matcher->older_text);
     if (matcher->region)
         onig_region_free(matcher->region, true);

@@ -15,26 +15,23 @@ pm_status pm_pattern_compile(pm_slice source, bool is_literal, pm_pattern **patt
                              pm_error *error);
 void pm_pattern_destroy(pm_pattern *pattern);
 
-/* One thread's search through one text. It starts zeroed, and may be used for many. */
-typedef struct pm_matcher {
-    PM_ARRAY(pm_byte_range) matches;
-    size_t n_given, text_size;
-    bool is_done; /* The last call of pm_matcher_next found nothing. */
+/* Whether it has the form of " ?[a-z]+". */
+bool pm_pattern_is_prefixed_run(const pm_pattern *pattern);
 
+/* One thread's searches with one pattern and one version of Unicode. It starts zeroed. */
+typedef struct pm_matcher {
+    /* In order. A match may be empty, but not where the one before it ended. */
+    PM_ARRAY(pm_byte_range) matches;
+
+    uint8_t *kinds; /* Of the characters that runs.c has seen. */
     pm_buffer older_text;
     struct re_registers *region;
     struct OnigMatchParamStruct *limits;
 } pm_matcher;
 
-/* Fails with PM_ERR_LIMIT if the pattern runs away on this text. */
-pm_status pm_matcher_start(pm_matcher *matcher, const pm_pattern *pattern,
-                           const pm_unicode *unicode, pm_slice text, pm_error *error);
-
-/*
- * Gives the next match. It may be empty, but not where the one before it ended. When there is
- * none, it gives the empty range at the end of the text, and sets `is_done`.
- */
-pm_status pm_matcher_next(pm_matcher *matcher, pm_byte_range *match, pm_error *error);
+/* Sets `matches`; an empty text has none. Fails with PM_ERR_LIMIT if the pattern runs away. */
+pm_status pm_matcher_find(pm_matcher *matcher, const pm_pattern *pattern, const pm_unicode *unicode,
+                          pm_slice text, pm_error *error);
 
 void pm_matcher_release(pm_matcher *matcher);
 

@@ -75,15 +75,13 @@ static pm_status replace_matches(pm_revision *revision, pm_matcher *matcher,
                                  pm_error *error)
 {
     const pm_slice text = revision->input.text, content = pm_buffer_slice(&rewrite->content);
-    PM_TRY(pm_matcher_start(matcher, rewrite->pattern, unicode, text, error));
-    for (;;) {
-        pm_byte_range match;
-        PM_TRY(pm_matcher_next(matcher, &match, error));
-        if (matcher->is_done)
-            return PM_OK;
+    PM_TRY(pm_matcher_find(matcher, rewrite->pattern, unicode, text, error));
+    for (size_t i = 0; i < matcher->matches.count; i++) {
+        const pm_byte_range match = matcher->matches.items[i];
         if (match.start < match.end || content.size > 0)
             pm_revise(revision, pm_slice_part(text, match.start, match.end), content, 0);
     }
+    return PM_OK;
 }
 
 static void join_words(pm_revision *revision, pm_slice mark, const pm_unicode *unicode)

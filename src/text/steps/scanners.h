@@ -7,7 +7,7 @@
 #include <philomark/text.h>
 
 /* Words travel in batches of up to this many. */
-enum { PM_WORD_BATCH = 256 };
+enum { PM_WORD_BATCH = 512 };
 
 /*
  * Lists the next words of `text`, at most PM_WORD_BATCH, and returns their number. The text is
@@ -34,6 +34,9 @@ typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
 #define PM_PATTERN_QWEN35(contraction) \
     contraction "|" PM_PATTERN_PREFIX "[\\p{L}\\p{M}]+|\\p{N}|" \
     " ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
+#define PM_PATTERN_SEED(contraction) \
+    contraction "|" PM_PATTERN_PREFIX "\\p{L}+|\\p{N}{1}| ?[^\\s\\p{L}\\p{N}\\r\\n]+|" \
+    PM_PATTERN_LINES_AND_SPACES
 
 /* For llama.cpp only ASCII has case here, and a combining mark ends a word. */
 #define PM_PATTERN_GGUF_CASED_WORD \
@@ -41,27 +44,34 @@ typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
 #define PM_PATTERN_GGUF_TEKKEN PM_PATTERN_GGUF_CASED_WORD "|" PM_PATTERN_NON_WORD("", "/")
 #define PM_PATTERN_GGUF_O200K \
     PM_PATTERN_GGUF_CASED_WORD PM_PATTERN_ASCII_CONTRACTION "?|" PM_PATTERN_NON_WORD("{1,3}", "/")
+#define PM_PATTERN_GGUF_HAN \
+    "\\u3400-\\u4DBF\\u4E00-\\u9FFF\\uF900-\\uFAFF\\x{20000}-\\x{2A6DF}\\x{2A700}-\\x{2EBEF}" \
+    "\\x{2F800}-\\x{2FA1F}"
+#define PM_PATTERN_GGUF_KIMI \
+    "[" PM_PATTERN_GGUF_HAN "]+|" PM_PATTERN_PREFIX "[^\\P{L}" PM_PATTERN_GGUF_HAN "]+" \
+    PM_PATTERN_ASCII_CONTRACTION "?|" PM_PATTERN_NON_WORD("{1,3}", "")
 
 /* llama.cpp does not count the tilde among punctuation and symbols. */
 #define PM_PATTERN_GGUF_SIGN "[\\p{P}\\p{S}&&[^~]]"
 #define PM_PATTERN_GGUF_DEEPSEEK \
     "[!-/:-@\\[-`{-~][A-Za-z]+|[^\\r\\n\\p{L}" PM_PATTERN_GGUF_SIGN "]?[\\p{L}\\p{M}]+|" \
     " ?" PM_PATTERN_GGUF_SIGN "+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
-#define PM_PATTERN_DEEPSEEK_CJK "[\u4E00-\u9FA5\u3040-\u309F\u30A0-\u30FF]+"
 /* clang-format on */
 
 typedef struct pm_scanner {
     const char *pattern;
     pm_scan_fn *scan;
-    enum { PM_MATCHES_ALL, PM_LEAVES_GAPS } reach; /* The scanner lists a gap as a word. */
 } pm_scanner;
 
 /* The last has no pattern. */
 extern const pm_scanner pm_scanners[];
 enum { PM_SCAN_GPT2 };
 
-/* NULL if the pattern has none. */
-const pm_scanner *pm_scanner_of(pm_slice source);
+/*
+ * The scanner that lists the pattern's matches, and the gaps between them unless `drops_gaps`. NULL
+ * if there is none.
+ */
+pm_scan_fn *pm_scanner_of(pm_slice source, bool drops_gaps);
 
 /* The Digits pre-tokenizer, with and without `individual_digits`. */
 pm_scan_fn pm_scan_single_digits, pm_scan_digit_runs;

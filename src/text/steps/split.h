@@ -29,6 +29,9 @@ typedef struct pm_split {
 /* Sets the scanner that does the work of `source`, or else the pattern. `behavior` is set. */
 pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error);
 
+/* Whether its pattern is known to leave pieces so short that they recur. */
+bool pm_split_makes_words(const pm_split *split);
+
 /* One thread's progress through one text. It starts zeroed, and may be used for many. */
 typedef struct pm_splitter {
     const pm_split *split;
@@ -36,15 +39,15 @@ typedef struct pm_splitter {
     pm_slice text;
     size_t at;
     pm_matcher matcher;
-    pm_byte_range match; /* The first that does not end before `at`. */
+    size_t n_passed; /* Of its matches. */
 } pm_splitter;
 
 pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const pm_unicode *unicode,
                             pm_slice text, pm_error *error);
 
-/* Lists the next batch of words, none of them empty. Call it until `at` reaches the end. */
-pm_status pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH], size_t *count,
-                           pm_error *error);
+/* Lists the next words, none empty, and returns their number. Call it until `at` reaches the end.
+ */
+size_t pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH]);
 
 void pm_splitter_release(pm_splitter *splitter);
 
