@@ -88,11 +88,11 @@ static PyObject *corpus_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *names, *notes;
     Py_ssize_t reserved_size, record_bytes, seconds;
     int keep_crlf;
-    if (!PyArg_ParseTuple(arguments, "O!y#yO&zssspnnO!", &PyTuple_Type, &names,
-                          &options.reserved.data, &reserved_size, &options.python, as_format,
-                          &options.format, &options.encoding, &options.text_field,
-                          &options.tokens_field, &options.id_field, &keep_crlf, &record_bytes,
-                          &seconds, &PyList_Type, &notes))
+    if (!PyArg_ParseTuple(arguments, "O!y#yyO&zssspnnO!", &PyTuple_Type, &names,
+                          &options.reserved.data, &reserved_size, &options.python,
+                          &options.python_path, as_format, &options.format, &options.encoding,
+                          &options.text_field, &options.tokens_field, &options.id_field, &keep_crlf,
+                          &record_bytes, &seconds, &PyList_Type, &notes))
         return NULL;
     options.reserved.size = (size_t)reserved_size;
     options.keep_crlf = keep_crlf;

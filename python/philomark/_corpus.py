@@ -73,6 +73,12 @@ def _records(corpus: "_native.CorpusHandle", notes: list[str]) -> Iterator[Recor
         yield _record(members)
 
 
+def _python_path() -> bytes:
+    """Lets the converter find the packages that this process does, wherever they were added."""
+    folders = (os.path.abspath(folder) for folder in sys.path if folder)
+    return os.fsencode(f"PYTHONPATH={os.pathsep.join(folders)}")
+
+
 def read_records(
     paths: StrPath | Iterable[StrPath],
     left_out: Iterable[str] = (),
@@ -97,6 +103,7 @@ def read_records(
         names,
         b"".join(os.fsencode(path) + b"\0" for path in left_out),
         os.fsencode(sys.executable),
+        _python_path(),
         format,
         encoding,
         text_field,

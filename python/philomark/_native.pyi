@@ -133,6 +133,7 @@ def corpus_open(
     paths: tuple[bytes, ...],
     reserved: bytes,
     python: bytes,
+    python_path: bytes,
     format: str | None,
     encoding: str | None,
     text_field: str,

@@ -144,6 +144,15 @@ def test_memory_stays_flat_at_ten_times_the_rows(name, tmp_path):
     assert peaks[1] < peaks[0] + 12
 
 
+def test_the_converter_finds_packages_where_its_caller_did(scan, monkeypatch, tmp_path):
+    (tmp_path / "added").mkdir()
+    (tmp_path / "added/pypdfium2.py").write_text("import a_sign_of_this_folder")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.syspath_prepend(tmp_path / "added")
+    (_, text), (_, error) = scan({name: SOUND[name] for name in ("a.docx", "a.pdf")})
+    assert text == "sound" and "needs a_sign_of_this_folder" in error
+
+
 def test_the_commands_take_documents(tmp_path):
     def run(*line):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -14,9 +14,11 @@ static pm_lanes starts_sentence(pm_lanes first, pm_lanes second, pm_lanes third)
     return (pm_lanes)((first == '.') & (second == ' ') & (third >= 'A') & (third <= 'Z'));
 }
 
-static pm_lanes splits_sentence(pm_lanes first, pm_lanes second, pm_lanes third)
+/* A blank line, or two spaces in mid-sentence. */
+static pm_lanes belies_flattening(pm_lanes first, pm_lanes second, pm_lanes third)
 {
-    return (pm_lanes)((first == ' ') & (second == ' ') & (third >= 'a') & (third <= 'z'));
+    return (pm_lanes)(((first == '\n') & (second == '\n')) |
+                      ((first == ' ') & (second == ' ') & (third >= 'a') & (third <= 'z')));
 }
 
 static inline size_t count_places(pm_slice text, pm_sieve *sieve)
@@ -33,7 +35,7 @@ static inline size_t count_places(pm_slice text, pm_sieve *sieve)
  */
 static bool was_flattened(pm_slice text)
 {
-    return !pm_slice_find(text, "\n\n") && !pm_search_text(text, text.data, splits_sentence) &&
+    return !pm_search_text(text, text.data, belies_flattening) &&
            2 * count_places(text, starts_sentence) > count_places(text, pm_precedes_two_spaces);
 }
 

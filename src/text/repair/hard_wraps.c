@@ -62,8 +62,8 @@ static bool is_wide(uint32_t code)
 
 static size_t width_of(pm_slice text)
 {
-    size_t width = 0;
-    for (size_t at = 0; at < text.size; at++) {
+    size_t width = pm_skip_ascii(text, 0);
+    for (size_t at = width; at < text.size; at++) {
         const uint8_t byte = pm_bytes(text)[at];
         width += !pm_utf8_is_continuation(byte);
         width += byte >= 0xE3 && is_wide(pm_char_at(text.data + at).code);
@@ -71,12 +71,12 @@ static size_t width_of(pm_slice text)
     return width;
 }
 
-/* How wide the line above would be with one more word. Type of uneven width needs some slack. */
-static size_t reach_of(const line_break *at)
+/* What one more word would make of the `width` of the line above. Uneven type needs some slack. */
+static size_t reach_of(const line_break *at, size_t width)
 {
     const char *space = memchr(at->below.data, ' ', at->below.size);
     const pm_slice word = space ? pm_slice_between(at->below.data, space) : at->below;
-    const size_t reach = width_of(at->above) + (is_wide(at->first) ? 2 : 1 + width_of(word));
+    const size_t reach = width + (is_wide(at->first) ? 2 : 1 + width_of(word));
     return reach + (reach > NARROW_MARGIN ? reach / 10 : 0);
 }
 
@@ -128,8 +128,9 @@ static size_t find_margin(pm_slice text)
         if (!may_vote(&next))
             continue;
         n_voters++;
-        const size_t end = PM_MIN(reach_of(&next), PM_COUNT(votes));
-        for (size_t margin = PM_MAX(width_of(next.above), MIN_MARGIN); margin < end; margin++)
+        const size_t width = width_of(next.above);
+        const size_t end = PM_MIN(reach_of(&next, width), PM_COUNT(votes));
+        for (size_t margin = PM_MAX(width, MIN_MARGIN); margin < end; margin++)
             best = ++votes[margin] > votes[best] ? margin : best;
     }
     const size_t n_for = votes[best], n_against = n_voters - n_for;
@@ -189,8 +190,8 @@ static bool is_wrap(const line_break *at, size_t margin, bool follows_wrap)
     if ((follows_wrap || at->above.size >= MIN_MARGIN) && is_in_mid_sentence(at) &&
         pm_is_alphabet(pm_script_of(at->first)) && !pm_has_formula(at->above))
         return true;
-    return reach_of(at) > margin && width_of(at->above) <= with_leeway(margin) &&
-           !opens_block(at->below);
+    const size_t width = width_of(at->above);
+    return reach_of(at, width) > margin && width <= with_leeway(margin) && !opens_block(at->below);
 }
 
 /* What stood where the line was broken. */

@@ -67,8 +67,32 @@ static void respell(pm_editor *editor, pm_slice letters, pm_script script)
     }
 }
 
+/* Whether each letter is Latin or looks it. Most damaged lines are so, and need no look at words.
+ */
+static bool looks_latin(pm_slice line)
+{
+    for (size_t at = 0; (at = pm_skip_ascii(line, at)) < line.size;) {
+        const pm_char c = pm_char_at(line.data + at);
+        if (!pm_latin_twin(c.code) && pm_script_of(c.code) > PM_LATIN)
+            return false;
+        at += c.size;
+    }
+    return true;
+}
+
+static void respell_in_latin(pm_editor *editor, pm_slice line)
+{
+    for (size_t at = 0; (at = pm_skip_ascii(line, at)) < line.size;) {
+        const pm_char c = pm_char_at(line.data + at);
+        const char twin = (char)pm_latin_twin(c.code);
+        if (twin)
+            pm_editor_replace(editor, (pm_slice){line.data + at, c.size}, (pm_slice){&twin, 1});
+        at += c.size;
+    }
+}
+
 /* A word such as "HTTP" is at home in Russian, while one of look-alikes alone is not in English. */
-static void repair_line(pm_editor *editor, pm_slice line)
+static void respell_by_words(pm_editor *editor, pm_slice line)
 {
     const pm_script script = pm_script_of_line(line);
     for (const char *at = line.data; pm_is_alphabet(script) && at < pm_slice_end(line);) {
@@ -84,7 +108,10 @@ void pm_repair_look_alikes(pm_editor *editor)
     const pm_slice text = editor->input;
     for (const char *at = text.data; (at = pm_search_text(text, at, mixes_scripts));) {
         const pm_slice line = pm_line_around(text, at);
-        repair_line(editor, line);
+        if (looks_latin(line))
+            respell_in_latin(editor, line);
+        else
+            respell_by_words(editor, line);
         at = pm_slice_end(line);
     }
 }

@@ -38,12 +38,18 @@ pm_script pm_script_of_line(pm_slice line)
     static const size_t weights[PM_NUM_SCRIPTS] = {
         [PM_LATIN] = 1, [PM_GREEK] = 4, [PM_CYRILLIC] = 4, [PM_HAN] = 16, [PM_OTHER_SCRIPT] = 8};
     size_t votes[PM_NUM_SCRIPTS] = {0};
+    size_t n_ascii_letters = 0;
     for (size_t at = 0; at < line.size;) {
+        if (pm_bytes(line)[at] < 0x80) {
+            n_ascii_letters += pm_is_ascii_letter(pm_bytes(line)[at++]);
+            continue;
+        }
         const pm_char c = pm_char_at(line.data + at);
         const pm_script script = pm_latin_twin(c.code) ? PM_NO_SCRIPT : pm_script_of(c.code);
         votes[script] += weights[script];
         at += c.size;
     }
+    votes[PM_LATIN] += n_ascii_letters * weights[PM_LATIN];
     pm_script best = PM_NO_SCRIPT;
     for (pm_script script = PM_LATIN; script < PM_NUM_SCRIPTS; script++)
         best = votes[script] > votes[best] ? script : best;

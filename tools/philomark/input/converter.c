@@ -153,7 +153,8 @@ static bool try_python(pm_converter *converter, const char *python,
     const char *const words[] = {
         python, "-m",          "philomark.convert", "--serve", "--max-record-size",
         limit,  encoding_flag, options->encoding,   NULL};
-    const int cause = pm_child_start(&converter->child, words, "PYTHONSAFEPATH=1");
+    const char *const settings[] = {"PYTHONSAFEPATH=1", options->python_path, NULL};
+    const int cause = pm_child_start(&converter->child, words, settings);
     if (cause) {
         pm_explain(&converter->failure, "cannot start the converter: %s", strerror(cause));
         return true;

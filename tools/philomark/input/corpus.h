@@ -23,6 +23,7 @@ typedef struct pm_corpus_options {
     const char *id_field;
     uint64_t max_record_bytes;
     const char *python; /* Runs the converter. NULL for the one beside this program or on PATH. */
+    const char *python_path;    /* NULL, or its "PYTHONPATH=..." in place of ours. */
     uint64_t document_seconds;  /* How long the converter may take to give more of a document. */
     const char *const *outputs; /* Never read, and nor are standard output and error. */
     size_t n_outputs;

@@ -11,15 +11,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Of two settings of one name, getenv finds the first. */
-static const char **environment_with(const char *setting)
+static size_t count_of(const char *const *list)
 {
     size_t count = 0;
-    while (environ && environ[count])
+    while (list && list[count])
         count++;
-    const char **settings = calloc(count + 2, sizeof *settings);
-    for (size_t i = 0; settings && i <= count; i++)
-        settings[i] = i == 0 ? setting : environ[i - 1];
+    return count;
+}
+
+/* Of two settings of one name, getenv finds the first. */
+static const char **environment_with(const char *const *added)
+{
+    const size_t n_added = count_of(added), count = n_added + count_of((const char **)environ);
+    const char **settings = calloc(count + 1, sizeof *settings);
+    for (size_t i = 0; settings && i < count; i++)
+        settings[i] = i < n_added ? added[i] : environ[i - n_added];
     return settings;
 }
 
@@ -47,10 +53,10 @@ static _Noreturn void become(const char *const *words, const char **settings, in
     _exit(127);
 }
 
-int pm_child_start(pm_child *child, const char *const *words, const char *setting)
+int pm_child_start(pm_child *child, const char *const *words, const char *const *added)
 {
     int sockets[2] = {-1, -1}, lifeline[2] = {-1, -1};
-    const char **settings = environment_with(setting);
+    const char **settings = environment_with(added);
     const bool is_ready = settings &&
                           socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
                           pipe2(lifeline, O_CLOEXEC) == 0;

@@ -12,11 +12,11 @@ typedef struct pm_child {
 } pm_child;
 
 /*
- * Runs the program at the absolute path words[0] in the root folder, with `setting` added to the
- * environment and standard error dropped. Returns 0 or an errno value. A program that cannot be run
- * just ends.
+ * Runs the program at the absolute path words[0] in the root folder, with `added` put in its
+ * environment and standard error dropped. Both lists end in NULL. Returns 0 or an errno value. A
+ * program that cannot be run just ends.
  */
-int pm_child_start(pm_child *child, const char *const *words, const char *setting);
+int pm_child_start(pm_child *child, const char *const *words, const char *const *added);
 
 /* Kills it, with all that it started. Returns its status, as waitpid gives it. */
 int pm_child_stop(pm_child *child);
