@@ -1,6 +1,6 @@
 /*
- * libphilomark_text: a tokenizer that reads tokenizer.json and GGUF, repair of copied text,
- * and detection on text.
+ * libphilomark_text: a tokenizer that reads a model's own files, repair of copied text, and
+ * detection on text.
  *
  * Text is UTF-8 with an explicit size; it may hold NUL bytes. Every _destroy accepts NULL.
  */

@@ -1,4 +1,4 @@
-"""`Tokenizer`: the library's own reader of tokenizer.json and GGUF."""
+"""`Tokenizer`: the library's own reader of a model's tokenizer."""
 
 import os
 from typing import Any

@@ -1,6 +1,7 @@
 /* Every allocation of both libraries gets a turn at failing. */
 #include "base/tokenizer_files.h"
 #include "faults.h"
+#include "support/fixtures.h"
 
 #include <philomark/philomark.h>
 #include <philomark/text.h>
@@ -358,16 +359,16 @@ static pm_status encode_unigram(double *outcome, pm_error *error)
     return encode_with(PM_SOURCE_DIR "/tests/hardening/unigram.json", outcome, error);
 }
 
-static const char *gguf_file;
+static const char *tokenizer_path;
 
-static pm_status use_gguf(double *outcome, pm_error *error)
+static pm_status digest_and_encode(double *outcome, pm_error *error)
 {
     uint8_t digest[PM_DIGEST_SIZE];
-    const int cause = pm_digest_file(gguf_file, digest);
+    const int cause = pm_digest_file(tokenizer_path, digest);
     if (cause)
-        return pm_fail_io(error, cause, "read", gguf_file);
+        return pm_fail_io(error, cause, "read", tokenizer_path);
     *outcome = digest[0] + 256 * digest[1];
-    return encode_with(gguf_file, outcome, error);
+    return encode_with(tokenizer_path, outcome, error);
 }
 
 Test(allocations, gguf_files)
@@ -376,9 +377,35 @@ Test(allocations, gguf_files)
                                  PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/phi-3",
                                  PM_SOURCE_DIR "/tests/fuzz/seeds/gguf/gemma4"};
     for (size_t i = 0; i < COUNT(paths); i++) {
-        gguf_file = paths[i];
-        expect_survival(use_gguf);
+        tokenizer_path = paths[i];
+        expect_survival(digest_and_encode);
     }
+}
+
+/* Writes the files of a fuzzer's seed, each of which ends before a line of one character. */
+static void unpack(const char *seed, const char *const *names, size_t count)
+{
+    char *bytes;
+    size_t size;
+    cr_assert_eq(pm_read_file(seed, 1 << 16, &bytes, &size), 0);
+    const char *start = bytes;
+    for (size_t i = 0; i < count; i++) {
+        const char *end = strstr(start, i + 1 < count ? "\n&\n" : "\n%\n");
+        cr_assert_not_null(end);
+        write_bytes(names[i], start, (size_t)(end - start));
+        start = end + 3;
+    }
+    free(bytes);
+}
+
+Test(allocations, folders_of_ranks, .init = scratch_enter, .fini = scratch_leave)
+{
+    const char *const names[] = {"tiktoken.model", "tokenizer_config.json", "tokenization_x.py"};
+    tokenizer_path = ".";
+    unpack(PM_SOURCE_DIR "/tests/fuzz/seeds/tokenizer/ranks-numbered", names, COUNT(names));
+    expect_survival(digest_and_encode);
+    unpack(PM_SOURCE_DIR "/tests/fuzz/seeds/tokenizer/tekken", &(const char *){"tekken.json"}, 1);
+    expect_survival(digest_and_encode);
 }
 
 Test(allocations, tokenizers)
