@@ -51,7 +51,8 @@ _FORMATS = {
     ".text": "text",
     ".md": "text",
 }
-_PADDED_SOFT_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")
+# RFC 2045 has a reader drop the spaces that a relay adds to encoded lines.
+_PADDING = re.compile(r"(?<![ \t])[ \t]++(?=\r?$)", re.MULTILINE)
 _MIME_HEADER = re.compile(r"^Content-(Type|Transfer-Encoding):", re.IGNORECASE | re.MULTILINE)
 _LONGEST_WRAPPED_LINE = 100
 
@@ -74,8 +75,8 @@ def _contents(part: Message) -> bytes:
         raise UnreadableError("its transfer encoding is not known")
     if encoding:
         part.replace_header("Content-Transfer-Encoding", encoding)  # The library minds spaces.
-    if encoding == "quoted-printable" and (encoded := str(part.get_payload())).isascii():
-        part.set_payload(_PADDED_SOFT_BREAK.sub("=", encoded))
+    if encoding in ("base64", "quoted-printable") and (lines := str(part.get_payload())).isascii():
+        part.set_payload(_PADDING.sub("", lines))
     contents = cast(bytes, part.get_payload(decode=True))
     if _has_defect(part, email.errors.InvalidBase64LengthDefect):
         raise UnreadableError("it is damaged: its base64 is cut short")
