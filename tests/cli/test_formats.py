@@ -217,6 +217,15 @@ def test_a_row_that_says_id_and_text_is_no_new_header(read, key, text):
     assert read("a.csv", data) == [("1", "Hello"), (key, text), ("3", "Bonjour")]
 
 
+def test_nor_is_it_in_a_table_of_ids(texts):
+    data = "who,lang,type,ids\nann,en,text,[97]\nbob,id,text,[98]\ncy,fr,text,[99]\n"
+    assert texts("a.csv", data, "--tokens-field", "ids") == ["a", "b", "c"]
+
+
+def test_a_title_that_says_text_gives_way_to_the_header(read):
+    assert read("a.csv", "Made,1 May\nFormat,text\nid,n,text\na,1,Hello\n") == [("a", "Hello")]
+
+
 @pytest.mark.parametrize("edge", range(0, 40, 3))
 def test_the_row_below_settles_a_doubt_wherever_a_read_ends(texts, edge):
     head = "id,lang,type,text\na,en,text,"
@@ -567,6 +576,7 @@ def test_a_long_first_record_is_read_as_a_short_one(texts, name, size, record):
         ("log", table("\t"), ["read as tsv"]),
         ("log", "Some words.", ["read as text"]),
         ("a.txt", table(), ["read as csv"]),
+        ("a.txt", "To: Ada\nContent-Transfer-Encoding: 8bit\n\nWords.\n", ["suffix .eml"]),
         ("a.txt", lines() + "Some words.", ["--format jsonl"]),
         ("a.jsonl", json.dumps(OBJECTS), ["read as json,"]),
         ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", ["header of another table"]),

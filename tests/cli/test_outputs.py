@@ -16,7 +16,7 @@ USERS_FILES = {
     "records": RECORD,
     "with a source": b'{"source":"web","record":1,"text":"words"}',
     "with verdicts": b'{"source":"web","record":1,"verdict":"fine","body":"words"}\n',
-    "joined with results": b'{"source":"a","record":1,"verdict":"too_short","text":"words"}\n',
+    "joined with results": b'{"source":"a","record":1,"verdict":"error","error":"","text":"a"}\n',
     "long": b'{"source":"web","body":"%s"}\n' % (b"x" * 100_000),
     "table": b"id,text\n1,words\n",
     "page": b'<!DOCTYPE html>\n<html lang="en">\n<head>\n<title>Mine</title>\n',
@@ -67,7 +67,7 @@ def test_results_and_reports_do_not_replace_each_other(philomark, tmp_path, logs
     assert (tmp_path / "new").read_bytes() == before[tmp_path / "out"]
 
 
-@pytest.mark.parametrize("size", [0, 5, 40, 100_000])
+@pytest.mark.parametrize("size", [0, 5, 40, 75, 100_000])
 def test_earlier_outputs_are_replaced_however_they_were_cut(philomark, tmp_path, logs, size):
     command = ("detect", "logs", "-o", "logs/out.jsonl", "--html", "logs/page.html")
     philomark(*command)

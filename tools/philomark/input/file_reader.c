@@ -74,6 +74,7 @@ static void open_part(pm_file_reader *reader, pm_batch *batch)
         end_document(reader, batch);
     } else if (part->format) {
         pm_record_splitter_close(&reader->splitter);
+        reader->splitter = (pm_record_splitter){0};
         pm_read_ahead_open_part(&reader->splitter.ahead, reader->converter);
         start_splitting(reader, part->format, batch);
     } else if (part->note[0]) {

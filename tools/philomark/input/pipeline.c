@@ -147,8 +147,7 @@ static void deliver_finished_jobs(run_state *run)
     }
 }
 
-/* A worker keeps the memory of its biggest job, so one that took more than its share is replaced.
- */
+/* A worker keeps the memory of its biggest job, so one that passed its share is replaced. */
 static void keep_within_share(const run_state *run, void **worker, size_t bytes)
 {
     const pm_pipeline *pipeline = run->pipeline;

@@ -187,5 +187,4 @@ void pm_record_splitter_close(pm_record_splitter *splitter)
 {
     pm_read_ahead_close(&splitter->ahead);
     pm_buffer_free(&splitter->state.headings);
-    *splitter = (pm_record_splitter){0};
 }

@@ -5,7 +5,7 @@
 #include "input/batch.h"
 #include "input/read_ahead.h"
 
-/* It is zeroed when it is closed, and starts so. The caller opens `ahead`. */
+/* Starts zeroed. The caller opens `ahead`. */
 typedef struct pm_record_splitter {
     pm_read_ahead ahead;
     const pm_format *format;

@@ -46,26 +46,21 @@ static bool opens_with(pm_slice bytes, const char *opening)
     return memcmp(bytes.data, opening, PM_MIN(bytes.size, strlen(opening))) == 0;
 }
 
-static bool is_verdict(pm_slice value)
-{
-    return pm_slice_is(value, "\"watermarked\"") || pm_slice_is(value, "\"not_detected\"") ||
-           pm_slice_is(value, "\"too_short\"") || pm_slice_is(value, "\"error\"");
-}
-
 /* A corpus may have a result's fields too, but no result has a text. */
 static bool holds_results(const file_start *start)
 {
-    enum { SOURCE, RECORD, VERDICT, TEXT, N_NAMES };
-    const pm_slice names[N_NAMES] = {pm_slice_of("source"), pm_slice_of("record"),
-                                     pm_slice_of("verdict"), pm_slice_of("text")};
+    enum { SOURCE, RECORD, VERDICT, IS_WATERMARKED, ERROR, TEXT, N_NAMES };
+    const pm_slice names[N_NAMES] = {pm_slice_of("source"),  pm_slice_of("record"),
+                                     pm_slice_of("verdict"), pm_slice_of("is_watermarked"),
+                                     pm_slice_of("error"),   pm_slice_of("text")};
     pm_slice values[N_NAMES];
     if (!pm_json_is(start->bytes, '{'))
         return start->bytes.size == 0;
     const pm_json_cursor first = pm_json_pick(start->bytes, names, values, N_NAMES);
     if (values[TEXT].data)
         return false;
-    if (values[VERDICT].data)
-        return values[SOURCE].data && values[RECORD].data && is_verdict(values[VERDICT]);
+    if (values[IS_WATERMARKED].data || values[ERROR].data)
+        return values[SOURCE].data && values[RECORD].data && values[VERDICT].data;
     const bool is_cut =
         first.fault && first.at == first.end && start->bytes.size < sizeof start->data;
     return is_cut && opens_with(start->bytes, "{\"source\":\"");

@@ -67,7 +67,12 @@ static const pm_format *search_formats(const pm_file_start *start, pm_file_state
                        format->name, format->name);
         break;
     }
-    return pm_mail_format.recognize(start) == PM_UNLIKE ? &pm_text_format : &pm_mail_format;
+    if (pm_mail_format.recognize(start) == PM_UNLIKE)
+        return &pm_text_format;
+    pm_choices_add(file->choices, file->source,
+                   PM_WARNING "this mail is read as it is stored, so its encoding may hide the "
+                              "mark; to convert it, give it the suffix .eml or .mbox");
+    return &pm_mail_format;
 }
 
 static const pm_format *format_of_contents(const pm_file_start *start, pm_file_state *file)
@@ -96,7 +101,8 @@ const pm_format *pm_format_choose(const pm_file_start *start, pm_file_state *fil
         start->bytes.size < PM_FILE_START_BYTES)
         return &pm_jsonl_format; /* A blank file has no records. */
     const pm_format *format = format_of_contents(start, file);
-    if (format && format != start->named && !pm_format_refusal(start, format))
+    if (format && format != start->named && format != &pm_mail_format &&
+        !pm_format_refusal(start, format))
         pm_choices_add(file->choices, file->source,
                        "read as %s, going by its contents; --format overrides that", format->name);
     return format;

@@ -5,22 +5,25 @@
 #include "input/formats/csv_likeness.h"
 #include "input/formats/tsv_quotes.h"
 
-static void explain_refusal(const pm_csv_header *header, const pm_corpus_options *options,
-                            pm_error *problem)
+static void explain_refusal(pm_file_state *file, const pm_csv_header *header)
 {
+    const pm_corpus_options *options = file->options;
     char names[256];
     snprintf(names, sizeof names, "\"%.100s%s%.100s\"", options->text_field,
              options->tokens_field[0] ? "\" or \"" : "", options->tokens_field);
+    const char *other_way = header->only_in_data
+                                ? ", or remove the rows above it, which read as a table"
+                            : file->is_converted ? ""
+                                                 : ", or pass --format text";
     if (!header->row.data)
-        pm_explain(problem,
-                   "found no header with a column named %s; name it with --text-field, or %s",
-                   names,
-                   header->only_in_data ? "remove the rows above it, which read as a table"
-                                        : "pass --format text");
+        pm_explain(&file->problem,
+                   "found no header with a column named %s; name it with --text-field%s", names,
+                   other_way);
     else if (header->is_ambiguous)
-        pm_explain(problem, "the header has more than one column named %s; rename one", names);
+        pm_explain(&file->problem, "the header has more than one column named %s; rename one",
+                   names);
     else
-        pm_explain(problem, "the header does not end within the limit of 64 KiB");
+        pm_explain(&file->problem, "the header does not end within the limit of 64 KiB");
 }
 
 static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
@@ -40,7 +43,7 @@ static pm_extent read_header(pm_file_state *file, const pm_file_start *start)
         return (pm_extent){PM_EXTENT_FILLER, start->bytes.size};
 
     if (!header.row.data || header.is_ambiguous || !is_whole) {
-        explain_refusal(&header, options, &file->problem);
+        explain_refusal(file, &header);
         return (pm_extent){PM_EXTENT_BROKEN, 0};
     }
     if (!header.is_first && header.layout.column[PM_FIELD_ID] == PM_NO_COLUMN &&

@@ -178,15 +178,6 @@ static bool is_data(const pm_csv_header *header, pm_slice above, pm_slice below,
     return false;
 }
 
-/* Whether a seeming header is the last line of a title, as "Format,text" may be. */
-static bool is_above_header(const pm_csv_header *header, pm_slice below,
-                            const pm_corpus_options *options)
-{
-    const pm_csv_header next = read_as_header(below, header->layout.delimiter, options);
-    return !has_id(header) && next.row.data && has_id(&next) && header->layout.n_columns > 1 &&
-           next.layout.n_columns > header->layout.n_columns;
-}
-
 /* No header starts past the first lines, or past the last of them that mentions a field. */
 static const char *end_of_search(pm_slice rest, const pm_corpus_options *options)
 {
@@ -209,7 +200,7 @@ pm_csv_header pm_csv_find_header(pm_slice start, char usual, const pm_corpus_opt
         if (!ends_in_quotes && !mentions_a_field(line, options))
             continue;
         pm_csv_header header = read_widest(input, delimiters, options);
-        if (!header.row.data || is_above_header(&header, rest, options))
+        if (!header.row.data)
             continue;
         const char *delimiter = delimiters;
         while (*delimiter && !is_data(&header, start, rest, *delimiter))
@@ -248,7 +239,9 @@ static bool cannot_be_data(const pm_csv_row *row, const pm_csv_header *header,
                            const pm_csv_layout *old, pm_slice headings)
 {
     const char delimiter = old->delimiter;
-    const pm_slice id = row->field[PM_FIELD_ID].contents, text = row->field[PM_FIELD_TEXT].contents;
+    const size_t scored =
+        old->column[PM_FIELD_TEXT] == PM_NO_COLUMN ? PM_FIELD_TOKENS : PM_FIELD_TEXT;
+    const pm_slice id = row->field[PM_FIELD_ID].contents, answer = row->field[scored].contents;
     if (pm_slice_equal(pm_slice_trim(row->bytes), pm_slice_trim(headings)) ||
         (has_only_headings(row->bytes, headings, delimiter) &&
          has_only_headings(headings, row->bytes, delimiter)))
@@ -257,8 +250,8 @@ static bool cannot_be_data(const pm_csv_row *row, const pm_csv_header *header,
         return false;
     if (id.size > 0 && has_heading(headings, delimiter, id))
         return true;
-    return has_id(header) && (!text.data || row->n_filled > old->n_columns ||
-                              (text.size > 0 && has_heading(headings, delimiter, text)));
+    return has_id(header) && (!answer.data || row->n_filled > old->n_columns ||
+                              (answer.size > 0 && has_heading(headings, delimiter, answer)));
 }
 
 /* A row that fits as either is a header if the next fits it alone: by a new width, or by an id. */
