@@ -36,16 +36,16 @@ static PyObject *record_read(PyObject *Py_UNUSED(module), PyObject *arguments)
     return list;
 }
 
-/* For each member of a record that the table of shapes knows, what its presence says. */
+/* The members of a record that can make it a log, each with whether a flat value does so. */
 static PyObject *record_log_members(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
 {
     PyObject *members = PyDict_New();
     for (const pm_shape_row *row = pm_shapes[PM_SHAPE_RECORD]; members && row->name[0]; row++) {
-        const char *meaning = row->slot == PM_SLOT_SPEAKER                   ? "message"
-                              : row->signs & (PM_SIGN_REPLY | PM_SIGN_EVENT) ? "log"
-                              : row->object || row->list                     ? "log if nested"
-                                                                             : "nothing";
-        PyObject *value = PyUnicode_FromString(meaning);
+        const bool is_log = row->slot == PM_SLOT_ROLE || row->slot == PM_SLOT_FROM ||
+                            (row->signs & (PM_SIGN_REPLY | PM_SIGN_EVENT));
+        if (!is_log && !row->object && !row->list)
+            continue;
+        PyObject *value = PyBool_FromLong(is_log);
         if (!value || PyDict_SetItemString(members, row->name, value) < 0)
             Py_CLEAR(members);
         Py_XDECREF(value);

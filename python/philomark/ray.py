@@ -105,7 +105,8 @@ class _Scorer:
             for n in batch.column_names
             if any(f"{p}.".startswith(f"{n}.") for p in (text, tokens))
         ]
-        names += [name for name in _log_columns(batch, text in names) if name not in names]
+        if _may_be_log(batch, text in names):
+            return batch
         if not names:
             raise InputError(
                 f"the dataset has neither {tokens!r} nor {text!r}, and no chats; "
@@ -154,17 +155,13 @@ class _Scorer:
         )
 
 
-def _log_columns(batch: pa.Table, has_text: bool) -> list[str]:
-    """The columns of a log, if the rows may be one. Beside a text, that takes a nested column."""
-    meanings = {field.name: _LOG_MEMBERS.get(field.name) for field in batch.schema}
-    if not has_text and "message" in meanings.values():
-        return list(meanings)
-    for field in batch.schema:
-        meaning = meanings[field.name]
-        is_nested = not _is_flat(field.type) or pa.types.is_null(field.type)
-        if meaning in ("log", "log if nested") if is_nested else meaning == "log" and not has_text:
-            return [name for name in meanings if meanings[name]]
-    return []
+def _may_be_log(batch: pa.Table, has_text: bool) -> bool:
+    """Beside a text, it takes a nested column to make the rows a log."""
+    return any(
+        not _is_flat(field.type) or pa.types.is_null(field.type) or (flat_will_do and not has_text)
+        for field in batch.schema
+        if (flat_will_do := _LOG_MEMBERS.get(field.name)) is not None
+    )
 
 
 def _is_flat(kind: pa.DataType) -> bool:
@@ -188,7 +185,8 @@ def _plain_answer(text: Any, ids: Any) -> Any:
             None if isinstance(text, bytes) and len(text) > _PLAIN_BYTES_PER_ID * len(ids) else ids
         )
     has_no_ids = ids is None or isinstance(ids, list)
-    return text if has_no_ids and text and isinstance(text, bytes) else None
+    is_plain = text and isinstance(text, bytes) and not text.startswith((b"data:", b"event:"))
+    return text if has_no_ids and is_plain else None
 
 
 def _as_json(value: Any) -> Any:

@@ -152,10 +152,17 @@ bool pm_has_suffix(pm_slice name, const char *suffix)
            pm_slice_is_any_case(pm_slice_after(name, name.size - size), suffix);
 }
 
+static bool is_visible_ascii(char c)
+{
+    return c > ' ' && c <= '~';
+}
+
 /* The length of the padding character that `slice` starts with, or 0. */
 static size_t padding_length(pm_slice slice)
 {
-    if (slice.size > 0 && pm_is_space(slice.data[0]))
+    if (slice.size == 0 || is_visible_ascii(slice.data[0]))
+        return 0;
+    if (pm_is_space(slice.data[0]))
         return 1;
     if (pm_slice_starts(slice, "\xC2\xA0"))
         return 2;
@@ -172,6 +179,8 @@ pm_slice pm_slice_trim_start(pm_slice slice)
 pm_slice pm_slice_trim(pm_slice slice)
 {
     slice = pm_slice_trim_start(slice);
+    if (slice.size > 0 && is_visible_ascii(pm_slice_end(slice)[-1]))
+        return slice;
     for (size_t length = 1; length <= 3 && length <= slice.size; length++) {
         if (padding_length(pm_slice_after(slice, slice.size - length)) == length) {
             slice.size -= length;

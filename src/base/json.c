@@ -1,11 +1,12 @@
 #include "base/json.h"
 
+#include "base/byte_lanes.h"
 #include "base/digits.h"
 #include "base/utf8.h"
 
 #include <stdio.h>
 
-enum { MAX_DEPTH = 256, MAX_ESCAPED_KEY = 1024 };
+enum { MAX_DEPTH = 256, MAX_ESCAPED_KEY = 1024, UNIT_ESCAPE_SIZE = sizeof "\\uXXXX" - 1 };
 
 static bool fail(pm_json_cursor *cursor, const char *fault)
 {
@@ -29,10 +30,19 @@ static bool take(pm_json_cursor *cursor, char c)
     return found;
 }
 
-static bool skip_string(pm_json_cursor *cursor)
+/* Most strings are keys, which end too soon for a call to pay. */
+static inline const char *find_quote(const char *at, const char *end)
+{
+    const size_t left = (size_t)(end - at);
+    const uint64_t near =
+        left >= sizeof(pm_lanes) ? pm_lane_bits((pm_lanes)(pm_load_lanes(at) == '"')) : 0;
+    return near ? at + __builtin_ctzll(near) : memchr(at, '"', left);
+}
+
+static inline bool skip_string(pm_json_cursor *cursor)
 {
     const char *quote = cursor->at;
-    while ((quote = memchr(quote + 1, '"', (size_t)(cursor->end - quote - 1)))) {
+    while ((quote = find_quote(quote + 1, cursor->end))) {
         const char *escapes = quote;
         while (escapes[-1] == '\\')
             escapes--;
@@ -203,47 +213,42 @@ bool pm_json_take_string(pm_slice *json, pm_slice *string)
     return true;
 }
 
-/* Reads `\uXXXX` from the start of `text`. */
-static bool read_code_unit(pm_slice text, uint32_t *unit)
+/* The value of the `\uXXXX` at `at`, or -1. */
+static inline int32_t read_code_unit(const char *at, const char *end)
 {
-    if (text.size < 6 || !pm_slice_starts(text, "\\u"))
-        return false;
-    *unit = 0;
-    for (size_t i = 2; i < 6; i++) {
-        const int digit = pm_hex_digit(text.data[i]);
-        if (digit < 0)
-            return false;
-        *unit = *unit << 4 | (uint32_t)digit;
-    }
-    return true;
+    /* One more than each digit's value. */
+    // clang-format off
+    static const uint8_t digits[256] = {
+        ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10,
+        ['A'] = 11, 12, 13, 14, 15, 16,
+        ['a'] = 11, 12, 13, 14, 15, 16};
+    // clang-format on
+    if (end - at < UNIT_ESCAPE_SIZE || memcmp(at, "\\u", 2) != 0)
+        return -1;
+    const uint8_t *c = (const uint8_t *)at + 2;
+    const int32_t first = digits[c[0]] - 1, second = digits[c[1]] - 1;
+    const int32_t third = digits[c[2]] - 1, fourth = digits[c[3]] - 1;
+    if ((first | second | third | fourth) < 0)
+        return -1;
+    return first << 12 | second << 8 | third << 4 | fourth;
 }
 
-/* Reads the escape that `*text` starts with, and moves past it. Returns a fault, or NULL. */
-static const char *read_escape(pm_slice *text, uint32_t *code)
+/* Reads the `\uXXXX` at `*at`, or a pair of them, and moves past it. Returns a fault, or NULL. */
+static inline const char *read_code(const char **at, const char *end, uint32_t *code)
 {
-    const char letter = text->data[1];
-    switch (letter) {
-    case '"':
-    case '/':
-    case '\\': *code = (uint32_t)letter; break;
-    case 'b': *code = '\b'; break;
-    case 'f': *code = '\f'; break;
-    case 'n': *code = '\n'; break;
-    case 'r': *code = '\r'; break;
-    case 't': *code = '\t'; break;
-    default:
-        if (!read_code_unit(*text, code))
-            return "an escape that JSON does not have";
-    }
-    *text = pm_slice_after(*text, letter == 'u' ? 6 : 2);
-    if (*code < 0xD800 || *code > 0xDFFF)
+    const int32_t unit = read_code_unit(*at, end);
+    if (unit < 0)
+        return "an escape that JSON does not have";
+    *at += UNIT_ESCAPE_SIZE;
+    *code = (uint32_t)unit;
+    if (unit < 0xD800 || unit > 0xDFFF)
         return NULL;
 
-    uint32_t low;
-    if (*code > 0xDBFF || !read_code_unit(*text, &low) || low < 0xDC00 || low > 0xDFFF)
+    const int32_t low = read_code_unit(*at, end);
+    if (unit > 0xDBFF || low < 0xDC00 || low > 0xDFFF)
         return "half of a surrogate pair, which is not a character";
-    *code = 0x10000 + ((*code - 0xD800) << 10) + (low - 0xDC00);
-    *text = pm_slice_after(*text, 6);
+    *at += UNIT_ESCAPE_SIZE;
+    *code = (uint32_t)(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00));
     return NULL;
 }
 
@@ -252,24 +257,47 @@ static pm_slice inside_quotes(pm_slice string)
     return (pm_slice){string.data + 1, string.size - 2};
 }
 
-/* `out` needs room for text.size bytes: no escape is shorter than what it stands for. */
-static const char *unescape(pm_slice text, char *out, size_t *size)
+/* Copies what comes before the next backslash, and perhaps more of `text`. Returns its size. */
+static inline size_t copy_plain(pm_slice text, char *out)
 {
-    *size = 0;
-    for (;;) {
-        const char *escape = memchr(text.data, '\\', text.size);
-        const size_t plain = escape ? (size_t)(escape - text.data) : text.size;
-        memcpy(out + *size, text.data, plain);
-        *size += plain;
-        if (!escape)
-            return NULL;
-        text = pm_slice_after(text, plain);
-        uint32_t code;
-        const char *fault = read_escape(&text, &code);
-        if (fault)
-            return fault;
-        *size += pm_utf8_write(out + *size, code);
+    size_t at = 0;
+    for (; at + sizeof(pm_lanes) <= text.size; at += sizeof(pm_lanes)) {
+        const pm_lanes bytes = pm_load_lanes(text.data + at);
+        memcpy(out + at, &bytes, sizeof bytes);
+        const uint64_t escapes = pm_lane_bits((pm_lanes)(bytes == '\\'));
+        if (escapes)
+            return at + (size_t)__builtin_ctzll(escapes);
     }
+    for (; at < text.size && text.data[at] != '\\'; at++)
+        out[at] = text.data[at];
+    return at;
+}
+
+/* `room` must hold text.size bytes: no escape is shorter than what it stands for. */
+static const char *unescape(pm_slice text, char *room, size_t *size)
+{
+    static const char meanings[256] = {['"'] = '"',  ['/'] = '/',  ['\\'] = '\\', ['b'] = '\b',
+                                       ['f'] = '\f', ['n'] = '\n', ['r'] = '\r',  ['t'] = '\t'};
+    const char *at = text.data, *end = pm_slice_end(text), *fault = NULL;
+    char *out = room;
+    while (at < end) {
+        if (*at != '\\') {
+            const size_t plain = copy_plain(pm_slice_between(at, end), out);
+            at += plain;
+            out += plain;
+        } else if (meanings[(uint8_t)at[1]]) {
+            *out++ = meanings[(uint8_t)at[1]];
+            at += 2;
+        } else {
+            uint32_t code;
+            fault = read_code(&at, end, &code);
+            if (fault)
+                break;
+            out += pm_utf8_write(out, code);
+        }
+    }
+    *size = (size_t)(out - room);
+    return fault;
 }
 
 const char *pm_json_unquote(pm_slice string, pm_buffer *out)
@@ -327,7 +355,7 @@ pm_json_cursor pm_json_pick(pm_slice input, const pm_slice *paths, pm_slice *val
 {
     memset(values, 0, count * sizeof *values);
     pm_json_cursor cursor = pm_json_enter(input);
-    for (pm_slice key = {0}, value; pm_json_member(&cursor, &key, &value);)
+    for (pm_slice key = pm_slice_of("\"\""), value; pm_json_member(&cursor, &key, &value);)
         pm_json_match(&cursor, key, value, paths, values, count);
     return cursor;
 }

@@ -1,12 +1,24 @@
 #include "base/utf8.h"
 
+#include "base/byte_lanes.h"
+
+enum { BLOCK = sizeof(pm_lanes), LOOK_BACK = 3 };
+
 size_t pm_skip_ascii(pm_slice text, size_t at)
 {
-    for (; at + 8 <= text.size; at += 8) {
-        const uint64_t high_bits = pm_load_little_endian(text.data + at) & 0x8080808080808080u;
-        if (high_bits)
-            return at + (size_t)__builtin_ctzll(high_bits) / 8;
+    for (; at + 4 * BLOCK <= text.size; at += 4 * BLOCK) {
+        const char *c = text.data + at;
+        if (pm_lane_bits(pm_load_lanes(c) | pm_load_lanes(c + BLOCK) |
+                         pm_load_lanes(c + 2 * BLOCK) | pm_load_lanes(c + 3 * BLOCK)))
+            break;
     }
+    for (; at + BLOCK <= text.size; at += BLOCK) {
+        const uint64_t high_bits = pm_lane_bits(pm_load_lanes(text.data + at));
+        if (high_bits)
+            return at + (size_t)__builtin_ctzll(high_bits);
+    }
+    if (text.size >= BLOCK && !pm_lane_bits(pm_load_lanes(pm_slice_end(text) - BLOCK)))
+        return text.size;
     while (at < text.size && pm_bytes(text)[at] < 0x80)
         at++;
     return at;
@@ -31,20 +43,39 @@ static inline size_t sequence_size(const uint8_t *at, size_t room)
     return code >= 0x10000 && code <= 0x10FFFF ? 4 : 0;
 }
 
+/* Passes over valid characters, as long as they start before `stop`. */
+static size_t skip_characters(pm_slice text, size_t at, size_t stop)
+{
+    for (size_t size = 1; size > 0 && at < stop; at += size)
+        size = pm_bytes(text)[at] < 0x80 ? 1 : sequence_size(pm_bytes(text) + at, text.size - at);
+    return at;
+}
+
+/* Whether each byte of a block may follow the three before it. */
+static bool is_sound_block(const char *block)
+{
+    const pm_lanes c = pm_load_lanes(block), third_last = pm_load_lanes(block - 3);
+    if (!pm_lane_bits(c | third_last))
+        return true;
+    const pm_lanes last = pm_load_lanes(block - 1), second_last = pm_load_lanes(block - 2);
+    const pm_lanes must_continue =
+        (pm_lanes)((last >= 0xC0) | (second_last >= 0xE0) | (third_last >= 0xF0));
+    const pm_lanes misplaced = must_continue ^ (pm_lanes)((c & 0xC0) == 0x80);
+    const pm_lanes overlong = (pm_lanes)(((c & 0xFE) == 0xC0) | ((last == 0xE0) & (c < 0xA0)) |
+                                         ((last == 0xF0) & (c < 0x90)));
+    const pm_lanes no_character =
+        (pm_lanes)(((last == 0xED) & (c >= 0xA0)) | ((last == 0xF4) & (c >= 0x90)) | (c >= 0xF5));
+    return !pm_lane_bits(misplaced | overlong | no_character);
+}
+
 size_t pm_utf8_valid_prefix(pm_slice text)
 {
-    size_t at = 0;
-    while (at < text.size) {
-        if (pm_bytes(text)[at] < 0x80) {
-            at = pm_skip_ascii(text, at);
-            continue;
-        }
-        const size_t size = sequence_size(pm_bytes(text) + at, text.size - at);
-        if (size == 0)
-            break;
-        at += size;
-    }
-    return at;
+    size_t at = skip_characters(text, pm_skip_ascii(text, 0), PM_MIN(text.size, LOOK_BACK));
+    if (at < LOOK_BACK || at == text.size)
+        return at;
+    while (at + BLOCK <= text.size && is_sound_block(text.data + at))
+        at += BLOCK;
+    return skip_characters(text, pm_utf8_start(text, at - 1), text.size);
 }
 
 size_t pm_utf8_read(pm_slice text, uint32_t *code)
@@ -54,16 +85,6 @@ size_t pm_utf8_read(pm_slice text, uint32_t *code)
     const pm_char first = pm_char_at(text.data);
     *code = first.code;
     return first.size;
-}
-
-size_t pm_utf8_write(char *out, uint32_t code)
-{
-    static const uint32_t lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3F));
-    out[0] = (char)(lead[length] | code);
-    return length;
 }
 
 static bool steers_terminal(uint32_t code)

@@ -40,7 +40,15 @@ static inline size_t pm_utf8_start(pm_slice text, size_t at)
 size_t pm_utf8_read(pm_slice text, uint32_t *code);
 
 /* Writes one character, of at most four bytes, and returns its length. */
-size_t pm_utf8_write(char *out, uint32_t code);
+static inline size_t pm_utf8_write(char *out, uint32_t code)
+{
+    static const uint32_t lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    const size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, code >>= 6)
+        out[i] = (char)(0x80 | (code & 0x3F));
+    out[0] = (char)(lead[length] | code);
+    return length;
+}
 
 /* The first offset from `at` on that is not ASCII, or the size. */
 size_t pm_skip_ascii(pm_slice text, size_t at);

@@ -1,1 +1,1 @@
-pm_add_test(base SOURCES sized.c)
+pm_add_test(base SOURCES sized.c strings.c)

@@ -144,6 +144,30 @@ SHAPES = {
         {"question": PROSE, "choices": [{"index": 0, "text": "a"}]},
         {"choices.0": "a"},
     ),
+    "a role outranks a name": (
+        {"messages": [said("a", author="Bob", sender="user"), USER | {"from": "gpt"}]},
+        {"messages.0": "a"},
+    ),
+    "litellm's callback": (
+        {"kwargs": {"messages": [said("old")]}, "response_obj": chat_reply(said("new"))},
+        {"kwargs.messages.0": "old", "response_obj.choices.0": "new"},
+    ),
+    "litellm's copy of the reasoning": (
+        chat_reply(said("a", reasoning="why", provider_specific_fields={"reasoning": "why"})),
+        {"choices.0.reasoning": "why", "choices.0": "a"},
+    ),
+    "litellm's only reasoning": (
+        chat_reply(said(None, provider_specific_fields={"reasoning": "why", "citations": [PROSE]})),
+        {"choices.0.provider_specific_fields.reasoning": "why"},
+    ),
+    "gemini as its package dumps it": (
+        gemini({"executable_code": {"code": "1"}}, {"code_execution_result": {"output": PROSE}}),
+        {"candidates.0.parts.0": "1"},
+    ),
+    "reasoning beside a chat": (
+        {"messages": [said("a")], "reasoning_content": "why"},
+        {"messages.0": "a", "reasoning_content": "why"},
+    ),
     "list of turns": ([{"from": "human", "value": "?"}, {"from": "gpt", "value": "a"}], {"1": "a"}),
 }
 
@@ -191,6 +215,18 @@ UNREAD = {
         "response",
     ),
     "answer": ({"messages": [said("a")], "completion": PROSE}, "completion"),
+    "answer by its name": ({"messages": [said("a")], "LLM_Output_text": PROSE}, "LLM_Output_text"),
+    "answer by its place": ({"messages": [said("a"), USER], "r": PROSE}, "r"),
+    "reply under any name": ({"messages": [said("a")], "r": [chat_reply(said(PROSE))]}, "r"),
+    "reply of another shape": ({"messages": [said("a")], "outputs": {"x": PROSE}}, "outputs"),
+    "chunks": (
+        {"messages": [said("a")], "response": [{"choices": [{"delta": {"content": "b"}}]}] * 2},
+        "response",
+    ),
+    "beside the choices": (
+        {"response": chat_reply(said("a"), my_answer=PROSE)},
+        "response.my_answer",
+    ),
 }
 
 
@@ -205,7 +241,12 @@ def test_text_that_was_not_scored_is_an_error(results, place):
 def test_names_codes_and_the_prompt_are_no_such_text(results):
     message = said("a", name="the second agent", signature="QUJD" * 40, logprobs={"t": PROSE})
     record = {"system": PROSE, "messages": [USER | {"note": PROSE}, message]}
-    assert by_path(results(record)) == [("messages.1", "a")]
+    assert by_path(results(record | {"topic": PROSE})) == [("messages.1", "a")]
+    request = {"messages": [said("a"), USER], "system": PROSE, "tools": [{"description": PROSE}]}
+    assert by_path(results(request)) == [("messages.0", "a")]
+    logged = {"request": {"messages": [USER], "grammar": PROSE}, "response": "a", "note": PROSE}
+    assert by_path(results(logged)) == [("response", "a")]
+    assert "no text from the assistant" in results(USER, status=1)[0]["error"]
 
 
 @pytest.mark.parametrize(
@@ -228,7 +269,12 @@ def test_the_options_of_a_quiz_are_not_scored(results, quiz):
 
 def test_a_text_beside_a_chat_is_told_of(philomark, config, results):
     record = {"text": "a", "messages": [said("b")]}
-    assert "not the chat beside it" in philomark("detect", stdin=json.dumps(record)).stderr
+    for more in (record, {"response": chat_reply(said(PROSE))}, {"reasoning": PROSE}):
+        told = philomark("detect", stdin=json.dumps({"text": "a"} | more)).stderr
+        assert "not the chat or reply beside it" in told
+    assert (
+        "beside" not in philomark("detect", stdin=json.dumps({"text": "a", "prompt": PROSE})).stderr
+    )
     assert by_path(results(record, "--text-field", "")) == [("messages.0", "b")]
 
 
@@ -266,6 +312,8 @@ def test_too_few_ids_give_way_to_the_text(philomark, byte_tokenizer, results):
         assert by_path(results(wrap(text=text, token_ids=few)))[0][1] == text
         assert by_path(results(wrap(text=text, token_ids=enough)))[0][1] == text[:30]
     assert by_path(results({"text": " -" * 99, "token_ids": few}))[0][1] == text[:5]
+    choice = json.dumps({"choices": [{"text": text, "token_ids": enough}]})
+    assert "not the text beside it" in philomark(*TOKENIZE, byte_tokenizer, stdin=choice).stderr
     row = f'text,token_ids\n{text},"{few}"\n'
     run = philomark(*TOKENIZE, byte_tokenizer, stdin=row)
     assert by_path(run.results) == [(None, text)] and "too few ids" in run.stderr
@@ -284,6 +332,12 @@ def test_padding_is_left_out_and_spans_index_the_ids_as_given(philomark, config,
     assert philomark("detect", "--spans", "--format", "csv", stdin=table).results == [plain]
     (inside,) = philomark("detect", stdin="[-100, 1, -100, 2]", status=1).results
     assert "item 3" in inside["error"] and "only at either end" in inside["error"]
+
+
+def test_prose_after_an_object_makes_the_file_one_text(philomark, byte_tokenizer, tmp_path):
+    answer = '{"text": "Hi"}\n{"mood": "glad"} is what you want {ok}\n'
+    (tmp_path / "answer.txt").write_text(answer)
+    assert by_path(philomark(*TOKENIZE, byte_tokenizer, "answer.txt").results) == [(None, answer)]
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the folder shared is not beside the checkout")

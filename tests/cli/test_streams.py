@@ -111,6 +111,7 @@ FORMS = {
     "named.sse": lambda chunks: events(chunks, ": hi\r\nevent: e\r\nid: 1\r\ndata:", "\r\n\r\n"),
     "grepped.log": lambda chunks: events(chunks, tail="\n"),
     "stamped.log": lambda chunks: events(chunks, "[12:00:01] INFO data: ", "\n"),
+    "logged.log": lambda chunks: events(chunks, "2025-01-01T12:00:01Z [INFO] chunk: ", "\r\n"),
     "curl.log": lambda chunks: "HTTP/1.1 200 OK\r\nServer: x\r\n\r\n" + events(chunks),
     "spread.log": spread_events,
     "chunks.jsonl": lines,
@@ -291,6 +292,37 @@ def test_a_last_event_that_does_not_name_its_items_gives_one_result(texts, outpu
 def test_a_stream_among_other_lines_of_a_log_is_found(texts):
     data = events(chat(TEXT), "INFO tick\nINFO tock\nDEBUG data: ", "\n")
     assert [text for text in texts(data, status=1) if text] == [TEXT]
+
+
+def test_chunks_that_a_logger_laid_out_or_ended_with_cr_are_joined(texts):
+    laid_out = "".join(f"[INFO] packet: {json.dumps(chunk, indent=2)}\n" for chunk in chat(TEXT))
+    assert texts(laid_out) == texts(events(chat(TEXT), tail="\r\r")) == [TEXT]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda chunks: events(chunks, tail=""),
+        lambda chunks: "".join(f"{events([chunk]).encode()}\n" for chunk in chunks),
+        lambda chunks: "".join(f"INFO {chunk}\n" for chunk in chunks),
+        lambda chunks: lines(events([chunk]) for chunk in chunks),
+        lambda chunks: lines([{"text": events(chunks)}]),
+    ],
+    ids=["no line ends", "bytes", "dicts", "strings", "one string"],
+)
+def test_a_stream_that_cannot_be_joined_never_passes_for_prose(texts, form):
+    assert set(texts(form(chat(TEXT)), status=1)) == {ERROR}
+
+
+def test_chunks_after_the_last_are_told_of(tokenize):
+    chunks = [delta("c", "stop", content=piece) for piece in "ab"]
+    assert "follow the last one" in tokenize(lines(chunks)).stderr
+    assert "follow the last one" not in tokenize(lines(chat(TEXT) * 2)).stderr
+
+
+def test_geminis_package_names_the_id_otherwise(texts):
+    data = lines(interleave([gemini(TEXT, "a"), gemini(OTHER, "b")]))
+    assert sorted(texts(data.replace("responseId", "response_id"))) == [OTHER, TEXT]
 
 
 def test_an_answer_that_quotes_a_stream_is_one_text(texts):

@@ -3,12 +3,8 @@
 #define PM_TEXT_STEPS_ASCII_H
 
 #include "base/array.h"
-#include "base/bytes.h"
+#include "base/byte_lanes.h"
 #include "base/error.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum { PM_ASCII_BLOCK = 64 };
 
@@ -17,21 +13,6 @@ typedef struct pm_ascii_masks {
     uint64_t spaces, blanks, newlines; /* All white space; U+0020 alone; CR and LF. */
     uint64_t foreign;                  /* Not ASCII. */
 } pm_ascii_masks;
-
-typedef uint8_t pm_lanes __attribute__((vector_size(16)));
-
-/* The top bit of each lane. */
-static inline uint64_t pm_lane_bits(pm_lanes lanes)
-{
-#ifdef __SSE2__
-    return (uint64_t)_mm_movemask_epi8((__m128i)lanes);
-#else
-    const uint64_t tops = 0x8080808080808080u, gather = 0x0002040810204081u;
-    const uint8_t *bytes = (const uint8_t *)&lanes;
-    return (pm_load_little_endian(bytes) & tops) * gather >> 56 |
-           (pm_load_little_endian(bytes + 8) & tops) * gather >> 56 << 8;
-#endif
-}
 
 /* The block of `text` at `at`. Near the end it is a copy in `padded`, filled up with zeros. */
 static inline const uint8_t *pm_block_at(pm_slice text, size_t at, uint8_t padded[PM_ASCII_BLOCK])

@@ -3,7 +3,7 @@ pm_require(zstd libzstd libzstd-dev)
 
 # The Python package links this too.
 add_library(philomark_record STATIC record.c record_texts.c record_tokens.c
-            logs/arguments.c logs/log.c logs/members.c logs/shapes.c logs/stream.c)
+            logs/arguments.c logs/log.c logs/members.c logs/shapes.c logs/stream.c logs/unread.c)
 target_include_directories(philomark_record PUBLIC ..)
 target_link_libraries(philomark_record PUBLIC philomark_static)
 

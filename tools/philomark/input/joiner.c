@@ -1,6 +1,7 @@
 #include "input/joiner.h"
 
 #include "input/logs/events.h"
+#include "input/logs/unread.h"
 
 enum { MAX_DOUBTFUL_BYTES = 8 << 20 };
 
@@ -250,7 +251,11 @@ static void pass_on_notes(pm_joiner *joiner, pm_batch *batch)
         {PM_STREAMS_WITHOUT_IDS,
          "joined chunks that have no ids in the order they came, which mixes any streams that "
          "overlap; --id-field can name a field that tells them apart"},
-        {PM_STREAMS_CUT_OFF, "a stream has no last chunk, and was scored as far as it goes"},
+        {PM_STREAMS_CUT_OFF,
+         "a stream has no last chunk, and was scored as far as it goes; if each "
+         "chunk has another id, --id-field '' joins them"},
+        {PM_STREAMS_PAST_THE_END,
+         "chunks follow the last one of their stream, and were scored apart"},
         {PM_STREAMS_IN_DOUBT, "read replies that give no reason for their end as whole ones, since "
                               "no last chunk follows"},
     };

@@ -24,8 +24,7 @@ typedef struct pm_joiner {
     pm_raw_record latest; /* As the file gave it. */
     pm_open_streams streams;
     pm_record_queue ready;
-    pm_record_queue
-        doubtful; /* Chunks if a last chunk follows them, and otherwise whole replies. */
+    pm_record_queue doubtful; /* Chunks if a last chunk follows, and otherwise whole replies. */
     pm_log log;
     pm_buffer event;
     uint64_t n_records;

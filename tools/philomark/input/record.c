@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "input/logs/stream.h"
+#include "input/logs/unread.h"
 #include "input/record_texts.h"
 #include "input/record_tokens.h"
 
@@ -179,15 +180,35 @@ static bool check_json(pm_record_reader *reader, pm_json_cursor cursor, pm_slice
     return !cursor.fault;
 }
 
-static bool has_chat(const pm_members *members)
+static bool is_list_of_objects(pm_slice value)
+{
+    return pm_json_is(value, '[') && pm_json_is(pm_slice_trim_start(pm_slice_after(value, 1)), '{');
+}
+
+/* Whether the record has a chat, a reply or reasoning. */
+static bool has_log(const pm_members *members)
 {
     for (size_t i = 0; i < members->count; i++) {
-        const pm_member *member = &members->items[i];
-        if (member->row->list && pm_json_is(member->value, '[') &&
-            pm_json_is(pm_slice_trim_start(pm_slice_after(member->value, 1)), '{'))
+        const pm_shape_row *row = members->items[i].row;
+        const pm_slice value = members->items[i].value;
+        if ((row->list && is_list_of_objects(value)) || pm_holds_reply(value) ||
+            (!(row->signs & PM_SIGN_PROMPT) && pm_holds_prose(value) &&
+             pm_names_answer(pm_slice_of(row->name))))
             return true;
     }
-    return false;
+    return members->signs & PM_SIGN_THOUGHT;
+}
+
+/* A logger may save an event, or a whole stream, as a string. */
+static void read_own_text(pm_record_reader *reader, pm_slice string)
+{
+    const bool opens_event =
+        pm_slice_starts(string, "\"data:") || pm_slice_starts(string, "\"event:");
+    if (opens_event && (pm_holds_reply(string) || pm_count_chunks(string) > 0))
+        pm_record_refuse(reader, "the text is a captured stream inside a JSON string; unwrap it "
+                                 "first, as with jq -r");
+    else
+        pm_record_read_json_text(reader, string);
 }
 
 /* Ids come first, then the text, and then whatever the record holds as a log. */
@@ -197,7 +218,7 @@ static void read_fields(pm_record_reader *reader, record_fields fields)
     const pm_slice text = fields.text, tokens = fields.tokens;
     const bool is_string = pm_json_is(text, '"');
     if (pm_record_has_tokens(tokens, true)) {
-        if (has_chat(fields.members) || !pm_json_is_missing(text))
+        if (has_log(fields.members) || !pm_json_is_missing(text))
             pm_record_note_tokens(reader);
         pm_record_read_json_tokens(reader, tokens);
         if (is_string && pm_record_drop_partial_tokens(reader, text))
@@ -205,11 +226,11 @@ static void read_fields(pm_record_reader *reader, record_fields fields)
     } else if (is_string) {
         if (pm_slice_is(text, "\"\"") && read_as_log(reader, fields))
             return;
-        if (has_chat(fields.members) && strcmp(reader->text_field, PM_TEXT_FIELD) == 0) {
+        if (has_log(fields.members) && strcmp(reader->text_field, PM_TEXT_FIELD) == 0) {
             record->chosen_field = reader->text_field;
-            record->chosen_how = "not the chat beside it; --text-field '' overrides that";
+            record->chosen_how = "not the chat or reply beside it; --text-field overrides that";
         }
-        pm_record_read_json_text(reader, text);
+        read_own_text(reader, text);
     } else if (reader->tokens_field[0] && pm_json_is(text, '[') &&
                pm_json_is_number(pm_json_first(text))) {
         pm_record_read_tokens(reader, text, reader->text_field);
@@ -257,7 +278,7 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
         return;
     const bool is_array = pm_json_is(value, '[');
     if (pm_json_is(value, '"'))
-        pm_record_read_json_text(reader, value);
+        read_own_text(reader, value);
     else if (is_array && !memchr(value.data, '"', value.size) && reader->tokens_field[0])
         pm_record_read_tokens(reader, value, reader->tokens_field);
     else if (!read_log(reader, value, "", NULL))

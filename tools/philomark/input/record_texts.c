@@ -1,5 +1,6 @@
 #include "input/record_texts.h"
 
+#include "base/utf8.h"
 #include "input/logs/arguments.h"
 #include "input/record_tokens.h"
 
@@ -18,11 +19,16 @@ static bool append_string(pm_record_reader *reader, pm_slice string)
     return !fault;
 }
 
+/* Escapes stand for whole characters, so the check can be of the string, which is often ASCII. */
 void pm_record_read_json_text(pm_record_reader *reader, pm_slice string)
 {
     if (!memchr(string.data, '\\', string.size))
         pm_record_read_text(reader, pm_slice_part(string, 1, string.size - 1));
-    else if (append_string(reader, string))
+    else if (!append_string(reader, string))
+        return;
+    else if (pm_utf8_valid_prefix(string) == string.size)
+        reader->record.text = pm_buffer_slice(&reader->text);
+    else
         pm_record_read_text(reader, pm_buffer_slice(&reader->text));
 }
 
@@ -80,8 +86,10 @@ static void read_ids(pm_record_reader *reader, const pm_log_piece *ids)
     }
     const piece_run answer = take_run(reader);
     bool has_ids = pm_record_has_tokens(ids->value, true);
-    if (has_ids)
+    if (has_ids) {
+        pm_record_note_tokens(reader);
         pm_record_read_json_tokens(reader, ids->value);
+    }
     for (size_t i = 0; has_ids && i < answer.count; i++)
         has_ids = !pm_record_drop_partial_tokens(reader, answer.pieces[i].value);
     if (!has_ids)

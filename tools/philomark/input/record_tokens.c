@@ -27,8 +27,10 @@ static inline const char *read_token(const char *at, const char *end, int32_t *t
 }
 
 /* Passes over what parts two ids. */
-static const char *skip_gap(const char *at, const char *end)
+static inline const char *skip_gap(const char *at, const char *end)
 {
+    if (end - at > 2 && at[0] == ',' && pm_is_digit(at[1 + (at[1] == ' ')]))
+        return at + 1 + (at[1] == ' ');
     for (bool had_comma = false; at < end && (pm_is_space(*at) || (*at == ',' && !had_comma));)
         had_comma |= *at++ == ',';
     return at;
@@ -100,8 +102,7 @@ bool pm_record_has_tokens(pm_slice value, bool has_text)
     return !pm_json_is_missing(value) && holds_ids(list, has_text);
 }
 
-/* Letters and digits of any script. Spaces and punctuation do not count, as a token may hold many.
- */
+/* Counts letters and digits of any script, but no spaces or punctuation: a token may hold many. */
 static bool has_more_letters(pm_slice text, size_t limit)
 {
     if (text.size <= limit)

@@ -38,8 +38,8 @@ bool pm_sse_opens(const pm_file_start *start);
 
 pm_extent pm_jsonl_split(pm_file_state *file, pm_slice input);
 
-/* Measures the event, or the filler, that opens with `line`; any other line stays as it is. */
-pm_extent pm_sse_measure(const pm_file_state *file, pm_slice input, pm_extent line);
+/* Measures the event, or the filler, that opens with the line `first`; any other stays as it is. */
+pm_extent pm_sse_measure(const pm_file_state *file, pm_slice input, pm_extent first);
 
 void pm_json_parse_record(pm_record_reader *reader, pm_parse_input input);
 

@@ -19,8 +19,11 @@ static bool is_like_record(pm_slice line, bool is_last)
     line = pm_slice_trim(line);
     if (!pm_json_opens_objects(line))
         return is_last && pm_json_is(line, '{') && pm_json_is_one_value(line, true);
-    const char last = pm_slice_end(line)[-1];
-    return last == '}' || last == ']' || last == ',' || pm_json_is_one_value(line, true);
+    pm_json_cursor cursor = pm_json_start(line);
+    if (!pm_json_value(&cursor).data)
+        return cursor.at == cursor.end || strchr("}],", pm_slice_end(line)[-1]);
+    const pm_slice rest = pm_slice_trim(pm_slice_between(cursor.at, cursor.end));
+    return rest.size == 0 || pm_slice_is(rest, ",") || pm_json_opens_objects(rest);
 }
 
 /* Whether every line is like a record, and some line has something to score. */
@@ -58,8 +61,7 @@ static pm_likeness recognize(const pm_file_start *start)
     return opens_alike ? PM_OPENS_ALIKE : PM_UNLIKE;
 }
 
-/* Events may stand among the lines. A whole object just before the cut in an archive needs no end.
- */
+/* Events may stand among the lines. A whole object before the cut in an archive needs no end. */
 pm_extent pm_jsonl_split(pm_file_state *file, pm_slice input)
 {
     const pm_extent line = pm_split_line(file, input);

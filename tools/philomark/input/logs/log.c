@@ -1,11 +1,11 @@
 #include "input/logs/log.h"
 
-#include "base/utf8.h"
+#include "input/logs/unread.h"
 
 /* A deeper object counts as one of unknown shape, which bounds the time that a record takes. */
 enum { MAX_DEPTH = 12 };
 
-enum { MIN_PROSE_BYTES = 40, MIN_PROSE_SPACES = 4, MAX_LABEL_BYTES = 64 };
+enum { MAX_LABEL_BYTES = 64 };
 
 /* What is known on the way down to an object. */
 typedef struct context {
@@ -22,37 +22,6 @@ typedef struct context {
 
 static void read_record(context at, pm_slice object);
 static void read_content(context at, pm_shape shape, pm_slice object, const pm_members *members);
-
-/* Text in a script without spaces counts too. */
-static bool is_prose(pm_slice string)
-{
-    return string.size >= MIN_PROSE_BYTES + 2 && (pm_slice_count(string, ' ') >= MIN_PROSE_SPACES ||
-                                                  pm_skip_ascii(string, 0) < string.size ||
-                                                  pm_slice_count(string, '\\') >= MIN_PROSE_SPACES);
-}
-
-bool pm_holds_prose(pm_slice value)
-{
-    for (pm_slice string; pm_json_take_string(&value, &string);)
-        if (is_prose(string))
-            return true;
-    return false;
-}
-
-/* A reply or a stream that was logged as a string is not what the model wrote. */
-static bool is_encoded_reply(pm_slice string)
-{
-    static const char *const openings[] = {"\"data:", "\"event:", "\"{\\\"", "\"{'", "\"[{"};
-    static const char *const names[] = {"choices\\\"", "choices'", "candidates\\\"", "role\\\"",
-                                        "role'"};
-    bool opens_alike = false;
-    for (size_t i = 0; i < PM_COUNT(openings); i++)
-        opens_alike |= pm_slice_starts(string, openings[i]);
-    for (size_t i = 0; opens_alike && i < PM_COUNT(names); i++)
-        if (pm_slice_find(string, names[i]))
-            return true;
-    return false;
-}
 
 static void extend_path(pm_buffer *path, pm_slice name, size_t number)
 {
@@ -109,11 +78,16 @@ static void add_piece(const context *at, pm_slice value)
 
 static void add_unknown(context at, pm_slice label, pm_slice value)
 {
-    if (at.query->is_chunk ? !pm_json_may_hold_string(value) : !pm_holds_prose(value))
-        return;
     label.size = PM_MIN(label.size, MAX_LABEL_BYTES);
     at.place = (pm_log_piece){at.place.message, PM_WRITING_UNKNOWN, label, PM_NO_NUMBER, value};
     add_piece(&at, value);
+}
+
+/* Whether chunks bring prose is known only when they have been joined. */
+static void add_if_prose(context at, pm_slice label, pm_slice value)
+{
+    if (at.query->is_chunk ? pm_json_may_hold_string(value) : pm_holds_prose(value))
+        add_unknown(at, label, value);
 }
 
 static void add_unlisted(const context *at, pm_shape shape, pm_slice object,
@@ -122,7 +96,7 @@ static void add_unlisted(const context *at, pm_shape shape, pm_slice object,
     pm_json_cursor cursor = pm_json_enter(object);
     for (pm_slice key, value; pm_json_member(&cursor, &key, &value);)
         if (value.data != members->tokens.data && !pm_members_row(members, shape, key, value))
-            add_unknown(*at, pm_slice_part(key, 1, key.size - 1), value);
+            add_if_prose(*at, pm_slice_part(key, 1, key.size - 1), value);
 }
 
 /* Reads a part, a call, or a message inside a choice. Returns where it ends. */
@@ -144,7 +118,7 @@ static const char *read_inner(context at, pm_shape shape, pm_slice input)
         at.place.number = index_or(members.slots[PM_SLOT_INDEX], at.place.number);
 
     if (++at.depth > MAX_DEPTH)
-        add_unknown(at, at.place.label, object);
+        add_if_prose(at, at.place.label, object);
     else
         read_content(at, shape, object, &members);
     return pm_slice_end(object);
@@ -167,7 +141,7 @@ static void read_inner_list(context at, const pm_shape_row *row, pm_slice list)
         if (pm_json_is(value, '"'))
             add_piece(&at, value);
         else
-            add_unknown(at, at.list_name, value);
+            add_if_prose(at, at.list_name, value);
     }
 }
 
@@ -215,7 +189,7 @@ static void read_member(context at, pm_shape shape, pm_member member)
              (row->writing == PM_WRITING_ANSWER && shape == PM_SHAPE_MESSAGE))
         add_piece(&at, value);
     else
-        add_unknown(at, label_of(row), value);
+        add_if_prose(at, label_of(row), value);
 }
 
 static void read_content(context at, pm_shape shape, pm_slice object, const pm_members *members)
@@ -224,7 +198,7 @@ static void read_content(context at, pm_shape shape, pm_slice object, const pm_m
     for (size_t i = 0; i < members->count; i++)
         if (!(members->items[i].row->signs & repeats))
             read_member(at, shape, members->items[i]);
-    if (members->has_unlisted)
+    if (members->unlisted_size > (at.query->is_chunk ? 0 : PM_MIN_PROSE_BYTES))
         add_unlisted(&at, shape, object, members);
 }
 
@@ -264,6 +238,7 @@ static const char *read_message(context at, pm_slice input, size_t position)
     if (is_quiz_option(&at, &members))
         return pm_slice_end(object);
     at.log->has_speaker |= speaker != PM_SPEAKER_UNKNOWN || members.slots[PM_SLOT_SPEAKER].data;
+    at.log->awaits_reply = speaker == PM_SPEAKER_OTHER;
     if (speaker == PM_SPEAKER_OTHER)
         return pm_slice_end(object);
 
@@ -347,23 +322,48 @@ static bool read_nested(context at, pm_member member)
     return was_understood;
 }
 
-/* Reads a member that is text, or should have led to some. The record is then a message. */
+/* The record is a message too, once a member of its own has a piece. */
+static bool open_own_message(context *at)
+{
+    return at->place.message != PM_NO_NUMBER || open_message(at, (pm_slice){0});
+}
+
+/* Prose beside a chat that ends unanswered is likely the answer, whatever its name. */
+static void check_unread(context *at, pm_slice name, pm_slice value, bool is_prompt)
+{
+    const bool is_unanswered = at->depth == 0 && at->log->awaits_reply;
+    const bool is_suspect = pm_holds_reply(value) || (!is_prompt && pm_holds_prose(value) &&
+                                                      (is_unanswered || pm_names_answer(name)));
+    if (is_suspect && open_own_message(at))
+        add_unknown(*at, name, value);
+}
+
+static void check_unlisted(context *at, pm_slice object, const pm_members *members)
+{
+    const bool is_message = pm_speaker_of_role(members->slots[PM_SLOT_SPEAKER]) == PM_SPEAKER_OTHER;
+    pm_json_cursor cursor = pm_json_enter(object);
+    for (pm_slice key, value; pm_json_member(&cursor, &key, &value);)
+        if (!pm_members_row(members, PM_SHAPE_RECORD, key, value) &&
+            !(is_message && pm_shape_find(PM_SHAPE_MESSAGE, key)))
+            check_unread(at, pm_slice_part(key, 1, key.size - 1), value, false);
+}
+
+/* Reads a member of a record that is text, or that did not lead where its row says. */
 static void read_own_member(context *at, pm_member member)
 {
     const pm_shape_row *row = member.row;
     const bool is_text =
         row->writing && pm_json_is(member.value, '"') &&
-        ((at->signs & (PM_SIGN_CHUNK | PM_SIGN_ENDS)) || !is_encoded_reply(member.value));
-    if (!is_text &&
-        !((row->writing || (row->signs & PM_SIGN_ANSWERS)) && pm_holds_prose(member.value)))
-        return;
-    if (at->place.message == PM_NO_NUMBER && !open_message(at, (pm_slice){0}))
-        return;
-    at->log->has_speaker |= is_text;
-    if (is_text)
+        ((at->signs & (PM_SIGN_CHUNK | PM_SIGN_ENDS)) || !pm_holds_reply(member.value));
+    if (is_text && open_own_message(at)) {
+        at->log->has_speaker = true;
+        at->log->awaits_reply = false;
         read_member(*at, PM_SHAPE_RECORD, member);
-    else
+    } else if (row->writing && pm_holds_prose(member.value) && open_own_message(at)) {
         add_unknown(*at, label_of(row), member.value);
+    } else if (!at->query->is_chunk) {
+        check_unread(at, label_of(row), member.value, row->signs & PM_SIGN_PROMPT);
+    }
 }
 
 static void read_record_members(context at, pm_slice object, const pm_members *members)
@@ -389,6 +389,8 @@ static void read_record_members(context at, pm_slice object, const pm_members *m
         if (at.depth == 0 && !log->first_member && log->pieces.count > 0)
             log->first_member = members->items[i].row->name;
     }
+    if (members->unlisted_size > PM_MIN_PROSE_BYTES && !at.query->is_chunk)
+        check_unlisted(&at, object, members);
 }
 
 static void read_record(context at, pm_slice object)

@@ -34,6 +34,7 @@ typedef struct pm_log {
     pm_slice slots[PM_SLOT_COUNT]; /* Likewise, and the innermost counts. */
     const char *first_member;      /* The record's first that gave a piece; or NULL. */
     bool has_speaker;              /* Some message was read, the model's or not. */
+    bool awaits_reply;             /* The latest was not the model's. */
     bool failed;                   /* Memory ran out. */
 } pm_log;
 
@@ -63,8 +64,5 @@ static inline pm_slice pm_log_message_path(const pm_log *log, const pm_log_messa
 
 /* Writes to an empty buffer the path of a piece's result, such as `choices.0.tool_calls.1`. */
 void pm_log_write_path(const pm_log *log, const pm_log_piece *piece, pm_buffer *out);
-
-/* Whether a JSON value holds a string that reads as prose, and not as a name or a code. */
-bool pm_holds_prose(pm_slice value);
 
 #endif

@@ -9,7 +9,7 @@ static bool is_key_of(pm_slice key, pm_slice name)
 
 static bool leads_somewhere(const pm_shape_row *row)
 {
-    return row->writing || row->object || row->list || (row->signs & PM_SIGN_ANSWERS);
+    return row->writing || row->object || row->list;
 }
 
 static bool fits_value(const pm_shape_row *row, pm_slice value)
@@ -58,14 +58,20 @@ static void insert(pm_members *members, pm_member member)
     members->items[at] = member;
 }
 
+static void note_unlisted(pm_members *members, pm_slice value)
+{
+    if (pm_json_may_hold_string(value))
+        members->unlisted_size = PM_MAX(members->unlisted_size, value.size);
+}
+
 void pm_members_add(pm_members *members, pm_shape shape, pm_slice key, pm_slice value)
 {
     const pm_shape_row *row = choose_row(pm_shape_find(shape, key), value, NULL);
     if (!row) {
-        members->has_unlisted |= pm_json_may_hold_string(value);
+        note_unlisted(members, value);
         return;
     }
-    if (leads_somewhere(row) || row->type)
+    if (leads_somewhere(row) || row->type || row->beside)
         insert(members, (pm_member){row, value});
     members->signs |= row->signs;
     members->slots[row->slot] = value;
@@ -78,13 +84,16 @@ void pm_members_settle(pm_members *members)
         pm_member member = members->items[i];
         if (!fits_object(member.row, members))
             member.row = choose_row(member.row, member.value, members);
-        members->has_unlisted |= !member.row;
-        if (member.row && leads_somewhere(member.row)) {
+        if (!member.row) {
+            note_unlisted(members, member.value);
+        } else if (leads_somewhere(member.row)) {
             members->signs |= member.row->signs;
             members->items[kept++] = member;
         }
     }
     members->count = kept;
+    for (size_t i = PM_SLOT_ROLE; i <= PM_SLOT_AUTHOR && !members->slots[PM_SLOT_SPEAKER].data; i++)
+        members->slots[PM_SLOT_SPEAKER] = members->slots[i];
 }
 
 pm_slice pm_members_gather(pm_members *members, pm_shape shape, pm_slice input,
@@ -143,15 +152,17 @@ static glimpse look_into(pm_json_cursor cursor, pm_shape shape, const pm_chunk_q
     uint32_t signs = 0;
     cursor = pm_json_enter(pm_slice_between(cursor.at, cursor.end));
     for (pm_slice key; pm_json_reach(&cursor, &key);) {
-        const bool is_null = pm_json_peek(&cursor) == 'n';
+        const char first = pm_json_peek(&cursor);
+        const bool is_null = first == 'n';
         if (depth == 0 && !is_null &&
             (is_key_of(key, query->text_field) || is_key_of(key, query->tokens_field)))
             return NO_CHUNK;
         const pm_shape_row *row = pm_shape_find(shape, key);
         if (row && !row->is && !is_null && (row->signs & PM_SIGN_WHOLE))
             return NO_CHUNK;
-        const glimpse inner =
-            row && leads_somewhere(row) ? look_ahead(cursor, row, query, depth) : UNDECIDED;
+        const glimpse inner = row && (first == '{' || first == '[')
+                                  ? look_ahead(cursor, row, query, depth)
+                                  : UNDECIDED;
         if (inner != UNDECIDED)
             return inner;
         const pm_slice value = pass_value(&cursor);

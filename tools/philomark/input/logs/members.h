@@ -14,8 +14,8 @@ enum { PM_MAX_MEMBERS = 40 };
 typedef struct pm_members {
     uint32_t signs;
     pm_slice slots[PM_SLOT_COUNT];
-    pm_slice tokens;   /* The value of the tokens field, or absent. */
-    bool has_unlisted; /* A member has no row that applies, and could hold text. */
+    pm_slice tokens;      /* The value of the tokens field, or absent. */
+    size_t unlisted_size; /* Of the largest member that could hold text and has no row. */
     size_t count;
     pm_member items[PM_MAX_MEMBERS]; /* Those that lead somewhere, in the order of the table. */
 } pm_members;

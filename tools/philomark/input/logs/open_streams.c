@@ -80,8 +80,7 @@ static size_t find_key(pm_open_streams *streams, pm_slice name, pm_chunk chunk,
     return NOT_OPEN;
 }
 
-/* Leaves the message's key in `streams->key`. llama-server names its model only in the last chunk.
- */
+/* Leaves the message's key in `streams->key`. llama-server names its model only at the end. */
 static size_t find(pm_open_streams *streams, pm_chunk chunk, const pm_log_message *message)
 {
     const pm_slice id = sorting_id(chunk, message), origin = chunk.log->slots[PM_SLOT_ORIGIN];
@@ -102,7 +101,7 @@ static bool has_sibling(const pm_open_streams *streams, pm_slice id)
     return false;
 }
 
-/* Says so if the new stream is the rest of one that was closed before its time. */
+/* Says so if the new stream is the rest of one that was closed. */
 static void check_start(pm_open_streams *streams, pm_open_stream *open, pm_slice path)
 {
     if (streams->closed_early && *closed_early_place(streams, open->key_hash) == open->key_hash) {
@@ -110,6 +109,9 @@ static void check_start(pm_open_streams *streams, pm_open_stream *open, pm_slice
         if (!(open->signs & PM_SIGN_OPENS))
             pm_reply_stream_add_fault(&open->stream, PM_WRITING_SPLIT, path);
     }
+    if (open->key_hash == streams->last_ended && open->id_size > 0 &&
+        !(open->signs & PM_SIGN_OPENS))
+        streams->notes |= PM_STREAMS_PAST_THE_END;
     if (streams->was_interrupted && open->id_size == 0 && !(open->signs & PM_SIGN_OPENS) &&
         (open->signs & (PM_SIGN_EVENT | PM_SIGN_DELTA))) {
         streams->was_interrupted = false;
@@ -179,10 +181,12 @@ static void add_message(pm_open_streams *streams, pm_chunk chunk, const pm_log_m
     const bool had_room = pm_reply_stream_add(&open->stream, chunk.log, pieces, count);
     streams->bytes += open->stream.bytes;
     streams->failed |= open->stream.failed;
-    if (signs & PM_SIGN_ENDS)
+    if (signs & PM_SIGN_ENDS) {
+        streams->last_ended = open->key_hash;
         close_stream(streams, index);
-    else if (!had_room)
+    } else if (!had_room) {
         close_early(streams, index);
+    }
     keep_to_limits(streams);
 }
 

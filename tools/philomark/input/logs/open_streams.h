@@ -13,6 +13,7 @@ enum {
     PM_STREAMS_WITHOUT_IDS = 1 << 1,
     PM_STREAMS_CUT_OFF = 1 << 2,
     PM_STREAMS_IN_DOUBT = 1 << 3,
+    PM_STREAMS_PAST_THE_END = 1 << 4,
 };
 
 typedef struct pm_open_stream {
@@ -36,6 +37,7 @@ typedef struct pm_open_streams {
     uint64_t last_reply_chunk; /* Where the latest stream of items began. */
     size_t n_awaiting_done;    /* Replies that have begun, less the [DONE]s that came. */
     bool was_interrupted;      /* A stream with no id began while another was open. */
+    uint64_t last_ended;       /* The hash of the key of the stream that ended last. */
     uint64_t *closed_early;    /* Hashes of keys, each in a place that it picks. Or NULL. */
     pm_buffer key;
     uint32_t notes;

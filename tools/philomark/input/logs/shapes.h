@@ -12,6 +12,7 @@ typedef enum pm_shape {
     PM_SHAPE_MESSAGE, /* A turn, a choice, a candidate or an item of output. */
     PM_SHAPE_PART,    /* A block of a message's content. */
     PM_SHAPE_CALL,    /* A call of a tool. */
+    PM_SHAPE_EXTRAS,  /* What a proxy keeps of a message under the provider's own names. */
     PM_SHAPE_COUNT
 } pm_shape;
 
@@ -35,7 +36,10 @@ typedef enum pm_speaker { PM_SPEAKER_UNKNOWN, PM_SPEAKER_MODEL, PM_SPEAKER_OTHER
 /* Values that are kept aside while an object is read. */
 typedef enum pm_shape_slot {
     PM_SLOT_NONE,
-    PM_SLOT_SPEAKER,
+    PM_SLOT_ROLE,
+    PM_SLOT_FROM,
+    PM_SLOT_AUTHOR,
+    PM_SLOT_SPEAKER, /* The first of those three that the object has. */
     PM_SLOT_TYPE,
     PM_SLOT_INDEX,
     PM_SLOT_ID,
@@ -62,9 +66,10 @@ enum {
     PM_SIGN_CHOICE = 1 << 12,     /* A server wrote it, so it needs no speaker. */
     PM_SIGN_QUESTION = 1 << 13,   /* Its choices may be the options of a quiz. */
     PM_SIGN_OPTION = 1 << 14,     /* It is one, unless a server wrote it. */
-    PM_SIGN_THOUGHT = 1 << 15,    /* Its text is reasoning. */
+    PM_SIGN_THOUGHT = 1 << 15,    /* A part is reasoning, or a record has some. */
     PM_SIGN_DELTA = 1 << 16,      /* It is a chunk, whatever else it has. */
-    PM_SIGN_ANSWERS = 1 << 17     /* Of the member itself: its name says that it holds an answer. */
+    PM_SIGN_OUTPUT = 1 << 17,     /* Its `output_text` repeats its output. */
+    PM_SIGN_PROMPT = 1 << 18      /* Of the member itself: bare prose there is not the model's. */
 };
 
 enum { PM_SHAPE_NAME_SIZE = 32 };

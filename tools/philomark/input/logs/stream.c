@@ -1,5 +1,7 @@
 #include "input/logs/stream.h"
 
+#include "input/logs/unread.h"
+
 void pm_reply_stream_free(pm_reply_stream *stream)
 {
     for (size_t i = 0; i < stream->texts.count; i++) {
