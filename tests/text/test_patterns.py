@@ -1,9 +1,11 @@
 """Holds Split patterns to the `tokenizers` package, and tests their limits."""
 
+import ctypes
 import json
 import random
 
 import pytest
+from tests.support import gguf_files
 from tests.text.test_tokenizer_ids import (
     CONTRACTIONS,
     DEEPSEEK,
@@ -202,8 +204,9 @@ def test_a_back_reference_knows_the_newest_capitals():
         (r"(?:" + "(a?)" * 50 + ".)+", "b" * 100_000, "memory"),
         (without_scanner(r"\s+$"), " " * 200_000 + "a", "time"),
         (r"a++b|a", "a" * 200_000, "time"),
+        (r"(?:(?>.*+x)|.)+", "a" * 200_000, "time"),
     ],
-    ids=["exponential", "deep", "quadratic", "quadratic-with-matches"],
+    ids=["exponential", "deep", "quadratic", "quadratic-with-matches", "quadratic-in-one-match"],
 )
 def test_a_pattern_that_runs_away_is_stopped(pattern, text, limit):
     ours = Native(one_token_a_word(split(pattern)))
@@ -221,3 +224,43 @@ def test_a_long_run_is_no_runaway(pattern):
 
 def test_spaces_that_end_no_line_are_no_runaway():
     assert len(Native(one_token_a_word(split(r"\s+$"))).encode(" " * 1_000_000 + "a")) == 1
+
+
+def test_the_size_of_a_pattern():
+    assert len(Native(one_token_a_word(split("a" * 8192))).encode("a" * 8193)) == 2
+    with pytest.raises(ValueError, match="limit of 8192 bytes"):
+        Native(one_token_a_word(split("a" * 8193)))
+
+
+def fingerprint_of_family(pre, folder):
+    tokens = [*gguf_files.byte_tokens(), "xy"]
+    metadata = gguf_files.vocabulary(tokens=tokens, model="gpt2", pre=pre, merges=["x y"])
+    ours = Native(gguf_files.write(folder / "vocabulary.gguf", metadata).read_bytes())
+    ours.library.pm_tokenizer_fingerprint.restype = ctypes.c_void_p
+    return ctypes.string_at(ours.library.pm_tokenizer_fingerprint(ours.tokenizer), 4).hex()
+
+
+FINGERPRINTS = {
+    "gpt-2": "032e24cf",
+    "smollm": "6b7a8bcf",
+    "llama-bpe": "84864217",
+    "dbrx": "851b4863",
+    "qwen2": "743514ea",
+    "qwen35": "ef39d7c8",
+    "seed-coder": "d5ba855a",
+    "tekken": "b800fd91",
+    "gpt-4o": "807afe0f",
+    "kimi-k2": "a7220fcb",
+    "deepseek-v3": "6c66d61a",
+    "deepseek-coder": "f761842e",
+    "deepseek-llm": "e64bb673",
+    "falcon": "5ba4812f",
+    "bloom": "3450e37c",
+    "viking": "1a3ef10d",
+    "default": "16602ebe",
+}
+
+
+def test_no_pattern_of_a_gguf_family_is_respelled(tmp_path):
+    """That would change the tokenizer's fingerprint, which callers may have stored."""
+    assert {pre: fingerprint_of_family(pre, tmp_path) for pre in FINGERPRINTS} == FINGERPRINTS

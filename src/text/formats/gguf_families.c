@@ -1,6 +1,7 @@
 /*
  * These give the words of llama.cpp b9222, which are not always those of the model's own
- * tokenizer.json. tests/text/test_gguf_ids.py holds every name to it.
+ * tokenizer.json. tests/text/test_gguf_ids.py holds every name to it. A pattern's text counts in
+ * the tokenizer's fingerprint, so it must not be respelled.
  */
 #include "text/formats/gguf_families.h"
 
@@ -38,7 +39,7 @@ static const pm_gguf_family pre_tokenizers[] = {
     {"qwen35 ",
      .patterns = {PM_PATTERN_QWEN35(PM_PATTERN_ASCII_CONTRACTION)}},
     {"seed-coder ",
-     .patterns = {PM_PATTERN_SEED(PM_PATTERN_ASCII_CONTRACTION)}},
+     .patterns = {PM_PATTERN_GGUF_SEED}},
     {"tekken ",
      .patterns = {PM_PATTERN_GGUF_TEKKEN}, .ignore_merges = true},
     {"gpt-4o llama4 minimax-m2 kanana2 ",
@@ -52,7 +53,7 @@ static const pm_gguf_family pre_tokenizers[] = {
     {"deepseek-llm ",
      .patterns = {"[\\r\\n]", "\\s?" DEEPSEEK_CASED_LETTERS,
                   "\\s?[!-/:-~\\u2018-\\u201F\\u3001\\u3002\\uFF01-\\uFF0F\\uFF1A-\\uFF5E]+",
-                  "\\s+$", DEEPSEEK_SCRIPTS, "\\p{N}+"}},
+                  "(?<!\\s)\\s++$", DEEPSEEK_SCRIPTS, "\\p{N}+"}},
     {"falcon ",
      .patterns = {"[\\p{P}$+<=>^~|`]+", GPT2, TRIPLES}},
     {"bloom poro-chat gpt3-finnish ",

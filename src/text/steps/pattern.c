@@ -132,39 +132,67 @@ bool pm_pattern_is_prefixed_run(const pm_pattern *pattern)
 
 /*
  * Oniguruma counts the steps back within one attempt, which stops an exponential search. It counts
- * no steps forward, so only a clock stops a search that reads a long run from each of its places.
+ * no steps forward, so only a clock stops a search that reads a long run again and again.
  */
 typedef struct watch {
     size_t n_attempts, attempts_per_look;
+    size_t first_steps, most_steps;
     double allowance, deadline; /* In seconds of this thread's processor time. */
 } watch;
+
+/* Enough to go over a text of that size many times, and too little for a pattern that runs away. */
+static watch watch_for(size_t size)
+{
+    /* A look at the clock costs as much as 20 ordinary attempts, and a bad step as the whole text.
+     */
+    return (watch){.attempts_per_look = 64 + (1 << 24) / ((1 << 14) + size),
+                   .first_steps = 64 + (1 << 25) / size,
+                   .most_steps = 200000 + 16 * size,
+                   .allowance = 1 + 2e-6 * (double)size};
+}
+
+/* The time runs from the first look. */
+static bool is_late(watch *w)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    const double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    if (w->deadline == 0)
+        w->deadline = now + w->allowance;
+    return now > w->deadline;
+}
 
 static int watch_clock(OnigCalloutArgs *arguments, void *context)
 {
     (void)arguments;
     watch *w = context;
-    struct timespec time;
-    if (++w->n_attempts % w->attempts_per_look || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time))
-        return ONIG_CALLOUT_SUCCESS;
-    const double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-    if (w->n_attempts == w->attempts_per_look)
-        w->deadline = now + w->allowance;
-    return now > w->deadline ? ONIG_ABORT : ONIG_CALLOUT_SUCCESS;
+    return ++w->n_attempts % w->attempts_per_look == 0 && is_late(w) ? ONIG_ABORT
+                                                                     : ONIG_CALLOUT_SUCCESS;
 }
 
-/* Enough to go over all of a text many times, and too little for a pattern that runs away. */
 static void set_limits(OnigMatchParam *limits, watch *w, size_t size)
 {
-    /* A look costs as much as 20 ordinary attempts, and a bad attempt grows with the text. */
-    *w = (watch){.attempts_per_look = 64 + (1 << 24) / ((1 << 14) + size),
-                 .allowance = 1 + 2e-6 * (double)size};
     onig_set_progress_callout_of_match_param(limits, watch_clock);
     onig_set_callout_user_data_of_match_param(limits, w);
-    onig_set_retry_limit_in_match_of_match_param(limits, 200000 + 16 * size);
     onig_set_retry_limit_in_search_of_match_param(limits, 0);
     /* In entries of 32 bytes. A repeat keeps at least one for each character that it takes. */
     onig_set_match_stack_limit_size_of_match_param(
         limits, (unsigned)PM_MIN((1 << 20) + 16 * size, 1 << 25));
+}
+
+/* No callout runs within an attempt, so a long one starts over with twice the steps, if in time. */
+static int search_in_time(pm_matcher *matcher, OnigRegex regex, pm_slice text, size_t at, watch *w)
+{
+    const OnigUChar *start = pm_bytes(text), *end = start + text.size;
+    for (size_t steps = w->first_steps;; steps *= 2) {
+        onig_set_retry_limit_in_match_of_match_param(matcher->limits, PM_MIN(steps, w->most_steps));
+        const int result = onig_search_with_param(
+            regex, start, end, start + at, end, matcher->region, ONIG_OPTION_NONE, matcher->limits);
+        if (result != ONIGERR_RETRY_LIMIT_IN_MATCH_OVER || steps >= w->most_steps)
+            return result;
+        if (is_late(w))
+            return ONIG_ABORT;
+    }
 }
 
 static pm_status fail_search(const pm_pattern *pattern, int result, pm_error *error)
@@ -209,14 +237,11 @@ static pm_status find_regex(pm_matcher *matcher, const pm_pattern *pattern, pm_s
     if (!matcher->limits)
         matcher->limits = onig_new_match_param();
     PM_TRY(pm_allocated(matcher->region && matcher->limits, error));
-    watch w;
+    watch w = watch_for(text.size);
     set_limits(matcher->limits, &w, text.size);
 
-    const OnigUChar *start = pm_bytes(text), *end = start + text.size;
     for (size_t at = 0, last_end = SIZE_MAX;;) {
-        const int result =
-            onig_search_with_param(pattern->regex, start, end, start + at, end, matcher->region,
-                                   ONIG_OPTION_NONE, matcher->limits);
+        const int result = search_in_time(matcher, pattern->regex, text, at, &w);
         if (result < 0)
             return result == ONIG_MISMATCH ? PM_OK : fail_search(pattern, result, error);
         const pm_byte_range match = {(size_t)result, (size_t)matcher->region->end[0]};
@@ -224,7 +249,7 @@ static pm_status find_regex(pm_matcher *matcher, const pm_pattern *pattern, pm_s
             PM_TRY(pm_allocated(PM_PUSH(matcher->matches, match), error));
             at = last_end = match.end;
         } else if (at < text.size) {
-            at += pm_char_at(start + at).size;
+            at += pm_char_at(text.data + at).size;
         } else {
             return PM_OK;
         }

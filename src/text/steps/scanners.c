@@ -90,6 +90,9 @@ SCANNER(scan_gguf_deepseek, DEEPSEEK, 1, NO_CONTRACTIONS, NEWLINES, MARKS_AS_LET
 #define CL100K(digits) \
     "'(?i:[sdmt]|ll|ve|re)|" PM_PATTERN_PREFIX "+\\p{L}+|\\p{N}" digits "|" \
     PM_PATTERN_OTHERS "+[\\r\\n]*|\\s*[\\r\\n]|" PM_PATTERN_SPACES
+#define SEED \
+    CONTRACTION "|" PM_PATTERN_PREFIX "\\p{L}+|\\p{N}{1}| ?[^\\s\\p{L}\\p{N}\\r\\n]+|" \
+    PM_PATTERN_LINES_AND_SPACES
 #define DEEPSEEK_V3 \
     "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|" \
     "[^\\r\\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
@@ -101,7 +104,7 @@ const pm_scanner pm_scanners[] = {
     {PM_PATTERN_LLAMA3(CONTRACTION, ""), scan_qwen2},
     {CL100K(""), scan_qwen2},
     {PM_PATTERN_QWEN35(CONTRACTION), scan_qwen35},
-    {PM_PATTERN_SEED(CONTRACTION), scan_seed},
+    {SEED, scan_seed},
     {CASED_WORD("", CONTRACTION "?") PM_PATTERN_NON_WORD("{1,3}", "/"), scan_o200k},
     {CASED_WORD("", "") PM_PATTERN_NON_WORD("", "/"), scan_tekken},
     {KIMI, scan_kimi},
@@ -110,7 +113,7 @@ const pm_scanner pm_scanners[] = {
     {PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, "{1,3}"), scan_gguf_llama3},
     {PM_PATTERN_LLAMA3(PM_PATTERN_ASCII_CONTRACTION, ""), scan_gguf_qwen2},
     {PM_PATTERN_QWEN35(PM_PATTERN_ASCII_CONTRACTION), scan_gguf_qwen35},
-    {PM_PATTERN_SEED(PM_PATTERN_ASCII_CONTRACTION), scan_gguf_seed},
+    {PM_PATTERN_GGUF_SEED, scan_gguf_seed},
     {PM_PATTERN_GGUF_O200K, scan_gguf_o200k},
     {PM_PATTERN_GGUF_TEKKEN, scan_gguf_tekken},
     {PM_PATTERN_GGUF_KIMI, scan_gguf_kimi},

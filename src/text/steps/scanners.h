@@ -18,7 +18,10 @@ enum { PM_WORD_BATCH = 512 };
 typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
                           pm_byte_range *words);
 
-/* The patterns are made of these. A scanner serves only a pattern of the same text. */
+/*
+ * Patterns that the GGUF families share, and their parts. A scanner serves only a pattern of the
+ * same text.
+ */
 /* clang-format off */
 #define PM_PATTERN_ASCII_CONTRACTION "(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL]))"
 #define PM_PATTERN_PREFIX "[^\\r\\n\\p{L}\\p{N}]?"
@@ -34,9 +37,6 @@ typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
 #define PM_PATTERN_QWEN35(contraction) \
     contraction "|" PM_PATTERN_PREFIX "[\\p{L}\\p{M}]+|\\p{N}|" \
     " ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
-#define PM_PATTERN_SEED(contraction) \
-    contraction "|" PM_PATTERN_PREFIX "\\p{L}+|\\p{N}{1}| ?[^\\s\\p{L}\\p{N}\\r\\n]+|" \
-    PM_PATTERN_LINES_AND_SPACES
 
 /* For llama.cpp only ASCII has case here, and a combining mark ends a word. */
 #define PM_PATTERN_GGUF_CASED_WORD \
@@ -50,11 +50,14 @@ typedef size_t pm_scan_fn(const pm_unicode *unicode, pm_slice text, size_t at,
 #define PM_PATTERN_GGUF_KIMI \
     "[" PM_PATTERN_GGUF_HAN "]+|" PM_PATTERN_PREFIX "[^\\P{L}" PM_PATTERN_GGUF_HAN "]+" \
     PM_PATTERN_ASCII_CONTRACTION "?|" PM_PATTERN_NON_WORD("{1,3}", "")
+#define PM_PATTERN_GGUF_SEED \
+    PM_PATTERN_ASCII_CONTRACTION "|" PM_PATTERN_PREFIX "\\p{L}+|\\p{N}|" PM_PATTERN_OTHERS "|" \
+    PM_PATTERN_LINES_AND_SPACES
 
-/* llama.cpp does not count the tilde among punctuation and symbols. */
-#define PM_PATTERN_GGUF_SIGN "[\\p{P}\\p{S}&&[^~]]"
+/* Punctuation and symbols, among which llama.cpp does not count the tilde. */
+#define PM_PATTERN_GGUF_SIGN "[^\\p{L}\\p{M}\\p{N}\\p{Z}\\p{C}~]"
 #define PM_PATTERN_GGUF_DEEPSEEK \
-    "[!-/:-@\\[-`{-~][A-Za-z]+|[^\\r\\n\\p{L}" PM_PATTERN_GGUF_SIGN "]?[\\p{L}\\p{M}]+|" \
+    "[!-/:-@\\[-`{-~][A-Za-z]+|(?:(?!" PM_PATTERN_GGUF_SIGN ")[^\\r\\n\\p{L}])?[\\p{L}\\p{M}]+|" \
     " ?" PM_PATTERN_GGUF_SIGN "+[\\r\\n]*|" PM_PATTERN_LINES_AND_SPACES
 /* clang-format on */
 

@@ -48,6 +48,7 @@ static size_t cut_outside_merge_seams(const pm_byte_pairs *merge_seams, pm_slice
     /* By a byte's high half: how far off its character's last byte is, if it is the first. */
     static const uint8_t to_last[16] = {[0xC] = 1, [0xD] = 1, [0xE] = 2, [0xF] = 3};
     size_t count = 0, origin = at + 1;
+    words[0].start = at;
     for (; origin < text.size && count + PM_ASCII_BLOCK < PM_WORD_BATCH; origin += PM_ASCII_BLOCK) {
         uint8_t padded[PM_ASCII_BLOCK];
         uint64_t places = places_to_cut(pm_block_at(text, origin, padded));
@@ -55,14 +56,12 @@ static size_t cut_outside_merge_seams(const pm_byte_pairs *merge_seams, pm_slice
         for (places &= ~pm_past_end(text, origin); places; places &= places - 1) {
             const size_t end = origin + (size_t)__builtin_ctzll(places);
             const uint8_t *byte = pm_bytes(text) + end;
-            words[count].end = end;
+            words[count].end = words[count + 1].start = end;
             count += !pm_byte_pairs_have(merge_seams, byte[-1], byte[to_last[*byte >> 4]]);
         }
     }
     if (origin >= text.size)
         words[count++].end = text.size;
-    for (size_t i = 0; i < count; at = words[i++].end)
-        words[i].start = at;
     return count;
 }
 
