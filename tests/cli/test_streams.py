@@ -112,6 +112,7 @@ FORMS = {
     "grepped.log": lambda chunks: events(chunks, tail="\n"),
     "stamped.log": lambda chunks: events(chunks, "[12:00:01] INFO data: ", "\n"),
     "logged.log": lambda chunks: events(chunks, "2025-01-01T12:00:01Z [INFO] chunk: ", "\r\n"),
+    "commas.log": lambda chunks: events(chunks, "2025-01-01 12:00:01,123\tDEBUG\t", "\n"),
     "curl.log": lambda chunks: "HTTP/1.1 200 OK\r\nServer: x\r\n\r\n" + events(chunks),
     "spread.log": spread_events,
     "chunks.jsonl": lines,
@@ -323,6 +324,12 @@ def test_chunks_after_the_last_are_told_of(tokenize):
 def test_geminis_package_names_the_id_otherwise(texts):
     data = lines(interleave([gemini(TEXT, "a"), gemini(OTHER, "b")]))
     assert sorted(texts(data.replace("responseId", "response_id"))) == [OTHER, TEXT]
+
+
+@pytest.mark.parametrize("name", ["log", "rows.txt"])
+def test_a_table_with_chunks_in_a_column_stays_a_table(texts, name):
+    chunks = chat(TEXT)
+    assert texts("text\traw\n" + events(chunks, "a\t", "\n"), name=name) == ["a"] * len(chunks)
 
 
 def test_an_answer_that_quotes_a_stream_is_one_text(texts):

@@ -74,6 +74,13 @@ static bool is_reply_or_chunk(pm_slice json)
            (pm_may_be_chunk(json, &(pm_chunk_query){.awaits_last = true}) || pm_holds_reply(json));
 }
 
+/* Its last column may hold replies. */
+static bool is_table(const pm_file_start *start)
+{
+    return pm_csv_format.recognize(start) != PM_UNLIKE ||
+           pm_tsv_format.recognize(start) != PM_UNLIKE;
+}
+
 static pm_likeness recognize(const pm_file_start *start)
 {
     const pm_slice body = body_of(start);
@@ -90,6 +97,8 @@ static pm_likeness recognize(const pm_file_start *start)
         n_alike += pm_is_event_data(line) || pm_is_event_filler(line) || is_cut ||
                    pm_json_opens_objects(line);
     }
+    if (n_events == 0 && n_logged > 0 && is_table(start))
+        return PM_UNLIKE;
     n_events += n_logged > 1 ? n_logged : 0;
     if (n_events > 0 && n_alike == n_lines)
         return PM_ALL_RECORDS;

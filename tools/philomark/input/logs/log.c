@@ -253,7 +253,7 @@ static const char *read_message(context at, pm_slice input, size_t position)
     if (!open_message(&at, members.slots[PM_SLOT_ID]))
         return pm_slice_end(object);
 
-    if (!members.tokens.data && field.size > 0 && memchr(field.data, '.', field.size))
+    if (members.tokens.size == 0 && field.size > 0 && memchr(field.data, '.', field.size))
         members.tokens = pm_json_get(object, field.data);
     at.place.writing = PM_WRITING_IDS;
     if (!pm_json_is_missing(members.tokens))

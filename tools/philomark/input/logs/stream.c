@@ -151,15 +151,15 @@ static bool is_worth_a_result(const pm_reply_stream *stream, const pm_reply_stre
 bool pm_reply_stream_pack(const pm_reply_stream *stream, pm_buffer *out)
 {
     bool has_text = false;
-    for (char writing = PM_WRITING_REASONING; writing < PM_WRITING_INHERITED; writing++) {
+    for (pm_writing writing = PM_WRITING_REASONING; writing < PM_WRITING_INHERITED; writing++) {
         for (size_t i = 0; i < stream->texts.count; i++) {
             const pm_reply_stream_text *text = &stream->texts.items[i];
-            if (text->writing != (pm_writing)writing || !is_worth_a_result(stream, text))
+            if (text->writing != writing || !is_worth_a_result(stream, text))
                 continue;
             if (!has_text)
                 pack_field(pm_buffer_slice(&stream->id), out);
             has_text = true;
-            pack_field((pm_slice){&writing, 1}, out);
+            pack_field((pm_slice){&(char){(char)writing}, 1}, out);
             pack_field(pm_buffer_slice(&text->path), out);
             pack_field(pm_buffer_slice(&text->value), out);
         }
