@@ -1,5 +1,7 @@
 #include "text/steps/added.h"
 
+#include "text/steps/ascii.h"
+
 static const uint8_t *content_of(const pm_added_token *token)
 {
     return (const uint8_t *)token->content.data;
@@ -22,6 +24,8 @@ const pm_added_token *pm_added_set_finish(pm_added_set *set)
         if (i > 0 && compare_contents(&tokens[i - 1], &tokens[i]) == 0)
             return &tokens[i];
         const uint8_t *content = content_of(&tokens[i]);
+        if (i == 0 || content[0] != content_of(&tokens[i - 1])[0])
+            set->initials[set->n_initials++] = content[0];
         if (tokens[i].content.size > 1)
             pm_byte_pairs_add(&set->openings, content[0], content[1]);
         else
@@ -37,18 +41,33 @@ void pm_added_set_release(pm_added_set *set)
     free(set->tokens.items);
 }
 
-/* The first offset from `at` on where a token might start, or the size. */
+/* A mask of the block's bytes that might be initials. Most sets have only a few. */
+static uint64_t find_initials(const pm_added_set *set, const uint8_t *block)
+{
+    enum { FEW = 8 };
+    if (set->n_initials > FEW)
+        return UINT64_MAX;
+    uint64_t mask = 0;
+    for (size_t i = 0; i < set->n_initials; i++)
+        mask |= pm_bytes_between(block, set->initials[i], set->initials[i]);
+    return mask;
+}
+
+/* The first offset from `at` on where a token might start, or else that of the last byte. */
 static size_t next_opening(const pm_added_set *set, pm_slice text, size_t at)
 {
-    const uint8_t first = content_of(&set->tokens.items[0])[0];
-    if (first == content_of(&set->tokens.items[set->tokens.count - 1])[0]) {
-        const char *found = memchr(text.data + at, first, text.size - at);
-        return found ? (size_t)(found - text.data) : text.size;
+    const size_t last = text.size - 1;
+    for (; at < last; at += PM_ASCII_BLOCK) {
+        uint8_t padded[PM_ASCII_BLOCK];
+        uint64_t rest = find_initials(set, pm_block_at(text, at, padded));
+        for (; rest; rest &= rest - 1) {
+            const size_t start = at + (size_t)__builtin_ctzll(rest);
+            if (start >= last ||
+                pm_byte_pairs_have(&set->openings, pm_bytes(text)[start], pm_bytes(text)[start + 1]))
+                return PM_MIN(start, last);
+        }
     }
-    while (at + 1 < text.size &&
-           !pm_byte_pairs_have(&set->openings, pm_bytes(text)[at], pm_bytes(text)[at + 1]))
-        at++;
-    return at;
+    return last;
 }
 
 /* The first of tokens `low` to `high` whose byte at `depth` is at least `byte`. */

@@ -1,5 +1,7 @@
 #include "text/steps/forms.h"
 
+#include "text/steps/ascii.h"
+
 #include <utf8proc.h>
 
 /* The most characters that one decomposes to. */
@@ -11,26 +13,46 @@ typedef struct pm_form_char {
     uint8_t n_replaced; /* Characters of the input: 0 for a later part of a decomposition. */
 } form_char;
 
-/* Skips characters that have one of `flags`, or else those that have none. ASCII has none. */
-static size_t skip_while(const pm_unicode *unicode, pm_slice text, size_t at, uint32_t flags,
-                         bool are_set)
+/* A mask of the characters that might be unstable, going by their first bytes. */
+static inline uint64_t suspects(pm_form form, const uint8_t *block)
 {
-    while (at < text.size) {
-        const pm_char c = pm_char_at(text.data + at);
-        if (((pm_properties(unicode, c.code) & flags) != 0) != are_set)
-            break;
-        at = c.size == 1 ? pm_skip_ascii(text, at) : at + c.size;
+    const uint64_t latin = pm_bytes_between(block, 0xC2, 0xCB);
+    const uint64_t cyrillic = pm_bytes_between(block, 0xD0, 0xD1);
+    const uint64_t ideographs = pm_bytes_between(block, 0xE4, 0xE9);
+    return pm_bytes_between(block, 0xC2, 0xF4) & ~ideographs & ~(form.composes ? cyrillic : 0) &
+           ~(form.composes && !form.compatibility ? latin : 0);
+}
+
+static bool is_unstable(pm_form form, const pm_unicode *unicode, const char *character)
+{
+    const uint32_t flags = PM_IS_NFC_UNSTABLE | (form.composes ? 0 : PM_IS_COMPOSITE) |
+                           (form.compatibility ? PM_IS_COMPATIBILITY : 0);
+    return pm_properties(unicode, pm_char_at(character).code) & flags;
+}
+
+static size_t find_unstable(pm_form form, const pm_unicode *unicode, pm_slice text, size_t at)
+{
+    for (; at < text.size; at += PM_ASCII_BLOCK) {
+        uint8_t padded[PM_ASCII_BLOCK];
+        const uint8_t *block = pm_block_at(text, at, padded);
+        if (!pm_bytes_between(block, 0x80, 0xFF))
+            continue;
+        for (uint64_t rest = suspects(form, block); rest; rest &= rest - 1) {
+            const size_t start = at + (size_t)__builtin_ctzll(rest);
+            if (is_unstable(form, unicode, text.data + start))
+                return start;
+        }
     }
-    return at;
+    return text.size;
 }
 
 /* The next stretch from `at` on that might change. It is empty at the end of the text. */
 static pm_byte_range next_run(pm_form form, const pm_unicode *unicode, pm_slice text, size_t at)
 {
-    const uint32_t unstable = PM_IS_NFC_UNSTABLE | (form.composes ? 0 : PM_IS_COMPOSITE) |
-                              (form.compatibility ? PM_IS_COMPATIBILITY : 0);
-    const size_t start = skip_while(unicode, text, at, unstable, false);
-    pm_byte_range run = {start, skip_while(unicode, text, start, unstable, true)};
+    const size_t start = find_unstable(form, unicode, text, at);
+    pm_byte_range run = {start, start};
+    while (run.end < text.size && is_unstable(form, unicode, text.data + run.end))
+        run.end += pm_char_at(text.data + run.end).size;
     if (form.composes && start > at && start < text.size) {
         const size_t base = pm_utf8_start(text, start - 1);
         if (pm_properties(unicode, pm_char_at(text.data + base).code) & PM_IS_NFC_BASE)
