@@ -363,6 +363,14 @@ def test_a_prefix_for_the_first_piece_after_a_normalizer(normalizer, normalized)
         pair.check(text)
 
 
+@pytest.mark.parametrize("initials", ["<", "<[\0é", "abcdefghijklmnopqrstuvwxyz"])
+def test_added_tokens_at_every_place_of_a_long_text(initials):
+    contents = [initial + "|" * (index % 2) for index, initial in enumerate(initials)]
+    pair = Pair(json.dumps(build(*FAMILIES["gpt2"], [*map(added_token, contents)])))
+    for gap in range(140):
+        pair.check(f"{'.' * gap}{contents[gap % len(contents)]}" * 2 + "." * (gap % 3))
+
+
 def test_thousands_of_added_tokens():
     added = [added_token(f"<{number}" + ">" * (number % 2)) for number in range(5000)]
     pair = Pair(json.dumps(build(*FAMILIES["gpt2"], added)))

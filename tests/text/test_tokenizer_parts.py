@@ -203,6 +203,17 @@ def test_a_text_cannot_grow_without_bound():
             Native(file_of(model, normalizers(*steps))).encode("a" * 50)
 
 
+@pytest.mark.parametrize(
+    "normalizer",
+    [plain("NFD"), plain("NFKC"), precompiled(charsmap(GRAPHEME_KEYS))],
+    ids=lambda normalizer: normalizer["type"],
+)
+def test_a_grapheme_of_megabytes(normalizer):
+    """In quadratic time, these would never end."""
+    runs = ["\u0301\u0323", "\u094d", "\u094d\u0915", "\u200d\u2122", "\u1100"]
+    check_normalizer(normalizer, [f"\u0915{run * 200_000}\u0915" for run in runs])
+
+
 # Unigram.
 
 
@@ -232,6 +243,13 @@ def test_unigram_without_an_unknown_token_names_what_it_lacks():
 def test_unigram_on_a_word_of_megabytes():
     ours = Native(file_of(unigram([["<unk>", 0], ["a", -1], ["aaaa", -2]])))
     assert ours.encode("a" * 2_000_000 + "é" * 1_000_000) == [2] * 500_000 + [0]
+
+
+def test_unigram_with_a_token_as_long_as_may_be():
+    pair = Pair(file_of(unigram([["<unk>", 0], ["a", -1], ["a" * 1024, -2]])))
+    pair.check("a" * 3000 + "b")
+    with pytest.raises(ValueError, match="a token passes the limit of 1024 bytes"):
+        Native(file_of(unigram([["a" * 1025, -2]])))
 
 
 def test_each_setting_counts_in_the_fingerprint():

@@ -1,11 +1,9 @@
 /* The "model" section of tokenizer.json, where it is Unigram. */
 #include "base/float_mode.h"
 #include "text/formats/tokenizer_json.h"
+#include "text/models/unigram.h"
 
 #include <math.h>
-
-/* This bounds the time that a character of a text can take. */
-enum { MAX_TOKEN_SIZE = 1024 };
 
 static double power_of_ten(long exponent)
 {
@@ -63,9 +61,9 @@ static pm_status read_entry(pm_loader *loader, const pm_value *pair)
                             "each entry of a Unigram vocab must be a token and its score");
     const pm_slice spelling = pm_load_text(loader, pair + 1);
     const double score = parse_score(pm_load_text(loader, pair + 2));
-    if (spelling.size > MAX_TOKEN_SIZE)
+    if (spelling.size > PM_MAX_UNIGRAM_TOKEN_SIZE)
         return PM_LOAD_FAIL(loader, pair, PM_ERR_LIMIT, "a token passes the limit of %d bytes",
-                            MAX_TOKEN_SIZE);
+                            PM_MAX_UNIGRAM_TOKEN_SIZE);
     if (!isfinite(score))
         return PM_LOAD_FAIL(loader, pair + 2, PM_ERR_FORMAT, "the score is out of range");
 

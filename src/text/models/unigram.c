@@ -13,6 +13,11 @@ typedef struct pm_unigram_path {
     uint32_t size; /* Of the token, or 0 while no way is known. */
 } path;
 
+/* A stretch of the word, up to the latest character, that some token starts with. */
+typedef struct stretch {
+    uint32_t node, start;
+} stretch;
+
 /* On a tie the first offer stands, which has the longest last token. */
 static inline void offer(path *best, path candidate)
 {
@@ -20,27 +25,33 @@ static inline void offer(path *best, path candidate)
         *best = candidate;
 }
 
-/* Extends the path to the start of `rest` by each token that is there. */
-static inline void extend(const pm_model *model, pm_slice rest, path *paths)
+/*
+ * Extends each stretch by the character at `at`, and finds the best path to the end of that.
+ * Returns how many stretches go on. Their searches do not wait for each other's memory.
+ */
+static inline size_t advance(const pm_model *model, uint32_t at, pm_char c, stretch *stretches,
+                             size_t count, path *paths)
 {
-    const double so_far = paths[0].score;
-    const uint32_t first_size = pm_char_at(rest.data).size;
-    bool is_known = false;
-    for (uint32_t node = PM_TRIE_ROOT, size = 0; size < rest.size;) {
-        const pm_char c = pm_char_at(rest.data + size);
-        const pm_trie_edge *edge = pm_trie_find(&model->trie, node, c.code);
-        node = edge->child;
-        size += c.size;
-        if (node == PM_TRIE_ROOT)
-            break;
-        if (edge->token == PM_NO_ID)
-            continue;
-        offer(&paths[size], (path){so_far + model->scores.items[edge->token], edge->token, size});
-        is_known |= size == first_size;
+    const uint32_t end = at + c.size;
+    stretches[count++] = (stretch){PM_TRIE_ROOT, at};
+    path best = {0};
+    size_t kept = 0;
+    int32_t token = PM_NO_ID;
+    for (size_t i = 0; i < count; i++) {
+        const pm_trie_edge *edge = pm_trie_find(&model->trie, stretches[i].node, c.code);
+        const uint32_t start = stretches[i].start;
+        stretches[kept] = (stretch){edge->child, start};
+        kept += edge->child != PM_TRIE_ROOT;
+        token = edge->child != PM_TRIE_ROOT ? edge->token : PM_NO_ID;
+        if (token != PM_NO_ID)
+            offer(&best,
+                  (path){paths[start].score + model->scores.items[token], token, end - start});
     }
-    if (!is_known)
-        offer(&paths[first_size],
-              (path){so_far + (model->lowest_score - UNKNOWN_PENALTY), model->unknown, first_size});
+    if (token == PM_NO_ID) /* The last stretch was the character alone. */
+        offer(&best, (path){paths[at].score + (model->lowest_score - UNKNOWN_PENALTY),
+                            model->unknown, c.size});
+    paths[end] = best;
+    return kept;
 }
 
 /* Viterbi's search. Many spellings tie but for rounding, so the host's mode must not reach it. */
@@ -49,9 +60,14 @@ static void find_paths(const pm_model *model, pm_slice word, path *paths)
     const uint64_t host_mode = pm_float_mode();
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(PM_DEFAULT_FLOAT_MODE);
-    memset(paths, 0, (word.size + 1) * sizeof *paths);
-    for (size_t at = 0; at < word.size; at += pm_char_at(word.data + at).size)
-        extend(model, pm_slice_after(word, at), paths + at);
+    stretch stretches[PM_MAX_UNIGRAM_TOKEN_SIZE + 1];
+    size_t count = 0;
+    paths[0] = (path){0};
+    for (uint32_t at = 0; at < word.size;) {
+        const pm_char c = pm_char_at(word.data + at);
+        count = advance(model, at, c, stretches, count, paths);
+        at += c.size;
+    }
     if (host_mode != PM_DEFAULT_FLOAT_MODE)
         pm_set_float_mode(host_mode);
 }

@@ -4,7 +4,10 @@
 
 #include "text/models/model.h"
 
-/* pm_model_encode for Unigram. Its time for each character is bounded by the longest token. */
+/* In bytes. It bounds the time that a character of a text can take. */
+enum { PM_MAX_UNIGRAM_TOKEN_SIZE = 1024 };
+
+/* pm_model_encode for Unigram, on one word. */
 pm_status pm_unigram_encode(const pm_model *model, pm_model_scratch *scratch, pm_slice text,
                             pm_byte_range word, pm_tokens *tokens, pm_error *error);
 

@@ -62,8 +62,8 @@ static size_t next_opening(const pm_added_set *set, pm_slice text, size_t at)
         uint64_t rest = find_initials(set, pm_block_at(text, at, padded));
         for (; rest; rest &= rest - 1) {
             const size_t start = at + (size_t)__builtin_ctzll(rest);
-            if (start >= last ||
-                pm_byte_pairs_have(&set->openings, pm_bytes(text)[start], pm_bytes(text)[start + 1]))
+            if (start >= last || pm_byte_pairs_have(&set->openings, pm_bytes(text)[start],
+                                                    pm_bytes(text)[start + 1]))
                 return PM_MIN(start, last);
         }
     }

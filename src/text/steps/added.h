@@ -19,7 +19,7 @@ typedef struct pm_added_token {
 typedef struct pm_added_set {
     PM_ARRAY(pm_added_token) tokens;
     pm_byte_pairs openings; /* What a match can start with. */
-    uint8_t initials[256]; /* The first bytes of those. */
+    uint8_t initials[256];  /* The first bytes of those. */
     size_t n_initials;
     bool as_llama_cpp; /* Longer tokens go first, wherever they are, and only ASCII is swallowed. */
 } pm_added_set;
