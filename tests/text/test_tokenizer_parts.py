@@ -356,12 +356,13 @@ def test_random_tokenizers(batch):
             if "could enlarge" in str(error) or "normalizes to nothing" in str(error):
                 continue
             raise
+        their_offsets_drift = "Precompiled" in source or source.count("ByteLevel") > 1
         texts = ["".join(rng.choices(ODDITIES + FRAGMENTS[:6], k=5)) for _ in range(30)]
         texts += random_texts(seed, 30 / ROUNDS, ODDITIES + pair.added)
         for text in [*rng.sample(PROSE.splitlines(), 3), *texts]:
             pair.check(text, f"seed {seed}")
             pair.check_offsets_are_sound(text)
-            if "Precompiled" not in source:  # Its deletions put their offsets out of step.
+            if not their_offsets_drift:
                 check_offsets_meet_theirs(pair, text, seed)
         n_checked += 1
     assert n_checked > 0.8 * len(seeds)

@@ -69,11 +69,12 @@ def nfc_flags(assigned: list[str]) -> dict[str, int]:
 
 def flags_of_normalizers(character: str) -> int:
     decomposed = normalizers.NFD().normalize_str(character)
-    return (
-        COMPOSITE * (decomposed != character)
-        | COMPATIBILITY * (normalizers.NFKD().normalize_str(character) != decomposed)
-        | CAPITAL * (normalizers.Lowercase().normalize_str(character) != character)
-    )
+    flags = {
+        COMPOSITE: decomposed != character,
+        COMPATIBILITY: normalizers.NFKD().normalize_str(character) != decomposed,
+        CAPITAL: normalizers.Lowercase().normalize_str(character) != character,
+    }
+    return sum(flag for flag, is_set in flags.items() if is_set)
 
 
 def properties_of_characters() -> dict[str, int]:
