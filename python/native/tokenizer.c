@@ -2,6 +2,7 @@
 #include "arrays.h"
 
 #include "base/array.h"
+#include "base/tokenizer_files.h"
 
 typedef struct tokenizer {
     pm_tokenizer *inner;
@@ -123,7 +124,22 @@ static PyObject *tokenizer_decode(PyObject *Py_UNUSED(module), PyObject *argumen
     return result;
 }
 
+/* The files that a tokenizer's path means, each ended by a NUL. */
+static PyObject *tokenizer_files(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    const char *path;
+    if (!PyArg_Parse(name, "y", &path))
+        return NULL;
+    pm_buffer paths = {0};
+    PM_PY_WITHOUT_GIL(pm_tokenizer_files_to_guard(path, &paths));
+    PyObject *result = paths.failed ? PyErr_NoMemory()
+                                    : PyBytes_FromStringAndSize(paths.data, (Py_ssize_t)paths.size);
+    pm_buffer_free(&paths);
+    return result;
+}
+
 PyMethodDef pm_py_tokenizer_functions[] = {
+    {"tokenizer_files", tokenizer_files, METH_O, NULL},
     {"tokenizer_load", tokenizer_load, METH_O, NULL},
     {"tokenizer_encode", tokenizer_encode, METH_VARARGS, NULL},
     {"tokenizer_decode", tokenizer_decode, METH_VARARGS, NULL},

@@ -102,9 +102,9 @@ class Config:
         """The config's own file and those that it names, which are no part of a corpus."""
         paths = [self._path]
         for profile in self.settings["profiles"]:
-            paths += map(profile.get, ("key_file", "secret_file", "exclusions", "tokenizer"))
-            if tokenizer := profile.get("tokenizer"):  # It may be a model's folder.
-                paths.append(os.path.join(tokenizer, "tokenizer.json"))
+            paths += map(profile.get, ("key_file", "secret_file", "exclusions"))
+            if tokenizer := profile.get("tokenizer"):
+                paths += os.fsdecode(_native.tokenizer_files(os.fsencode(tokenizer))).split("\0")
         return [path for path in paths if path]
 
     @property

@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -58,6 +59,13 @@ def test_a_record_that_the_detector_refuses_is_a_result(tmp_path, config):
     (tmp_path / "a.txt").write_text("This config has no tokenizer.")
     (found,) = Detector(config).detect_files(tmp_path / "a.txt")
     assert "tokenizer" in found.error
+
+
+def test_the_tokenizer_in_a_models_folder_is_no_part_of_the_corpus(tmp_path, letters):
+    shutil.copy(letters, tmp_path / "tokenizer.json")
+    (tmp_path / "a.txt").write_text("An answer.")
+    (found,) = Detector(Config(key=42, tokenizer=tmp_path)).detect_files(tmp_path)
+    assert found.source == str(tmp_path / "a.txt")
 
 
 def test_a_wrong_call_raises_at_once(detector):

@@ -45,7 +45,10 @@ static bool recurs(pm_slice text, pm_slice word, pm_slice gap)
 
 bool pm_has_hidden_gaps(pm_slice text)
 {
-    const pm_slice gap = pm_slice_of(memchr(text.data, ' ', text.size) ? " " : zero_width_space);
+    /* Where there is no space at all, a few known words are proof enough. */
+    const bool has_space = memchr(text.data, ' ', text.size);
+    const pm_slice gap = pm_slice_of(has_space ? " " : zero_width_space);
+    const int vote_against = has_space ? VOTE_AGAINST : 0;
     pm_slice rest = text;
     int lead = 0;
     for (int n_voters = 0; n_voters < MOST_VOTERS && abs(lead) < CLEAR_LEAD; n_voters++) {
@@ -59,7 +62,7 @@ bool pm_has_hidden_gaps(pm_slice text)
         const bool is_gap = before > ' ' && after > ' ' &&
                             (recurs(text, word_before(text, mark), gap) ||
                              recurs(text, word_after(text, rest.data), gap));
-        lead += is_gap ? VOTE_FOR : VOTE_AGAINST;
+        lead += is_gap ? VOTE_FOR : vote_against;
     }
     return lead > 0;
 }
