@@ -112,8 +112,10 @@ static void start_unpacking(pm_decompressor *file)
 
 pm_decompressor *pm_decompressor_create(pm_stored_file *source, pm_error *fault)
 {
-    pm_decompressor *file = calloc(1, sizeof *file);
+    pm_decompressor *file = malloc(sizeof *file);
     if (file) {
+        /* Zeroing the queue's room would cost more than reading a small file. */
+        memset(file, 0, offsetof(pm_decompressor, stored.data));
         file->source = source;
         file->fault = fault;
         file->stored.read = read_stored;
