@@ -18,7 +18,7 @@ void pm_philox_words(uint64_t key, const int32_t *padded, int32_t width, size_t 
 {
     pm_words_fn *fastest = pm_philox_words_scalar;
 #if defined(__x86_64__)
-    if (pm_cpu_has_avx512())
+    if (count > PM_FEW_WORDS && pm_cpu_has_avx512())
         fastest = pm_philox_words_avx512;
     else if (pm_cpu_has_avx2())
         fastest = pm_philox_words_avx2;

@@ -7,6 +7,9 @@
 /* How many tokens past `count` the functions that write words may read and write. */
 #define PM_WORDS_SLACK 48
 
+/* Up to this many tokens leave most of an AVX-512 batch empty, and AVX2 is faster. */
+#define PM_FEW_WORDS 16
+
 /* The keyed functions that we mark with. */
 typedef enum pm_prf_version { PM_PRF_V1, PM_PRF_V2 } pm_prf_version;
 

@@ -58,7 +58,7 @@ static void words_under(const pm_key *key, const int32_t *padded, int32_t width,
 {
     pm_version2_words_fn *fastest = pm_version2_words_scalar;
 #if defined(__x86_64__)
-    if (pm_cpu_has_avx512())
+    if (count > PM_FEW_WORDS && pm_cpu_has_avx512())
         fastest = pm_version2_words_avx512;
     else if (pm_cpu_has_avx2())
         fastest = pm_version2_words_avx2;
