@@ -23,7 +23,7 @@ static const char *const others[] = {
 /* Draws mostly from a few fragments, so that runs and rare neighbours both occur. */
 static pm_buffer random_text(dice *from)
 {
-    const int32_t rarity = one_in(from, 2) ? 3 : 50;
+    const int32_t rarity = one_in(from, 2) ? 2 : 30;
     const char *common[4];
     for (size_t i = 0; i < PM_COUNT(common); i++)
         common[i] = one_in(from, rarity) ? ROLL_ONE_OF(from, others) : ROLL_ONE_OF(from, ascii);
@@ -57,31 +57,53 @@ static bool *word_ends(const pm_split *split, const pm_unicode *unicode, pm_slic
     return ends;
 }
 
+static void compare(const pm_scanner *scanner, const pm_split *engine, const pm_unicode *unicode,
+                    pm_slice text)
+{
+    bool *found = word_ends(&(pm_split){.scan = scanner->scan}, unicode, text);
+    bool *expected = word_ends(engine, unicode, text);
+    if (memcmp(found, expected, text.size) != 0)
+        cr_assert_fail("%s on: %.*s", scanner->pattern, (int)text.size, text.data);
+    free(found);
+    free(expected);
+}
+
+/* Up to the last Han character. Its neighbors show whether one is a letter, and of which case. */
+static void compare_on_each_character(const pm_scanner *scanner, const pm_split *engine,
+                                      const pm_unicode *unicode)
+{
+    enum { ROW = 256 };
+    for (uint32_t row = 0; row < 0x32400; row += ROW) {
+        char text[ROW * 8];
+        size_t size = 0;
+        for (uint32_t code = row; code < row + ROW && (code < 0xD800 || code > 0xDFFF); code++) {
+            text[size++] = 'a';
+            size += pm_utf8_write(text + size, code);
+            text[size++] = code % 2 ? 'A' : '.';
+        }
+        if (size > 0)
+            compare(scanner, engine, unicode, (pm_slice){text, size});
+    }
+}
+
 Test(scanners, split_as_their_patterns_do)
 {
     static pm_unicode versions[2];
     pm_unicode_init(&versions[0]);
     pm_unicode_init_15_1(&versions[1]);
-    for (size_t i = 0; pm_scanners[i].pattern; i++) {
-        const pm_slice source = pm_slice_of(pm_scanners[i].pattern);
-        pm_split fast = {0}, plain = {0};
-        MUST(pm_split_compile(&fast, source, false, &error));
-        cr_assert(fast.scan == pm_scanners[i].scan);
-        MUST(pm_pattern_compile(source, false, &plain.pattern, &error));
-
-        dice from = {i};
-        for (int trial = 0; trial < 6000; trial++) {
-            const pm_unicode *unicode = &versions[trial % 2];
+    dice from = {0};
+    for (const pm_scanner *scanner = pm_scanners; scanner->pattern; scanner++) {
+        const pm_slice source = pm_slice_of(scanner->pattern);
+        cr_assert(pm_scanner_of(source, false) == scanner->scan);
+        pm_split engine = {0};
+        MUST(pm_pattern_compile(source, false, &engine.pattern, &error));
+        compare_on_each_character(scanner, &engine, &versions[0]);
+        for (int trial = 0; trial < 4000; trial++) {
             pm_buffer text = random_text(&from);
-            bool *found = word_ends(&fast, unicode, pm_buffer_slice(&text));
-            bool *expected = word_ends(&plain, unicode, pm_buffer_slice(&text));
-            if (memcmp(found, expected, text.size) != 0)
-                cr_assert_fail("scanner %zu, trial %d: %.*s", i, trial, (int)text.size, text.data);
-            free(found);
-            free(expected);
+            compare(scanner, &engine, &versions[trial % 2], pm_buffer_slice(&text));
             free(text.data);
         }
-        pm_pattern_destroy(plain.pattern);
+        pm_pattern_destroy(engine.pattern);
     }
 }
 

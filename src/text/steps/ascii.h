@@ -36,8 +36,7 @@ __attribute__((always_inline)) static inline uint64_t pm_bytes_between(const uin
     uint64_t mask = 0;
     PM_UNROLL
     for (size_t at = 0; at < PM_ASCII_BLOCK; at += sizeof(pm_lanes)) {
-        pm_lanes bytes;
-        memcpy(&bytes, block + at, sizeof bytes);
+        const pm_lanes bytes = pm_load_lanes(block + at);
         /* SSE2 compares only signed bytes, so the range is moved to the top of those. */
         const signed_lanes moved = (signed_lanes)(bytes + (uint8_t)(INT8_MAX - last));
         mask |= pm_lane_bits((pm_lanes)(moved >= (int8_t)(INT8_MAX - (last - first)))) << at;
@@ -51,8 +50,7 @@ __attribute__((always_inline)) static inline pm_ascii_masks pm_ascii_classify(co
     pm_ascii_masks masks = {0};
     PM_UNROLL
     for (size_t at = 0; at < PM_ASCII_BLOCK; at += sizeof(pm_lanes)) {
-        pm_lanes bytes;
-        memcpy(&bytes, block + at, sizeof bytes);
+        const pm_lanes bytes = pm_load_lanes(block + at);
         masks.letters |= pm_lane_bits((pm_lanes)((bytes | 0x20) - 'a' <= 'z' - 'a')) << at;
         masks.capitals |= pm_lane_bits((pm_lanes)(bytes - 'A' <= 'Z' - 'A')) << at;
         masks.digits |= pm_lane_bits((pm_lanes)(bytes - '0' <= 9)) << at;

@@ -11,7 +11,7 @@
 #include "text/steps/ascii.h"
 #include "text/steps/word_rules.h"
 
-/* Bit i of a mask stands for byte i. A character's bit is set for all of its bytes. */
+/* Bit i of a mask stands for byte i. `marks` and `unsure` may lack a character's later bytes. */
 typedef struct block {
     pm_ascii_masks ascii;
     uint64_t letters, capitals, caseless, marks, han, others;
@@ -34,8 +34,10 @@ HOT void sort_character(input in, uint32_t code, uint64_t bit, block *b)
     b->caseless |= category & CASELESS ? bit : 0;
     b->marks |= category & PM_MARKS ? bit : 0;
     b->unsure |= category & rare ? bit : 0;
-    if (in.rules->is_han && in.rules->is_han(code))
-        *(category == HAN_LETTER ? &b->han : &b->unsure) |= bit;
+    if (category == HAN_LETTER)
+        b->han |= bit;
+    else if (in.rules->is_han && in.rules->is_han(code))
+        b->unsure |= bit;
 }
 
 HOT uint64_t whole_characters(const block *b, uint64_t first_bytes)

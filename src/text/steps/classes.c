@@ -17,6 +17,7 @@ typedef struct named_class {
  * Case, spaces, hyphens and underscores do not count. \p{Word} is left out, since Oniguruma's
  * versions differ on whether it is \w or [\w].
  */
+/* NOLINTNEXTLINE(readability-non-const-parameter): Oniguruma sets the type */
 static int class_by_name(OnigEncoding encoding, OnigUChar *start, OnigUChar *end)
 {
     (void)encoding;

@@ -8,8 +8,11 @@ HOT size_t list_words(uint64_t starts, uint64_t unsure, size_t *at, pm_byte_rang
     const uint64_t sure = ((unsure & -unsure) - 1) >> 1;
     const size_t origin = *at;
     size_t count = 0;
-    for (starts &= sure & ~(uint64_t)1; starts; starts &= starts - 1, *at = words[count++].end)
-        words[count] = (pm_byte_range){*at, origin + (size_t)__builtin_ctzll(starts)};
+    for (starts &= sure & ~(uint64_t)1; starts; starts &= starts - 1) {
+        const size_t end = origin + (size_t)__builtin_ctzll(starts);
+        words[count++] = (pm_byte_range){*at, end};
+        *at = end;
+    }
     return count;
 }
 
@@ -19,6 +22,7 @@ HOT bool is_near_unsure(uint64_t unsure, size_t offset)
     return offset < PM_ASCII_BLOCK && (uint16_t)(unsure >> offset);
 }
 
+/* Takes a block at a time, and a word at a time where that is unsure or the word is longer. */
 HOT size_t scan(input in, size_t at, pm_byte_range *words)
 {
     size_t count = 0;
@@ -43,6 +47,7 @@ HOT size_t scan(input in, size_t at, pm_byte_range *words)
         return scan((input){&own, unicode, pm_bytes(text), text.size}, at, words);                 \
     }
 
+/* The common ones need no search. */
 static bool is_han(uint32_t code)
 {
     return code >= 0x2E80 && ((code >= 0x4E00 && code <= 0x9FFF) || pm_is_han(code));
