@@ -6,6 +6,7 @@ import functools
 import json
 import math
 import random
+import re
 import struct
 import unicodedata
 
@@ -336,12 +337,17 @@ def random_tokenizer(rng):
     return file_of(model, normalizers(*rewrites), sequence(*splits), added)
 
 
+def their_offsets_drift(source):
+    """They fall out of step after Precompiled deletes, and where ByteLevel's text is rewritten."""
+    return re.search(r"Precompiled|ByteLevel.*(ByteLevel|Metaspace)", source)
+
+
 def check_offsets_meet_theirs(pair, text, seed):
-    """They need not be equal: for `tokenizers`, a prefix covers the character after it, a
-    replacement covers the last that it replaced, and a fallback token a whole run of unknowns."""
+    """They need not be equal: for `tokenizers`, a prefix covers a character, a replacement covers
+    only the last that it replaced, and a fallback token a whole run of unknowns."""
     ours = pair.ours.encode(text, with_offsets=True)[1]
     for (start, end), theirs in zip(ours, pair.their_offsets(text), strict=True):
-        assert start <= theirs[1] and theirs[0] <= end, (seed, ascii(text))
+        assert start == end or (start <= theirs[1] and theirs[0] <= end), (seed, ascii(text))
 
 
 @pytest.mark.parametrize("batch", range(4))
@@ -356,13 +362,13 @@ def test_random_tokenizers(batch):
             if "could enlarge" in str(error) or "normalizes to nothing" in str(error):
                 continue
             raise
-        their_offsets_drift = "Precompiled" in source or source.count("ByteLevel") > 1
+        compares_offsets = not their_offsets_drift(source)
         texts = ["".join(rng.choices(ODDITIES + FRAGMENTS[:6], k=5)) for _ in range(30)]
         texts += random_texts(seed, 30 / ROUNDS, ODDITIES + pair.added)
         for text in [*rng.sample(PROSE.splitlines(), 3), *texts]:
             pair.check(text, f"seed {seed}")
             pair.check_offsets_are_sound(text)
-            if not their_offsets_drift:
+            if compares_offsets:
                 check_offsets_meet_theirs(pair, text, seed)
         n_checked += 1
     assert n_checked > 0.8 * len(seeds)

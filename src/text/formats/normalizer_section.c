@@ -6,12 +6,6 @@ static pm_rewrite *last_rewrite(const pm_loader *loader)
     return &loader->tokenizer->steps[loader->tokenizer->n_steps - 1].rewrite;
 }
 
-static pm_status located(const pm_loader *loader, const pm_value *place, pm_status status)
-{
-    return status == PM_OK ? PM_OK
-                           : pm_document_locate(loader->document, place, status, loader->error);
-}
-
 /* The type is NFC, NFD, NFKC or NFKD. */
 static pm_status read_normal_form(pm_loader *loader, const pm_value *object)
 {
@@ -52,9 +46,9 @@ static pm_status read_precompiled(pm_loader *loader, const pm_value *object)
     const pm_value *map;
     PM_TRY(pm_load_required(loader, object, "precompiled_charsmap", PM_VALUE_STRING, &map));
     PM_TRY(pm_load_add_plain_rewrite(loader, object, PM_REWRITE_CHARSMAP));
-    return located(loader, map,
-                   pm_charsmap_parse(pm_load_text(loader, map), &last_rewrite(loader)->charsmap,
-                                     loader->error));
+    return pm_load_locate(loader, map,
+                          pm_charsmap_parse(pm_load_text(loader, map),
+                                            &last_rewrite(loader)->charsmap, loader->error));
 }
 
 static pm_status read_prepend(pm_loader *loader, const pm_value *object)
@@ -80,7 +74,7 @@ static pm_status read_replace(pm_loader *loader, const pm_value *object)
         return pm_load_add_rewrite(loader, object, PM_REWRITE_REPLACE_RUNS, pm_slice_of("  "),
                                    text);
     PM_TRY(pm_load_add_rewrite(loader, object, PM_REWRITE_REPLACE_MATCHES, (pm_slice){0}, text));
-    return located(
+    return pm_load_locate(
         loader, target.place,
         pm_pattern_compile(target.source, false, &last_rewrite(loader)->pattern, loader->error));
 }

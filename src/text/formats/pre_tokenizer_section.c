@@ -66,11 +66,9 @@ static pm_status read_split(pm_loader *loader, const pm_value *object)
     PM_TRY(pm_load_pattern(loader, object, &pattern));
     PM_TRY(read_behavior(loader, object, &step->split.behavior));
     PM_TRY(pm_load_flag(loader, object, "invert", &step->split.invert));
-    const pm_status status =
-        pm_split_compile(&step->split, pattern.source, pattern.is_literal, loader->error);
-    return status == PM_OK
-               ? PM_OK
-               : pm_document_locate(loader->document, pattern.place, status, loader->error);
+    return pm_load_locate(
+        loader, pattern.place,
+        pm_split_compile(&step->split, pattern.source, pattern.is_literal, loader->error));
 }
 
 static pm_status read_punctuation(pm_loader *loader, const pm_value *object)

@@ -63,27 +63,22 @@ static size_t find_key(const pm_charsmap *map, pm_slice text, uint32_t *node)
     return 0;
 }
 
-static bool is_printable_block(const uint8_t *start)
-{
-    pm_lanes bytes;
-    memcpy(&bytes, start, sizeof bytes);
-    return pm_lane_bits((pm_lanes)(bytes - ' ' > '~' - ' ')) == 0;
-}
-
 /* The first character from `at` on where a key might start, or the size. */
 static size_t next_opening(const pm_charsmap *map, pm_slice text, size_t at)
 {
-    const uint8_t *bytes = pm_bytes(text);
-    while (at + 1 < text.size) {
-        const size_t end = PM_MIN(at + sizeof(pm_lanes), text.size) - 1;
-        if (map->keeps_printable && at + sizeof(pm_lanes) <= text.size &&
-            is_printable_block(bytes + at))
-            at = end;
-        for (; at < end; at++)
-            if (pm_byte_pairs_have(&map->openings, bytes[at], bytes[at + 1]))
-                return at;
+    for (; at < text.size; at += PM_ASCII_BLOCK) {
+        uint8_t padded[PM_ASCII_BLOCK];
+        const uint8_t *block = pm_block_at(text, at, padded);
+        const uint64_t kept = map->keeps_printable ? pm_bytes_between(block, ' ', '~') : 0;
+        const uint64_t starts = ~(pm_bytes_between(block, 0x80, 0xBF) | pm_past_end(text, at));
+        for (uint64_t rest = starts & ~(kept & kept >> 1); rest; rest &= rest - 1) {
+            const size_t start = at + (size_t)__builtin_ctzll(rest);
+            const uint8_t next = start + 1 < text.size ? pm_bytes(text)[start + 1] : 0;
+            if (pm_byte_pairs_have(&map->openings, pm_bytes(text)[start], next))
+                return start;
+        }
     }
-    return at < text.size && bytes[at] < 0x80 ? at : text.size;
+    return text.size;
 }
 
 /* The size of the grapheme at `at` if it is short enough to be looked up, or else of a character.

@@ -71,15 +71,12 @@ size_t pm_scan_words_and_symbols(const pm_unicode *unicode, pm_slice text, size_
     return scan_runs(unicode, text, at, words, by_space_and_word, SPACE);
 }
 
-/* A bit for each of the next bytes that is a space, or that starts as the mark does. */
+/* A mask of the block's bytes that are a space, or that start as the mark does. */
 static uint64_t possible_starts(pm_slice text, size_t at)
 {
-    pm_lanes bytes = {0};
-    if (at + sizeof bytes <= text.size)
-        memcpy(&bytes, text.data + at, sizeof bytes);
-    else
-        memcpy(&bytes, text.data + at, text.size - at);
-    return pm_lane_bits((pm_lanes)((bytes == ' ') | (bytes == (uint8_t)PM_SPACE_MARK[0])));
+    uint8_t padded[PM_ASCII_BLOCK];
+    const uint8_t *block = pm_block_at(text, at, padded), mark = (uint8_t)PM_SPACE_MARK[0];
+    return pm_bytes_between(block, ' ', ' ') | pm_bytes_between(block, mark, mark);
 }
 
 size_t pm_scan_from_spaces(const pm_unicode *unicode, pm_slice text, size_t at,
@@ -87,7 +84,7 @@ size_t pm_scan_from_spaces(const pm_unicode *unicode, pm_slice text, size_t at,
 {
     (void)unicode;
     size_t count = 0;
-    for (size_t block = at + 1; block < text.size; block += sizeof(pm_lanes)) {
+    for (size_t block = at + 1; block < text.size; block += PM_ASCII_BLOCK) {
         for (uint64_t starts = possible_starts(text, block); starts; starts &= starts - 1) {
             const size_t end = block + (size_t)__builtin_ctzll(starts);
             if (text.data[end] != ' ' && !pm_slice_starts(pm_slice_after(text, end), PM_SPACE_MARK))

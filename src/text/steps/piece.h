@@ -5,7 +5,10 @@
 #include "base/utf8.h"
 #include "text/steps/editor.h"
 
-/* `tokenizers` calls a piece the first if it has a head, which Metaspace may ask about. */
+/*
+ * Metaspace may put its prefix before the first piece only. For `tokenizers`, that is any piece
+ * whose offsets start at 0, which rewriting can make true of none or of several. `head` tracks it.
+ */
 typedef struct pm_piece {
     pm_slice text;
     size_t head;     /* How many of its first bytes stem from the input's first character. */
