@@ -51,13 +51,11 @@ static int as_format(PyObject *name, void *result)
     const char *text;
     if (!PyArg_Parse(name, "z", &text))
         return 0;
-    const pm_format *const *format = pm_formats;
-    while (*format && !(text && strcmp(text, (*format)->name) == 0))
-        format++;
-    *(const pm_format **)result = *format;
-    if (text && !*format)
+    const pm_format *format = text ? pm_format_called(text) : NULL;
+    *(const pm_format **)result = format;
+    if (text && !format)
         PyErr_Format(PyExc_ValueError, "no format is called %R", name);
-    return *format || !text;
+    return format || !text;
 }
 
 static PyObject *open_paths(PyObject *names, const pm_corpus_options *options, PyObject *arguments)

@@ -49,9 +49,14 @@ class Result:
     spans: tuple[Span, ...] = ()
     repaired: bool = False  # The figures are those of the repaired text.
 
-    def __setstate__(self, state: list[Any]) -> None:
-        """A pickle of an earlier release lacks the later fields."""
-        Result.__init__(self, *state)
+
+def _unpickle_result(result: Result, state: list[Any]) -> None:
+    """A pickle of an earlier release lacks the later fields."""
+    Result.__init__(result, *state)
+
+
+# Before Python 3.11.4, `dataclass` would replace a method of this name.
+Result.__setstate__ = _unpickle_result  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
