@@ -18,8 +18,7 @@ int pm_read_fully(int descriptor, char *buffer, size_t capacity, size_t *length)
  */
 int pm_read_file(const char *path, size_t limit, char **bytes, size_t *length);
 
-/* Reads the first bytes of a regular file, and counts them. A pipe, which this would spoil, has 0.
- */
+/* Reads and counts the first bytes of a regular file. A pipe is left unread, and has 0. */
 size_t pm_peek_file(const char *path, char *buffer, size_t capacity);
 
 /* Writes every byte. If the descriptor is non-blocking, it waits for room. */

@@ -67,8 +67,7 @@ static void respell(pm_editor *editor, pm_slice letters, pm_script script)
     }
 }
 
-/* Whether each letter is Latin or looks it. Most damaged lines are so, and need no look at words.
- */
+/* Whether each letter is Latin or looks it. Most damaged lines are, which is quicker. */
 static bool looks_latin(pm_slice line)
 {
     for (size_t at = 0; (at = pm_skip_ascii(line, at)) < line.size;) {

@@ -10,13 +10,6 @@ typedef pm_lanes pm_sieve(pm_lanes first, pm_lanes second, pm_lanes third);
 
 enum { PM_SIEVE_STRIDE = sizeof(pm_lanes), PM_SIEVE_REACH = PM_SIEVE_STRIDE + 2 };
 
-static inline pm_lanes pm_lanes_at(const char *at)
-{
-    pm_lanes lanes;
-    memcpy(&lanes, at, sizeof lanes);
-    return lanes;
-}
-
 /* The last bytes of a text, fewer than a sieve reaches over, and then zeros for two strides. */
 typedef struct pm_padded_tail {
     char bytes[PM_SIEVE_STRIDE + PM_SIEVE_REACH];
@@ -31,7 +24,7 @@ static inline pm_padded_tail pm_pad_tail(pm_slice text, const char *at)
 
 static inline uint64_t pm_sift(pm_sieve *sieve, const char *at)
 {
-    return pm_lane_bits(sieve(pm_lanes_at(at), pm_lanes_at(at + 1), pm_lanes_at(at + 2)));
+    return pm_lane_bits(sieve(pm_load_lanes(at), pm_load_lanes(at + 1), pm_load_lanes(at + 2)));
 }
 
 /* The first place from `at` on that the sieve picks, or NULL. It must not pick three zeros. */

@@ -9,8 +9,8 @@ typedef struct sightings {
 
 static inline void look(sightings *seen, const char *at)
 {
-    const pm_lanes first = pm_lanes_at(at), second = pm_lanes_at(at + 1),
-                   third = pm_lanes_at(at + 2);
+    const pm_lanes first = pm_load_lanes(at), second = pm_load_lanes(at + 1),
+                   third = pm_load_lanes(at + 2);
     const pm_lanes line_end = (pm_lanes)(second == '\n');
     const pm_lanes may_stop_short = (pm_lanes)((first >= 'A') | (first == ',') | (first == ' '));
     const pm_lanes may_go_on = (pm_lanes)((third >= 'a') | (third == ' ') | (third == '\t'));

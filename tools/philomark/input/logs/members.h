@@ -28,8 +28,7 @@ static inline void pm_members_start(pm_members *members)
 /* `key` has its quotes. Of two equal keys the later counts. */
 void pm_members_add(pm_members *members, pm_shape shape, pm_slice key, pm_slice value);
 
-/* Call this after the last, as a row may ask for a type or a sign that comes later in the object.
- */
+/* Call this after the last, as a row may ask for a type or a sign that comes later. */
 void pm_members_settle(pm_members *members);
 
 /* Does all that for the object that `input` begins with, which has been checked, and returns it. */
