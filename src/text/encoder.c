@@ -121,6 +121,8 @@ __attribute__((noinline)) static pm_status run_split(pm_encoder *encoder, size_t
     while (splitter->at < input.text.size) {
         pm_byte_range words[PM_WORD_BATCH];
         const size_t count = pm_splitter_next(splitter, words);
+        if (count == 0)
+            break;
         if (step + 1 == tokenizer->n_steps ||
             step + 1 + tokenizer->n_word_steps == tokenizer->n_steps)
             PM_TRY(encode_words(encoder, step + 1, input, (pm_words){input.text, words, count},

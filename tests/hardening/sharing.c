@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { NUM_THREADS = 4, ROUNDS = 3, LENGTH = 100, FIRST_WORD = 256, VOCAB_SIZE = 4096 };
 
@@ -12,6 +13,7 @@ typedef struct job {
     const pm_config *config;
     const pm_text_detector *detector;
     double log10_p;
+    uint8_t fingerprint[32];
 } job;
 
 static void check(pm_status status, const pm_error *error)
@@ -42,6 +44,8 @@ static void generate(const pm_config *config, int32_t tokens[LENGTH])
 static void *mark_and_detect(void *argument)
 {
     job *mine = argument;
+    const pm_tokenizer *tokenizer = pm_text_detector_tokenizer(mine->detector, 0);
+    memcpy(mine->fingerprint, pm_tokenizer_fingerprint(tokenizer), sizeof mine->fingerprint);
     for (int round = 0; round < ROUNDS; round++) {
         pm_error error;
         int32_t tokens[LENGTH];
@@ -81,7 +85,7 @@ int main(void)
     job jobs[NUM_THREADS + 1];
     pthread_t threads[NUM_THREADS];
     for (int i = 0; i <= NUM_THREADS; i++)
-        jobs[i] = (job){config, detector, 0};
+        jobs[i] = (job){.config = config, .detector = detector};
     for (int i = 0; i < NUM_THREADS; i++) {
         if (pthread_create(&threads[i], NULL, mark_and_detect, &jobs[i]) != 0)
             abort();
@@ -95,6 +99,7 @@ int main(void)
     for (int i = 0; i < NUM_THREADS; i++) {
         printf("thread %d: log10 p %.6f; alone: %.6f\n", i, jobs[i].log10_p, alone->log10_p);
         wrong += jobs[i].log10_p != alone->log10_p || jobs[i].log10_p > -20;
+        wrong += memcmp(jobs[i].fingerprint, alone->fingerprint, sizeof alone->fingerprint) != 0;
     }
     pm_text_detector_destroy(detector);
     pm_config_destroy(config);

@@ -1,12 +1,12 @@
 """Holds Split patterns to the `tokenizers` package, and tests their limits."""
 
-import ctypes
 import json
 import random
 
 import pytest
 from tests.support import gguf_files
 from tests.text.test_tokenizer_ids import (
+    BEHAVIORS,
     CONTRACTIONS,
     DEEPSEEK,
     LOWER,
@@ -24,8 +24,6 @@ from tests.text.test_tokenizer_ids import (
     split,
 )
 from tokenizers import Tokenizer
-
-BEHAVIORS = ["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
 
 def without_han(letters):
@@ -72,6 +70,8 @@ def one_token_a_word(step):
         r"(?<=\s|'s+)\p{Latin}|\R|(?m:\..)",
         r"(?x) a | \d+  # and a comment",
         r"\\X|{|a]",
+        r"[(?=]|\(?=|a(?=e|)|[](?=]",
+        r"(?#(?=)a(?=s)",
         r"\xC3\xA9|\141|\e|\cI",
         r"\A\p{Nd}{1,2}(?=\p{Nd}{3}+\z)|\G\p{Nd}{3}",
         r"[«(](?=[ \w])|(?<!\n)^ |(?<=[\u0980-\u09ff]):",
@@ -205,8 +205,9 @@ def test_a_back_reference_knows_the_newest_capitals():
         (without_scanner(r"\s+$"), " " * 200_000 + "a", "time"),
         (r"a++b|a", "a" * 200_000, "time"),
         (r"(?:(?>.*+x)|.)+", "a" * 200_000, "time"),
+        (r"(?:(?=a*b)[a])+", "a" * 200_000 + "b", "time"),
     ],
-    ids=["exponential", "deep", "quadratic", "quadratic-with-matches", "quadratic-in-one-match"],
+    ids=["exponential", "deep", "quadratic", "with-matches", "in-one-match", "in-a-lookahead"],
 )
 def test_a_pattern_that_runs_away_is_stopped(pattern, text, limit):
     ours = Native(one_token_a_word(split(pattern)))
@@ -236,8 +237,7 @@ def fingerprint_of_family(pre, folder):
     tokens = [*gguf_files.byte_tokens(), "xy"]
     metadata = gguf_files.vocabulary(tokens=tokens, model="gpt2", pre=pre, merges=["x y"])
     ours = Native(gguf_files.write(folder / "vocabulary.gguf", metadata).read_bytes())
-    ours.library.pm_tokenizer_fingerprint.restype = ctypes.c_void_p
-    return ctypes.string_at(ours.library.pm_tokenizer_fingerprint(ours.tokenizer), 4).hex()
+    return ours.fingerprint()[:4].hex()
 
 
 FINGERPRINTS = {

@@ -180,7 +180,8 @@ class Tokenizer:
 {JOINED}        ]
     )
 
-    def __init__(self, named, ids):
+    def __init__(self, named, first):
+        ids = range(first, first + self.num_reserved_special_tokens + MORE)
         self.special_tokens = {{named.get(i, f"<|reserved_token_{{i}}|>"): i for i in ids}}
         self.model = Encoding(pat_str=self.pat_str, special_tokens=self.special_tokens)
 """
@@ -197,13 +198,14 @@ text = unicodedata.normalize("NFC", text)
 
 
 @pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
-def test_a_folder_like_that_of_kimi(tmp_path, start, newline):
+@pytest.mark.parametrize(("more", "count"), [("", 8), (" + 2", 10)])
+def test_a_folder_like_that_of_kimi(tmp_path, start, newline, more, count):
     named = {"[BOS]": END, "<|im_end|>": END + 2}
-    reserved = {f"<|reserved_token_{END + i}|>": END + i for i in (1, 3, 4, 5, 6, 7)}
+    reserved = {f"<|reserved_token_{END + i}|>": END + i for i in (1, *range(3, count))}
     files = {
         "tiktoken.model": rank_lines(RANKS) + "\n",
         "tokenizer_config.json": config_with(named),
-        "tokenization_kimi.py": RESERVING,
+        "tokenization_kimi.py": RESERVING.replace(" + MORE", more),
         "tokenization_other.py": "special_tokens = []",
     }
     fill(tmp_path, {name: start + text.replace("\n", newline) for name, text in files.items()})

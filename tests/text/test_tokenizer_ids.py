@@ -130,6 +130,7 @@ DEEPSEEK[-1] = DEEPSEEK[-1].replace(r"\r\n", "\r\n")  # Its file has these two u
 QWEN35 = (
     CONTRACTIONS + "|" + PREFIX + r"[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + SPACES
 )
+BEHAVIORS = ["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 NFC = {"type": "NFC"}
 SPACE_TO_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 PREPEND = {"type": "Prepend", "prepend": "▁"}
@@ -418,9 +419,7 @@ PATTERNS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "behavior", ["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
-)
+@pytest.mark.parametrize("behavior", BEHAVIORS)
 @pytest.mark.parametrize("invert", [False, True])
 def test_other_patterns_and_behaviors(behavior, invert):
     splits = [split(pattern, behavior, invert) for pattern in PATTERNS]

@@ -12,6 +12,7 @@ import unicodedata
 
 import pytest
 from test_tokenizer_ids import (
+    BEHAVIORS,
     FALLBACK,
     FRAGMENTS,
     LLAMA3,
@@ -37,7 +38,6 @@ CHARACTERS = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code
 ASSIGNED_PLANES = "".join(
     c for c in CHARACTERS if c < "\U00020000" or "\U000e0000" <= c < "\U000e1000"
 )
-BEHAVIORS = ["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 FORMS = ["NFC", "NFD", "NFKC", "NFKD"]
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 
@@ -215,6 +215,19 @@ def test_a_grapheme_of_megabytes(normalizer):
     check_normalizer(normalizer, [f"\u0915{run * 200_000}\u0915" for run in runs])
 
 
+def test_an_added_token_goes_through_each_pattern():
+    rewrites = normalizers(replace_matches(r"\s+", "_"), replace_matches(r"\d+", "0"))
+    added = [added_token("a 12", normalized=True), added_token("3\t4", normalized=True)]
+    Pair(json.dumps(build(rewrites, byte_level(), {}, added))).check("a 12, a_5, 3\t4, a00")
+
+
+@pytest.mark.parametrize("drops", [plain("WhitespaceSplit"), split(r"\s", "Removed")])
+def test_a_word_that_a_later_step_drops(drops):
+    pair = Pair(json.dumps(build(None, sequence(split(LLAMA3), drops), {})))
+    for text in ["\n", "a\n\n b"]:
+        pair.check(text)
+
+
 # Unigram.
 
 
@@ -332,7 +345,8 @@ def random_tokenizer(rng):
     rewrites = [random_normalizer(rng) for _ in range(rng.randrange(5))]
     splits = [random_pre_tokenizer(rng) for _ in range(rng.randrange(4))]
     added = [added_token("<|end|>", lstrip=rng.random() < 0.5, rstrip=rng.random() < 0.5)]
-    added += [added_token(c, normalized=True) for c in rng.sample("f1\u0915", rng.randrange(2))]
+    contents = rng.sample(["f", "1", "\u0915", "a 1"], rng.randrange(2))
+    added += [added_token(content, normalized=True) for content in contents]
     model = random_model(rng, "ByteLevel" in json.dumps(splits))
     return file_of(model, normalizers(*rewrites), sequence(*splits), added)
 

@@ -8,8 +8,11 @@ import copy
 import gzip
 import json
 import os
+import random
+import re
 import subprocess
 import sys
+import unicodedata
 
 import pytest
 from test_tokenizer_ids import (
@@ -19,6 +22,7 @@ from test_tokenizer_ids import (
     PROSE,
     PUBLISHED,
     ROOT,
+    ROUNDS,
     Native,
     Pair,
     added_token,
@@ -28,30 +32,39 @@ from test_tokenizer_ids import (
     random_texts,
     split,
 )
+from test_tokenizer_parts import ODDITIES, random_tokenizer, sequence
 
 SHARED = ROOT.parent / "shared"
 TEXTS = [*PROSE.splitlines(), "", "<s>a<|end|> b<|end|>c", " <s>  a\n\n"]
 PEER = """
 import json, sys, tokenizers
-source, texts = json.load(sys.stdin)
-tokenizer = tokenizers.Tokenizer.from_str(source)
-tokenizer.truncation = tokenizer.padding = None
-compiled = tokenizer.compile()
-ids = [compiled.encode(text, add_special_tokens=False).ids for text in texts]
-json.dump([tokenizer.to_str(), ids], sys.stdout)
+def answer(source, texts):
+    saved = None
+    try:
+        tokenizer = tokenizers.Tokenizer.from_str(source)
+        tokenizer.truncation = tokenizer.padding = None
+        saved = tokenizer.to_str()
+        compiled = tokenizer.compile()
+    except Exception:
+        return saved, None
+    return saved, [compiled.encode(text, add_special_tokens=False).ids for text in texts]
+json.dump([answer(*request) for request in json.load(sys.stdin)], sys.stdout)
 """
 
 
-def through_version_1(source, texts):
-    """The file as `tokenizers` 1 saves it, and the ids that it gives."""
+def ask_version_1(requests):
+    """For each file and its texts: the file as `tokenizers` 1 saves it, and the ids. Each is None
+    if refused: it saves some files that it cannot compile."""
     if "PHILOMARK_TOKENIZERS_1" not in os.environ:
         pytest.skip("needs PHILOMARK_TOKENIZERS_1 to name a folder with tokenizers 1")
     environment = os.environ | {"PYTHONPATH": os.environ["PHILOMARK_TOKENIZERS_1"]}
-    request = json.dumps([source, texts]).encode()
-    saved, ids = json.loads(
-        subprocess.check_output([sys.executable, "-c", PEER], input=request, env=environment)
-    )
-    assert json.loads(saved)["version"] == "2.0"
+    command, data = [sys.executable, "-c", PEER], json.dumps(requests).encode()
+    return json.loads(subprocess.check_output(command, input=data, env=environment))
+
+
+def through_version_1(source, texts):
+    [(saved, ids)] = ask_version_1([(source, texts)])
+    assert ids is not None and json.loads(saved)["version"] == "2.0"
     return saved, ids
 
 
@@ -71,8 +84,9 @@ def check_both_versions(source):
         assert new.encode(text) == old.encode(text), ascii(text)
 
 
-SAVED_ANEW = {name: FAMILIES[name] for name in FAMILIES if name != "prefix-space"} | {
-    "prefix-space": (None, byte_level(regex=True, prefix=True), {})
+SAVED_ANEW = FAMILIES | {
+    "prefix-space": (None, byte_level(regex=True, prefix=True), {}),  # 1.0 allows no Digits first.
+    "marks-as-bytes": (None, byte_level(metaspace("always", False)), {}),
 }
 
 
@@ -94,6 +108,46 @@ def test_a_new_file_gives_the_ids_of_the_old(name):
         assert new.encode(text) == old.theirs.encode(text).ids, ascii(text)
 
 
+def test_random_tokenizers_saved_anew():
+    """The texts keep to Unicode 3.2, as the two releases differ over some later characters."""
+    requests, n_checked = [], 0
+    for seed in range(120 * ROUNDS):
+        texts = [
+            "".join(c for c in text if unicodedata.ucd_3_2_0.category(c) != "Cn")
+            for text in random_texts(seed, 30 / ROUNDS, [*ODDITIES, "<|end|>"])
+        ]
+        file = json.loads(random_tokenizer(random.Random(seed))) | {"version": "1.0"}
+        requests.append((json.dumps(file), [text.replace("\u166d", "") for text in texts]))
+    for (source, texts), (saved, ids) in zip(requests, ask_version_1(requests), strict=True):
+        if not saved:
+            continue
+        try:
+            ours = Native(saved)
+        except ValueError as error:
+            if re.search("could enlarge|normalizes to nothing|after a piece_norm", str(error)):
+                continue
+            raise
+        if ids is None:  # Version 1 cannot compile it, so the file that it came from decides.
+            earlier = Pair(source).theirs
+            ids = [earlier.encode(text, add_special_tokens=False).ids for text in texts]
+        for text, expected in zip(texts, ids, strict=True):
+            assert ours.encode(text) == expected, (saved[:1000], ascii(text))
+        n_checked += 1
+    assert n_checked > len(requests) / 2
+
+
+def test_what_version_2_leaves_in_doubt_is_refused():
+    twice = sequence(metaspace("always", True) | {"replacement": "_"}, metaspace("never", True))
+    with pytest.raises(ValueError, match='"Metaspace" is not supported after a piece_normalizer'):
+        Native(json.dumps(as_version_2(build(None, twice, FALLBACK))))
+    file = as_version_2(build(*FAMILIES["gpt2"]))
+    with pytest.raises(ValueError, match="before a model that has byte_level"):
+        Native(json.dumps(file | {"pre_tokenizer": byte_level()}))
+    file["model"]["type"] = {"WordLevel": {}}
+    with pytest.raises(ValueError, match="type must be a string, not an object"):
+        Native(json.dumps(file))
+
+
 def check_with_version_1(file, texts):
     saved, expected = through_version_1(json.dumps(file), texts)
     ours = Native(saved)
@@ -102,7 +156,8 @@ def check_with_version_1(file, texts):
 
 
 def as_version_2(file):
-    return json.loads(through_version_1(json.dumps(file), [])[0])
+    [(saved, _)] = ask_version_1([(json.dumps(file), [])])
+    return json.loads(saved)
 
 
 @pytest.mark.parametrize("prepend", ["always", "first", "never"])

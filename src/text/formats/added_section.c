@@ -33,27 +33,19 @@ static pm_status assign_id(pm_loader *loader, const pm_value *entry, int32_t *ne
 }
 
 /* Runs the normalizers, which lie between the two searches for added tokens. */
-static pm_status normalize(pm_loader *loader, pm_buffer *content)
+static pm_status normalize(pm_loader *loader, pm_rewriter *rewriters, pm_slice *text)
 {
     const pm_tokenizer *tokenizer = loader->tokenizer;
-    pm_rewriter rewriter = {0};
-    pm_piece piece = pm_piece_of(pm_buffer_slice(content));
-    pm_status status = PM_OK;
-    for (const pm_step *step = tokenizer->steps + 1;
-         status == PM_OK && step->kind == PM_STEP_REWRITE && content->size > 0; step++) {
-        piece.text = pm_buffer_slice(content);
-        status = pm_rewriter_apply(&rewriter, &step->rewrite, &tokenizer->unicode, &piece,
-                                   loader->error);
-        if (status == PM_OK && piece.text.data != content->data) {
-            content->size = 0;
-            status = pm_allocated(pm_buffer_put(content, piece.text), loader->error);
-        }
-    }
-    pm_rewriter_release(&rewriter);
-    return status;
+    pm_piece piece = pm_piece_of(*text);
+    for (size_t i = 1; tokenizer->steps[i].kind == PM_STEP_REWRITE && piece.text.size > 0; i++)
+        PM_TRY(pm_rewriter_apply(&rewriters[i], &tokenizer->steps[i].rewrite, &tokenizer->unicode,
+                                 &piece, loader->error));
+    *text = piece.text;
+    return PM_OK;
 }
 
-static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id)
+static pm_status add_to_set(pm_loader *loader, pm_rewriter *rewriters, const pm_value *entry,
+                            int32_t id)
 {
     pm_tokenizer *tokenizer = loader->tokenizer;
     pm_added_token token = {.id = id};
@@ -63,20 +55,16 @@ static pm_status add_to_set(pm_loader *loader, const pm_value *entry, int32_t id
     PM_TRY(pm_load_flag(loader, entry, "rstrip", &token.rstrip));
     PM_TRY(pm_load_flag(loader, entry, "normalized", &is_normalized));
 
-    pm_added_set *set = is_normalized ? &tokenizer->normalized_added : &tokenizer->added;
     const pm_slice spelling = pm_vocabulary_spelling(&tokenizer->model.vocabulary, id);
-    pm_status status = pm_allocated(pm_buffer_put(&token.content, spelling), loader->error);
-    if (status == PM_OK && is_normalized)
-        status = normalize(loader, &token.content);
-    if (status == PM_OK && token.content.size == 0)
-        status = PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
-                              "the added token %s normalizes to nothing, which is not supported",
-                              pm_quote(spelling).text);
-    if (status == PM_OK)
-        status = pm_allocated(PM_PUSH(set->tokens, token), loader->error);
-    if (status != PM_OK)
-        pm_buffer_free(&token.content);
-    return status;
+    pm_slice content = spelling;
+    if (is_normalized)
+        PM_TRY(normalize(loader, rewriters, &content));
+    if (content.size == 0)
+        return PM_LOAD_FAIL(loader, entry, PM_ERR_UNSUPPORTED,
+                            "the added token %s normalizes to nothing, which is not supported",
+                            pm_quote(spelling).text);
+    pm_added_set *set = is_normalized ? &tokenizer->normalized_added : &tokenizer->added;
+    return pm_allocated(pm_added_set_add(set, token, content), loader->error);
 }
 
 static int32_t id_of(const pm_loader *loader, const pm_value *entry)
@@ -88,7 +76,8 @@ static int32_t id_of(const pm_loader *loader, const pm_value *entry)
 }
 
 /* Of entries with the same content, the last one counts. `last` is zeroed room to note it. */
-static pm_status fill_sets(pm_loader *loader, const pm_value *entries, uint32_t *last)
+static pm_status fill_sets(pm_loader *loader, pm_rewriter *rewriters, const pm_value *entries,
+                           uint32_t *last)
 {
     PM_EACH_ELEMENT (entry, entries)
         if (id_of(loader, entry) != PM_NO_ID)
@@ -96,7 +85,7 @@ static pm_status fill_sets(pm_loader *loader, const pm_value *entries, uint32_t 
     PM_EACH_ELEMENT (entry, entries) {
         const int32_t id = id_of(loader, entry);
         if (id != PM_NO_ID && last[id] == entry->offset)
-            PM_TRY(add_to_set(loader, entry, id));
+            PM_TRY(add_to_set(loader, rewriters, entry, id));
     }
     pm_added_set_finish(&loader->tokenizer->added);
     const pm_added_token *twin = pm_added_set_finish(&loader->tokenizer->normalized_added);
@@ -122,7 +111,10 @@ pm_status pm_load_added_tokens(pm_loader *loader, const pm_value *root)
 
     uint32_t *last = calloc(vocabulary->entries.count + 1, sizeof *last);
     PM_TRY(pm_allocated(last != NULL, loader->error));
-    const pm_status status = fill_sets(loader, entries, last);
+    pm_rewriter rewriters[PM_MAX_STEPS] = {0};
+    const pm_status status = fill_sets(loader, rewriters, entries, last);
+    for (size_t i = 0; i < PM_MAX_STEPS; i++)
+        pm_rewriter_release(&rewriters[i]);
     free(last);
     return status;
 }

@@ -13,9 +13,6 @@ typedef enum pm_gguf_kind {
     PM_GGUF_GEMMA4,        /* Merges, over characters. */
 } pm_gguf_kind;
 
-/* What the last two write for a space. */
-#define PM_GGUF_SPACE_MARK "\u2581"
-
 enum { PM_GGUF_MAX_PATTERNS = 6 };
 
 typedef struct pm_gguf_family {

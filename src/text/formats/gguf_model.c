@@ -119,7 +119,7 @@ static bool is_symbol(pm_slice part, int32_t id)
 static bool is_out_of_reach(const pm_vocabulary *vocabulary, int32_t id)
 {
     return vocabulary->entries.items[id].is_added &&
-           !pm_gguf_mentions(pm_vocabulary_spelling(vocabulary, id), PM_GGUF_SPACE_MARK);
+           !pm_gguf_mentions(pm_vocabulary_spelling(vocabulary, id), PM_SPACE_MARK);
 }
 
 /* SentencePiece joins any two neighbours that spell a token. */

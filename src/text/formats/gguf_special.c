@@ -61,11 +61,8 @@ static pm_status add_to_set(pm_loader *loader, int32_t id, bool strips)
     vocabulary->entries.items[id].is_verbatim = true;
     PM_TRY(pm_load_gguf_check_size(spelling, loader->error));
     PM_TRY(pm_load_record(loader, token.rstrip ? "special, rstrip" : "special", spelling));
-    const bool added =
-        pm_buffer_put(&token.content, spelling) && PM_PUSH(loader->tokenizer->added.tokens, token);
-    if (!added)
-        pm_buffer_free(&token.content);
-    return pm_allocated(added, loader->error);
+    return pm_allocated(pm_added_set_add(&loader->tokenizer->added, token, spelling),
+                        loader->error);
 }
 
 pm_status pm_load_gguf_special_tokens(pm_loader *loader, const pm_gguf_settings *settings)

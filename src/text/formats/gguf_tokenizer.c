@@ -118,7 +118,7 @@ static pm_status add_space_mark(pm_loader *loader, pm_rewrite_kind kind, const c
     rewrite->kind = kind;
     PM_TRY(pm_load_record(loader, "space mark", pm_slice_of(target)));
     return pm_allocated(pm_buffer_puts(&rewrite->target, target) &&
-                            pm_buffer_puts(&rewrite->content, PM_GGUF_SPACE_MARK),
+                            pm_buffer_puts(&rewrite->content, PM_SPACE_MARK),
                         loader->error);
 }
 

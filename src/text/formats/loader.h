@@ -8,6 +8,7 @@ typedef struct pm_loader {
     pm_tokenizer *tokenizer;
     const struct pm_document *document; /* While a JSON file is read. */
     bool is_format_2;                   /* That is a tokenizer.json of version 2.0. */
+    bool leaves_bytes_to_model;         /* The latest component was the pre-tokenizer ByteLevel. */
     pm_buffer pattern;                  /* The latest that had to be respelled. */
     PM_ARRAY(pm_merge) merges;
     pm_buffer rules; /* Every setting that was read, for the fingerprint. */

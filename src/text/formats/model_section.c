@@ -47,21 +47,18 @@ static pm_status read_vocabulary(pm_loader *loader, const pm_value *root, const 
 }
 
 /* Old files name no type. Their other members tell it. */
-static pm_slice model_type(const pm_loader *loader, const pm_value *section)
+static pm_slice implied_type(const pm_loader *loader, const pm_value *section)
 {
     const pm_document *document = loader->document;
-    const pm_value *type = pm_value_find(document, section, "type");
-    if (type && type->type == PM_VALUE_STRING)
-        return pm_load_text(loader, type);
     if (pm_value_find(document, section, "max_input_chars_per_word"))
         return pm_slice_of("WordPiece");
     const pm_value *tokens = pm_value_find(document, section, "vocab");
     return pm_slice_of(tokens && tokens->type == PM_VALUE_ARRAY ? "Unigram" : "BPE");
 }
 
-static pm_status refuse_other_models(const pm_loader *loader, const pm_value *section)
+static pm_status refuse_other_models(const pm_loader *loader, const pm_value *section,
+                                     pm_slice type)
 {
-    const pm_slice type = model_type(loader, section);
     if (!pm_slice_is(type, "BPE"))
         return PM_LOAD_FAIL(loader, section, PM_ERR_UNSUPPORTED,
                             "the model %s is not supported; only BPE and Unigram are",
@@ -96,9 +93,13 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
     pm_model *model = &loader->tokenizer->model;
     const pm_value *section, *unknown;
     PM_TRY(pm_load_required(loader, root, "model", PM_VALUE_OBJECT, &section));
-    if (pm_slice_is(model_type(loader, section), "Unigram"))
+    const pm_value *type = pm_value_find(loader->document, section, "type");
+    if (type)
+        PM_TRY(pm_load_check_type(loader, type, PM_VALUE_STRING, "type"));
+    const pm_slice name = type ? pm_load_text(loader, type) : implied_type(loader, section);
+    if (pm_slice_is(name, "Unigram"))
         return pm_load_unigram(loader, root, section);
-    PM_TRY(refuse_other_models(loader, section));
+    PM_TRY(refuse_other_models(loader, section, name));
     PM_TRY(read_vocabulary(loader, root, section));
     PM_TRY(pm_load_merges(loader, section));
     PM_TRY(pm_load_flag(loader, section, "byte_fallback", &model->byte_fallback));

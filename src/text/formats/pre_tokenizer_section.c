@@ -27,14 +27,16 @@ static pm_status read_choice(pm_loader *loader, const pm_value *object, const ch
 
 static pm_status read_byte_level(pm_loader *loader, const pm_value *object)
 {
-    if (loader->is_format_2)
-        return PM_LOAD_FAIL(loader, object, PM_ERR_FORMAT,
-                            "version 2.0 has no pre_tokenizer \"ByteLevel\"");
+    pm_model *model = &loader->tokenizer->model;
+    if (model->byte_level) /* Only version 2.0 gets here with that. */
+        return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED,
+                            "the pre_tokenizer \"ByteLevel\" is not supported before a model "
+                            "that has byte_level");
     bool add_space = true, use_regex = true;
     PM_TRY(pm_load_flag(loader, object, "add_prefix_space", &add_space));
     PM_TRY(pm_load_flag(loader, object, "use_regex", &use_regex));
     pm_load_pass_over(loader, object, "trim_offsets");
-    loader->tokenizer->model.byte_level = true;
+    model->byte_level = loader->leaves_bytes_to_model = true;
     if (add_space)
         PM_TRY(pm_load_add_rewrite(loader, object, PM_REWRITE_PREFIX, (pm_slice){0},
                                    pm_slice_of(" ")));
@@ -110,6 +112,12 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
 {
     const pm_value *replacement;
     bool add_space = true, splits = true;
+    /* `tokenizers` 1.0 saves such a file, but drops the piece_normalizer when it loads one. */
+    if (loader->is_format_2 &&
+        pm_value_find(loader->document, loader->document->values.items, "piece_normalizer"))
+        return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED,
+                            "the pre_tokenizer \"Metaspace\" is not supported after a "
+                            "piece_normalizer");
     PM_TRY(pm_load_required(loader, object, "replacement", PM_VALUE_STRING, &replacement));
     PM_TRY(pm_load_flag(loader, object, "add_prefix_space", &add_space));
     PM_TRY(pm_load_flag(loader, object, "split", &splits));

@@ -106,12 +106,8 @@ pm_status pm_ranks_add_special(pm_loader *loader, pm_slice spelling, int32_t id,
     if (!is_sought)
         return PM_OK;
     PM_TRY(pm_load_record(loader, "special", spelling));
-    pm_added_token token = {.id = id};
-    const bool added = pm_buffer_put(&token.content, spelling) &&
-                       PM_PUSH(loader->tokenizer->normalized_added.tokens, token);
-    if (!added)
-        pm_buffer_free(&token.content);
-    return pm_allocated(added, loader->error);
+    pm_added_set *set = &loader->tokenizer->normalized_added;
+    return pm_allocated(pm_added_set_add(set, (pm_added_token){.id = id}, spelling), loader->error);
 }
 
 pm_status pm_ranks_add_steps(pm_loader *loader, pm_slice pattern, bool has_nfc)

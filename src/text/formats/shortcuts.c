@@ -34,8 +34,7 @@ static void leave_spaces_to_model(pm_tokenizer *tokenizer)
     }
 }
 
-/* SentencePiece takes a whole text as one word. Cuts where no merge can cross let the cache work.
- */
+/* SentencePiece takes a text as one word. Cutting it where no merge crosses lets the cache work. */
 static void cut_outside_merge_seams(pm_tokenizer *tokenizer)
 {
     if (tokenizer->n_steps < PM_MAX_STEPS &&

@@ -48,10 +48,9 @@ pm_status pm_load_add_rewrite(pm_loader *loader, const pm_value *place, pm_rewri
  */
 static pm_status spell_bytes_now(pm_loader *loader, const pm_value *place)
 {
-    pm_model *model = &loader->tokenizer->model;
-    if (!model->byte_level || loader->is_format_2)
+    if (!loader->leaves_bytes_to_model)
         return PM_OK;
-    model->byte_level = false;
+    loader->tokenizer->model.byte_level = loader->leaves_bytes_to_model = false;
     return pm_load_add_plain_rewrite(loader, place, PM_REWRITE_BYTE_LEVEL);
 }
 

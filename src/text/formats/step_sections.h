@@ -18,14 +18,6 @@ typedef struct pm_section {
 extern const pm_section pm_normalizer_section, pm_piece_normalizer_section,
     pm_pre_tokenizer_section;
 
-/* Returns `status`, and adds `place` to the message of a failure. */
-static inline pm_status pm_load_locate(const pm_loader *loader, const pm_value *place,
-                                       pm_status status)
-{
-    return status == PM_OK ? PM_OK
-                           : pm_document_locate(loader->document, place, status, loader->error);
-}
-
 /* These append a step, and name `place` if that passes a limit. */
 pm_status pm_load_add_step(pm_loader *loader, const pm_value *place, pm_step_kind kind,
                            pm_step **step);

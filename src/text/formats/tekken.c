@@ -8,13 +8,6 @@ typedef struct tekken_config {
     bool must_name_special;
 } tekken_config;
 
-/* Puts the place of `value` before the message of a failure. */
-static pm_status at(const pm_loader *loader, const pm_value *value, pm_status status)
-{
-    return status == PM_OK ? PM_OK
-                           : pm_document_locate(loader->document, value, status, loader->error);
-}
-
 static pm_status read_number(pm_loader *loader, const pm_value *object, const char *key,
                              int32_t *number)
 {
@@ -86,9 +79,10 @@ static pm_status read_tokens(pm_loader *loader, const pm_value *root, tekken_con
         pm_slice base64;
         PM_TRY(read_entry(loader, entry, rank, "token_bytes", &base64));
         pm_load_pass_over(loader, entry, "token_str");
-        PM_TRY(at(loader, entry, pm_ranks_add_token(loader, base64, config.n_special + rank)));
+        PM_TRY(pm_load_locate(loader, entry,
+                              pm_ranks_add_token(loader, base64, config.n_special + rank)));
     }
-    return at(loader, list, pm_ranks_derive_merges(loader));
+    return pm_load_locate(loader, list, pm_ranks_derive_merges(loader));
 }
 
 /* What a file has if it names none. */
@@ -152,6 +146,6 @@ pm_status pm_load_tekken(pm_loader *loader, const pm_value *root)
         return pm_ranks_refuse_special_count(loader);
     PM_TRY(read_tokens(loader, root, config));
     PM_TRY(read_special_tokens(loader, root, config));
-    return at(loader, config.pattern,
-              pm_ranks_add_steps(loader, pm_load_text(loader, config.pattern), false));
+    return pm_load_locate(loader, config.pattern,
+                          pm_ranks_add_steps(loader, pm_load_text(loader, config.pattern), false));
 }

@@ -165,8 +165,11 @@ static pm_status add_script_special(reader *r, pm_slice script)
 {
     int32_t first, count;
     if (pm_slice_find(script, "<|reserved_token_{i}|>") &&
-        pm_script_number(script, "num_reserved_special_tokens = ", &count))
-        return add_kimi_special(r, count);
+        pm_script_number(script, "num_reserved_special_tokens = ", &count)) {
+        int32_t n_more = 0;
+        pm_script_number(script, "self.num_reserved_special_tokens + ", &n_more);
+        return add_kimi_special(r, count + n_more);
+    }
     if (pm_script_number(script, "SPECIAL_START_ID = ", &first) &&
         (pm_script_number(script, "<|extra_{i}|>\" for i in range(", &count) ||
          pm_script_number(script, "<|extra_{i}|>' for i in range(", &count)))

@@ -64,10 +64,8 @@ static pm_status read_regex(pm_loader *loader, const pm_value *regex, pm_written
                             pm_quote(pm_load_text(loader, syntax)).text);
     const pm_status status =
         pm_respell_fancy_regex(pattern->source, &loader->pattern, loader->error);
-    if (status != PM_OK)
-        return pm_document_locate(loader->document, pattern->place, status, loader->error);
     pattern->source = pm_buffer_slice(&loader->pattern);
-    return PM_OK;
+    return pm_load_locate(loader, pattern->place, status);
 }
 
 pm_status pm_load_pattern(pm_loader *loader, const pm_value *object, pm_written_pattern *pattern)
@@ -85,7 +83,7 @@ pm_status pm_load_pattern(pm_loader *loader, const pm_value *object, pm_written_
     return PM_OK;
 }
 
-/* A file that names no version is of the first. */
+/* A file without a version is read as 1.0. */
 static pm_status read_version(pm_loader *loader, const pm_value *root)
 {
     const pm_value *version = pm_value_find(loader->document, root, "version");

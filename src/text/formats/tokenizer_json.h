@@ -9,6 +9,14 @@
 #define PM_LOAD_FAIL(loader, value, status, ...)                                                   \
     PM_FAIL_AT((loader)->document, value, (loader)->error, status, __VA_ARGS__)
 
+/* Returns `status`, and adds `place` to the message of a failure. */
+static inline pm_status pm_load_locate(const pm_loader *loader, const pm_value *place,
+                                       pm_status status)
+{
+    return status == PM_OK ? PM_OK
+                           : pm_document_locate(loader->document, place, status, loader->error);
+}
+
 static inline pm_slice pm_load_text(const pm_loader *loader, const pm_value *value)
 {
     return pm_value_text(loader->document, value);
@@ -37,8 +45,7 @@ static inline void pm_load_pass_over(const pm_loader *loader, const pm_value *ob
 
 typedef struct pm_written_pattern {
     const pm_value *place;
-    pm_slice
-        source; /* In Oniguruma's syntax, unless it is literal. Valid until the next is read. */
+    pm_slice source; /* Literal, or in Oniguruma's syntax. It lasts until the next is read. */
     bool is_literal;
 } pm_written_pattern;
 

@@ -15,6 +15,14 @@ static int compare_contents(const void *a, const void *b)
     return order ? order : (x->size > y->size) - (x->size < y->size);
 }
 
+bool pm_added_set_add(pm_added_set *set, pm_added_token token, pm_slice content)
+{
+    if (pm_buffer_put(&token.content, content) && PM_PUSH(set->tokens, token))
+        return true;
+    pm_buffer_free(&token.content);
+    return false;
+}
+
 const pm_added_token *pm_added_set_finish(pm_added_set *set)
 {
     pm_added_token *tokens = set->tokens.items;

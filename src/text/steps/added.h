@@ -24,6 +24,9 @@ typedef struct pm_added_set {
     bool as_llama_cpp; /* Longer tokens go first, wherever they are, and only ASCII is swallowed. */
 } pm_added_set;
 
+/* Adds `token` with a copy of `content`. False if memory ran out. */
+bool pm_added_set_add(pm_added_set *set, pm_added_token token, pm_slice content);
+
 /* Readies the set once it has its tokens. Returns one whose content another shares, or NULL. */
 const pm_added_token *pm_added_set_finish(pm_added_set *set);
 

@@ -81,8 +81,7 @@ static size_t next_opening(const pm_charsmap *map, pm_slice text, size_t at)
     return text.size;
 }
 
-/* The size of the grapheme at `at` if it is short enough to be looked up, or else of a character.
- */
+/* The size of the grapheme at `at` if it is no longer than a key, or else of one character. */
 static size_t size_to_look_up(pm_slice text, size_t at)
 {
     const size_t first_size = pm_char_at(text.data + at).size;
@@ -95,7 +94,7 @@ static size_t size_to_look_up(pm_slice text, size_t at)
                : first_size;
 }
 
-/* What the edits so far mean for a deletion. */
+/* What move_head_for_deletion needs to know of the edits so far. */
 typedef struct progress {
     size_t n_deleted;  /* Bytes, from the very start. */
     size_t last_end;   /* Of the latest edit. */
@@ -103,8 +102,9 @@ typedef struct progress {
 } progress;
 
 /*
- * `tokenizers` charges a deletion to the last character that it wrote. An extra one then stems from
- * what was deleted. With none at all, it loses count, and takes what follows for the head.
+ * Keeps `head` in step with the offsets of `tokenizers`, which a deletion shifts in two ways:
+ * - If the first character just became several, the last of those moves to the deleted bytes.
+ * - If nothing has been written yet, each deleted character makes one more count as the first.
  */
 static void move_head_for_deletion(pm_revision *revision, progress *so_far, pm_byte_range deleted)
 {

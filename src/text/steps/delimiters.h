@@ -4,8 +4,6 @@
 
 #include "text/steps/split.h"
 
-#define PM_SPACE_MARK "\xE2\x96\x81"
-
 /* The first offset from `at` on that is not white space, or that is; or else the size. */
 size_t pm_skip_white_space(const pm_unicode *unicode, pm_slice text, size_t at);
 size_t pm_find_white_space(const pm_unicode *unicode, pm_slice text, size_t at);

@@ -10,7 +10,9 @@
 
 enum { MAX_SOURCE_SIZE = 8192 };
 
-/* It searches by one of three means. */
+#define CALLOUT "(?{ })"
+
+/* The first of `literal`, `runs` and `regex` that is set does the search. */
 struct pm_pattern {
     pm_buffer literal;
     pm_runs runs;
@@ -69,6 +71,33 @@ static pm_status compile_regex(pm_pattern *pattern, pm_slice source, pm_error *e
                    pm_quote(pm_slice_of((char *)reason)).text);
 }
 
+/* The size of the escape, class or byte that `source` starts with, or all of it if in doubt. */
+static size_t unit_size(pm_slice source)
+{
+    if (pm_slice_starts(source, "(?#") || pm_slice_starts(source, "(?{"))
+        return source.size;
+    const size_t size =
+        source.data[0] == '[' ? pm_class_size(source) : 1 + (source.data[0] == '\\');
+    return size > 0 ? PM_MIN(size, source.size) : source.size;
+}
+
+/*
+ * Adds callouts that run `watch_clock`: before each attempt, and in each lookahead, which can read
+ * the same text again and again without a step back. The line break ends any (?x) comment.
+ */
+static void add_callouts(pm_slice source, pm_buffer *watched)
+{
+    pm_buffer_puts(watched, CALLOUT "(?:");
+    for (size_t size; source.size > 0; source = pm_slice_after(source, size)) {
+        const bool looks_ahead = pm_slice_starts(source, "(?=");
+        size = looks_ahead ? strlen("(?=") : unit_size(source);
+        pm_buffer_append(watched, source.data, size);
+        if (looks_ahead)
+            pm_buffer_puts(watched, CALLOUT);
+    }
+    pm_buffer_puts(watched, "(?x)\n)");
+}
+
 static pm_status compile(pm_pattern *pattern, pm_slice source, pm_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -80,18 +109,15 @@ static pm_status compile(pm_pattern *pattern, pm_slice source, pm_error *error)
     PM_TRY(check_escapes(source, error));
     pattern->name = pm_quote(source);
     pattern->encoding = pm_pattern_encoding();
-    /* First by itself, since the group below would make "a)(b" valid. */
+    /* First by itself, since the group that add_callouts opens would make "a)(b" valid. */
     PM_TRY(compile_regex(pattern, source, error));
     PM_TRY(pm_allocated(pm_runs_compile(&pattern->runs, source, &pattern->encoding), error));
     if (pattern->runs.member)
         return PM_OK;
 
-    /* The callout runs `watch_clock` before each attempt. The line break ends any (?x) comment. */
     pm_buffer watched = {0};
-    pm_status status =
-        pm_allocated(pm_buffer_puts(&watched, "(?{ })(?:") && pm_buffer_put(&watched, source) &&
-                         pm_buffer_puts(&watched, "(?x)\n)"),
-                     error);
+    add_callouts(source, &watched);
+    pm_status status = pm_allocated(!watched.failed, error);
     if (status == PM_OK)
         status = compile_regex(pattern, pm_buffer_slice(&watched), error);
     pm_buffer_free(&watched);
@@ -135,17 +161,16 @@ bool pm_pattern_is_prefixed_run(const pm_pattern *pattern)
  * no steps forward, so only a clock stops a search that reads a long run again and again.
  */
 typedef struct watch {
-    size_t n_attempts, attempts_per_look;
-    size_t first_steps, most_steps;
-    double allowance, deadline; /* In seconds of this thread's processor time. */
+    size_t n_callouts, callouts_per_look; /* A look at the clock is slow. */
+    size_t first_steps, most_steps;       /* Back, in one attempt. */
+    double allowance, deadline;           /* In seconds of this thread's processor time. */
 } watch;
 
 /* Enough to go over a text of that size many times, and too little for a pattern that runs away. */
 static watch watch_for(size_t size)
 {
-    /* A look at the clock costs as much as 20 ordinary attempts, and a bad step as the whole text.
-     */
-    return (watch){.attempts_per_look = 64 + (1 << 24) / ((1 << 14) + size),
+    /* Any attempt or step may read the whole text, so in a longer one the looks come sooner. */
+    return (watch){.callouts_per_look = 64 + (1 << 24) / ((1 << 14) + size),
                    .first_steps = 64 + (1 << 25) / size,
                    .most_steps = 200000 + 16 * size,
                    .allowance = 1 + 2e-6 * (double)size};
@@ -166,7 +191,7 @@ static int watch_clock(OnigCalloutArgs *arguments, void *context)
 {
     (void)arguments;
     watch *w = context;
-    return ++w->n_attempts % w->attempts_per_look == 0 && is_late(w) ? ONIG_ABORT
+    return ++w->n_callouts % w->callouts_per_look == 0 && is_late(w) ? ONIG_ABORT
                                                                      : ONIG_CALLOUT_SUCCESS;
 }
 
@@ -180,7 +205,7 @@ static void set_limits(OnigMatchParam *limits, watch *w, size_t size)
         limits, (unsigned)PM_MIN((1 << 20) + 16 * size, 1 << 25));
 }
 
-/* No callout runs within an attempt, so a long one starts over with twice the steps, if in time. */
+/* A long attempt may pass no callout. So it is cut off, and if in time gets twice the steps. */
 static int search_in_time(pm_matcher *matcher, OnigRegex regex, pm_slice text, size_t at, watch *w)
 {
     const OnigUChar *start = pm_bytes(text), *end = start + text.size;

@@ -34,7 +34,7 @@ typedef struct pm_rewrite {
 
 void pm_rewrite_release(pm_rewrite *rewrite);
 
-/* Working memory for one thread. It starts zeroed. */
+/* Working memory for one thread and one rewrite. It starts zeroed. */
 typedef struct pm_rewriter {
     pm_editor editor;
     pm_normalizer normalizer;

@@ -9,8 +9,7 @@ static bool is_one_of(pm_slice source, size_t at, const char *set)
     return at < source.size && source.data[at] && strchr(set, source.data[at]);
 }
 
-/* The size of the [class] that `source` starts with, or 0 if its end is in any doubt. */
-static size_t class_size(pm_slice source)
+size_t pm_class_size(pm_slice source)
 {
     for (size_t at = 0, depth = 0; at < source.size; at++) {
         if (source.data[at] == '\\') {
@@ -31,7 +30,7 @@ static size_t class_size(pm_slice source)
 static size_t atom_size(pm_slice source)
 {
     if (pm_slice_starts(source, "["))
-        return class_size(source);
+        return pm_class_size(source);
     if (pm_slice_starts(source, "\\p{")) {
         const char *brace = pm_slice_find(source, "}");
         return brace ? (size_t)(brace + 1 - source.data) : 0;

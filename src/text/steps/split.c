@@ -45,7 +45,7 @@ static uint64_t places_to_cut(const uint8_t *block)
 static size_t cut_outside_merge_seams(const pm_byte_pairs *merge_seams, pm_slice text, size_t at,
                                       pm_byte_range *words)
 {
-    /* By a byte's high half: how far off its character's last byte is, if it is the first. */
+    /* From a character's first byte to its last, by the high four bits of the first. */
     static const uint8_t to_last[16] = {[0xC] = 1, [0xD] = 1, [0xE] = 2, [0xF] = 3};
     size_t count = 0, origin = at + 1;
     words[0].start = at;

@@ -6,6 +6,9 @@
 #include "text/steps/scanners.h"
 #include "text/unicode/byte_pairs.h"
 
+/* What SentencePiece writes for a space. */
+#define PM_SPACE_MARK "\u2581"
+
 /* What becomes of a pattern's matches. */
 typedef enum pm_behavior {
     PM_ISOLATED,
@@ -15,7 +18,7 @@ typedef enum pm_behavior {
     PM_CONTIGUOUS,
 } pm_behavior;
 
-/* Cuts by one of three means. */
+/* One of `scan`, `pattern` and `merge_seams` is set. */
 typedef struct pm_split {
     pm_scan_fn *scan;
 
@@ -26,7 +29,7 @@ typedef struct pm_split {
     const pm_byte_pairs *merge_seams; /* Cuts between characters whose last bytes are not listed. */
 } pm_split;
 
-/* Sets the scanner that does the work of `source`, or else the pattern. `behavior` is set. */
+/* Sets the scanner for `source`, or else the pattern. Set `behavior` and `invert` first. */
 pm_status pm_split_compile(pm_split *split, pm_slice source, bool is_literal, pm_error *error);
 
 /* Whether its pattern is known to leave pieces so short that they recur. */
@@ -45,7 +48,9 @@ typedef struct pm_splitter {
 pm_status pm_splitter_start(pm_splitter *splitter, const pm_split *split, const pm_unicode *unicode,
                             pm_slice text, pm_error *error);
 
-/* Lists the next words, none empty, and returns their number. Call it until `at` reaches the end.
+/*
+ * Lists the next words, none empty, and returns their number. Call it until `at` reaches the end.
+ * The last call returns 0 if the rest of the text is dropped.
  */
 size_t pm_splitter_next(pm_splitter *splitter, pm_byte_range words[PM_WORD_BATCH]);
 
