@@ -124,7 +124,9 @@ def test_random_tokenizers_saved_anew():
         try:
             ours = Native(saved)
         except ValueError as error:
-            if re.search("could enlarge|normalizes to nothing|after a piece_norm", str(error)):
+            if re.search("could enlarge|normalizes to nothing", str(error)):
+                continue
+            if ids is None and '"Metaspace" is not supported in version 2.0' in str(error):
                 continue
             raise
         if ids is None:  # Version 1 cannot compile it, so the file that it came from decides.
@@ -138,8 +140,10 @@ def test_random_tokenizers_saved_anew():
 
 def test_what_version_2_leaves_in_doubt_is_refused():
     twice = sequence(metaspace("always", True) | {"replacement": "_"}, metaspace("never", True))
-    with pytest.raises(ValueError, match='"Metaspace" is not supported after a piece_normalizer'):
-        Native(json.dumps(as_version_2(build(None, twice, FALLBACK))))
+    unsplit = sequence({"type": "Punctuation"}, metaspace("always", False))
+    for pre_tokenizer in [twice, unsplit]:
+        with pytest.raises(ValueError, match=r'"Metaspace" is not supported in version 2\.0'):
+            Native(json.dumps(as_version_2(build(None, pre_tokenizer, FALLBACK))))
     file = as_version_2(build(*FAMILIES["gpt2"]))
     with pytest.raises(ValueError, match="before a model that has byte_level"):
         Native(json.dumps(file | {"pre_tokenizer": byte_level()}))

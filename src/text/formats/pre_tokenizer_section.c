@@ -112,12 +112,11 @@ static pm_status read_metaspace(pm_loader *loader, const pm_value *object)
 {
     const pm_value *replacement;
     bool add_space = true, splits = true;
-    /* `tokenizers` 1.0 saves such a file, but drops the piece_normalizer when it loads one. */
-    if (loader->is_format_2 &&
-        pm_value_find(loader->document, loader->document->values.items, "piece_normalizer"))
+    /* `tokenizers` 1.0 saves one only where it cannot run it, and leaves out whether it splits. */
+    if (loader->is_format_2)
         return PM_LOAD_FAIL(loader, object, PM_ERR_UNSUPPORTED,
-                            "the pre_tokenizer \"Metaspace\" is not supported after a "
-                            "piece_normalizer");
+                            "the pre_tokenizer \"Metaspace\" is not supported in version 2.0; "
+                            "use the file that this one was converted from");
     PM_TRY(pm_load_required(loader, object, "replacement", PM_VALUE_STRING, &replacement));
     PM_TRY(pm_load_flag(loader, object, "add_prefix_space", &add_space));
     PM_TRY(pm_load_flag(loader, object, "split", &splits));
