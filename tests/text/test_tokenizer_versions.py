@@ -130,12 +130,22 @@ def test_random_tokenizers_saved_anew():
                 continue
             raise
         if ids is None:  # Version 1 cannot compile it, so the file that it came from decides.
+            if '"Strip"' in source and '"first"' in source:
+                continue  # The two files differ in meaning, as the next test shows.
             earlier = Pair(source).theirs
             ids = [earlier.encode(text, add_special_tokens=False).ids for text in texts]
         for text, expected in zip(texts, ids, strict=True):
             assert ours.encode(text) == expected, (saved[:1000], ascii(text))
         n_checked += 1
     assert n_checked > len(requests) / 2
+
+
+def test_only_version_2_marks_the_first_word_of_a_stripped_text():
+    strip = {"type": "Strip", "strip_left": True, "strip_right": True}
+    source = json.dumps(build(strip, metaspace("first", False), FALLBACK))
+    saved, [marked] = through_version_1(source, [" a"])
+    unmarked = Pair(source).theirs.encode(" a").ids
+    assert Native(saved).encode(" a") == marked != unmarked == Native(source).encode(" a")
 
 
 def test_what_version_2_leaves_in_doubt_is_refused():
