@@ -65,7 +65,11 @@ static const struct {
      "column 2: the member \"piece_normalizer\" is not known"},
     {VERSION_2("`piece_normalizer`:{`type`:`New`}"), PM_ERR_UNSUPPORTED,
      "piece_normalizer \"New\""},
-    {VERSION_2("`pre_tokenizer`:{`type`:`ByteLevel`}"), PM_ERR_FORMAT, "\"ByteLevel\""},
+    {"{`version`:`2.0`,`pre_tokenizer`:{`type`:`ByteLevel`},"
+     "`model`:{`vocab`:{`a`:0},`merges`:[],`byte_level`:true}}",
+     PM_ERR_UNSUPPORTED, "\"ByteLevel\" is not supported before a model that has byte_level"},
+    {VERSION_2("`pre_tokenizer`:{`type`:`Metaspace`,`replacement`:`_`}"), PM_ERR_UNSUPPORTED,
+     "\"Metaspace\" is not supported in version 2.0"},
     {REGEX("`pattern`:`a`,`syntax`:`pcre`"), PM_ERR_UNSUPPORTED, "syntax \"pcre\""},
     {FANCY("(?m:^a)"), PM_ERR_UNSUPPORTED, "\"(?m\" in a fancy-regex pattern"},
     {FANCY("[a-z--b]"), PM_ERR_UNSUPPORTED, "\"--\""},
