@@ -83,6 +83,7 @@ def test_parquet_rows_get_their_results_and_bad_rows_their_errors(ray, tmp_path,
     detector = Detector(Config.load(path))
     for row, answer in zip(rows, [text, "plain words", ids], strict=False):
         expected = dataclasses.asdict(detector.detect(answer, spans=True))
+        assert not expected.pop("repaired") and "repaired" not in row  # It needs repair_text.
         expected |= {"spans": list(expected["spans"]), "error": None}
         assert {name: row[name] for name in expected} == expected
     assert [row["verdict"] for row in rows] == ["watermarked", "too_short", "watermarked"] + [

@@ -99,3 +99,31 @@ def test_keys_that_change_no_id_change_no_fingerprint(load):
     harmless |= {"normalizer.nfc": True, "metaspace.prepend_scheme": "never"}
     other = load(BPE | harmless, {"general.name": "Other", "tokenizer.chat_template": "{}"})
     assert fingerprint(other) == fingerprint(load(BPE))
+
+
+FINGERPRINTS = {
+    "gpt-2": "032e24cf",
+    "smollm": "6b7a8bcf",
+    "llama-bpe": "84864217",
+    "dbrx": "851b4863",
+    "qwen2": "743514ea",
+    "qwen35": "ef39d7c8",
+    "seed-coder": "d5ba855a",
+    "tekken": "b800fd91",
+    "gpt-4o": "807afe0f",
+    "kimi-k2": "a7220fcb",
+    "deepseek-v3": "6c66d61a",
+    "deepseek-coder": "f761842e",
+    "deepseek-llm": "e64bb673",
+    "falcon": "5ba4812f",
+    "bloom": "3450e37c",
+    "viking": "1a3ef10d",
+    "default": "16602ebe",
+}
+
+
+@pytest.mark.parametrize("pre", FINGERPRINTS)
+def test_no_pattern_of_a_family_is_respelled(load, pre):
+    """That would change the tokenizer's fingerprint, which callers may have stored."""
+    ours = load(BPE | {"pre": pre, "tokens": [*gguf_files.byte_tokens(), "xy"], "merges": ["x y"]})
+    assert ours.fingerprint()[:4].hex() == FINGERPRINTS[pre]

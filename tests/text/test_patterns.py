@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-from tests.support import gguf_files
 from tests.text.test_tokenizer_ids import (
     BEHAVIORS,
     CONTRACTIONS,
@@ -231,36 +230,3 @@ def test_the_size_of_a_pattern():
     assert len(Native(one_token_a_word(split("a" * 8192))).encode("a" * 8193)) == 2
     with pytest.raises(ValueError, match="limit of 8192 bytes"):
         Native(one_token_a_word(split("a" * 8193)))
-
-
-def fingerprint_of_family(pre, folder):
-    tokens = [*gguf_files.byte_tokens(), "xy"]
-    metadata = gguf_files.vocabulary(tokens=tokens, model="gpt2", pre=pre, merges=["x y"])
-    ours = Native(gguf_files.write(folder / "vocabulary.gguf", metadata).read_bytes())
-    return ours.fingerprint()[:4].hex()
-
-
-FINGERPRINTS = {
-    "gpt-2": "032e24cf",
-    "smollm": "6b7a8bcf",
-    "llama-bpe": "84864217",
-    "dbrx": "851b4863",
-    "qwen2": "743514ea",
-    "qwen35": "ef39d7c8",
-    "seed-coder": "d5ba855a",
-    "tekken": "b800fd91",
-    "gpt-4o": "807afe0f",
-    "kimi-k2": "a7220fcb",
-    "deepseek-v3": "6c66d61a",
-    "deepseek-coder": "f761842e",
-    "deepseek-llm": "e64bb673",
-    "falcon": "5ba4812f",
-    "bloom": "3450e37c",
-    "viking": "1a3ef10d",
-    "default": "16602ebe",
-}
-
-
-def test_no_pattern_of_a_gguf_family_is_respelled(tmp_path):
-    """That would change the tokenizer's fingerprint, which callers may have stored."""
-    assert {pre: fingerprint_of_family(pre, tmp_path) for pre in FINGERPRINTS} == FINGERPRINTS
