@@ -78,9 +78,12 @@ def test_earlier_outputs_are_replaced_however_they_were_cut(philomark, tmp_path,
     assert contents(logs) == before
 
 
-def test_results_are_replaced_whatever_field_was_scored(philomark):
-    for _ in range(2):
-        philomark("detect", "--text-field", "source", "-o", "out", stdin='{"source": "int a;"}\n')
+def test_results_are_replaced_whatever_field_was_scored(philomark, tmp_path):
+    for name in ["earlier", "later"]:
+        record = f'{{"id": "{name}", "source": "int a;"}}\n'
+        philomark("detect", "--text-field", "source", "-o", "out", stdin=record)
+        [result] = (tmp_path / "out").read_text().splitlines()
+        assert name in result
 
 
 def test_a_report_keeps_its_link_and_its_mode(philomark, tmp_path, logs):
