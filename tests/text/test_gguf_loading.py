@@ -1,6 +1,5 @@
 """What the reader of GGUF files refuses, and what it makes a fingerprint of."""
 
-import ctypes
 import math
 
 import pytest
@@ -71,11 +70,6 @@ def test_whole_numbers_serve_as_scores(load):
     assert load(PIECES | {"scores": [0, 0, -1, -2] * 65}).encode("aba")[-2:] == [2, 0]
 
 
-def fingerprint(tokenizer):
-    tokenizer.library.pm_tokenizer_fingerprint.restype = ctypes.c_void_p
-    return ctypes.string_at(tokenizer.library.pm_tokenizer_fingerprint(tokenizer.tokenizer), 32)
-
-
 def test_the_fingerprint_covers_all_that_changes_ids(load):
     special = PIECES | {"token_type": [1, 1, 3, 1] + [6] * 256}
     different = [
@@ -91,14 +85,14 @@ def test_the_fingerprint_covers_all_that_changes_ids(load):
         load(special),
         load(special, {"general.name": "Phi-3"}),
     ]
-    assert len(set(map(fingerprint, different))) == len(different)
+    assert len(set(map(Native.fingerprint, different))) == len(different)
 
 
 def test_keys_that_change_no_id_change_no_fingerprint(load):
     harmless = {"add_bos_token": True, "eos_token_id": 1, "eos_token_ids": [1], "scores": [0.0] * 4}
     harmless |= {"normalizer.nfc": True, "metaspace.prepend_scheme": "never"}
     other = load(BPE | harmless, {"general.name": "Other", "tokenizer.chat_template": "{}"})
-    assert fingerprint(other) == fingerprint(load(BPE))
+    assert other.fingerprint() == load(BPE).fingerprint()
 
 
 FINGERPRINTS = {

@@ -93,6 +93,7 @@ pm_status pm_load_model(pm_loader *loader, const pm_value *root)
     pm_model *model = &loader->tokenizer->model;
     const pm_value *section, *unknown;
     PM_TRY(pm_load_required(loader, root, "model", PM_VALUE_OBJECT, &section));
+    /* pm_load_optional would record the type, and so change fingerprints that users stored. */
     const pm_value *type = pm_value_find(loader->document, section, "type");
     if (type)
         PM_TRY(pm_load_check_type(loader, type, PM_VALUE_STRING, "type"));
