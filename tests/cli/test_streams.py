@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import subprocess
+import time
 
 import pytest
 
@@ -365,6 +366,14 @@ def busy_log():
     return events([delta("long", content="start"), *itertools.chain(*groups)]).encode()
 
 
+def wait_for_records(checkpoint):
+    """A scan reads ahead of its results, so taking input does not show that it has saved any."""
+    deadline = time.monotonic() + 60
+    while not (checkpoint.exists() and json.loads(checkpoint.read_text())["records"]):
+        assert time.monotonic() < deadline, "no checkpoint was saved"
+        time.sleep(0.01)
+
+
 def test_threads_and_resuming_do_not_change_the_results(philomark, bin_dir, config, tmp_path):
     data = busy_log()
     whole = philomark("detect", "--threads", 1, stdin=data).stdout
@@ -376,6 +385,7 @@ def test_threads_and_resuming_do_not_change_the_results(philomark, bin_dir, conf
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE) as scan:
         scan.stdin.write(data[: len(data) // 2])
         scan.stdin.flush()
+        wait_for_records(tmp_path / "out.resume")
         scan.kill()
     assert 0 < json.loads((tmp_path / "out.resume").read_text())["records"] < 3001
     philomark("detect", "-o", "out", "--resume", stdin=data)
