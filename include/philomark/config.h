@@ -75,7 +75,9 @@ typedef struct pm_profile_info {
     const char *tokenizer;  /**< The absolute path of a file or a model folder, or NULL. */
     const char *exclusions; /**< An absolute path, or NULL. */
     size_t context_width;
-    const char *key_path; /**< The absolute path of the key's or the secret's file, or NULL. */
+    const char *key_path;  /**< The absolute path of the key's or the secret's file, or NULL. */
+    int32_t has_short_key; /**< A raw key of at most 48 bits, which trying them all would find. */
+    int32_t reserved;
 } pm_profile_info;
 #define PM_PROFILE_INFO_INIT PM_SIZED_INIT(pm_profile_info)
 

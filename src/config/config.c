@@ -342,6 +342,7 @@ pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profil
         .exclusions = profile->exclusions,
         .context_width = (size_t)profile->context_width,
         .key_path = profile->source.setting->type == PM_TYPE_PATH ? profile->source.where : NULL,
+        .has_short_key = pm_has_short_key(profile),
     };
     return PM_WRITE_SIZED(info, &found);
 }

@@ -164,7 +164,7 @@ pm_status pm_key_load(pm_profile *profile, pm_error *error)
                  : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
 }
 
-static bool has_short_key(const pm_profile *profile)
+bool pm_has_short_key(const pm_profile *profile)
 {
     return !(profile->source.setting->flags & PM_SECRET) &&
            profile->key.limbs[0] >> SHORT_KEY_BITS == 0;
@@ -179,7 +179,7 @@ pm_status pm_keys_digest(const pm_config *config, bool short_keys, pm_slice salt
     PM_TRY(pm_allocated(keys, error));
     *count = 0;
     for (size_t i = 0; i < config->n_profiles; i++) {
-        if (has_short_key(&config->profiles[i]) == short_keys) {
+        if (pm_has_short_key(&config->profiles[i]) == short_keys) {
             keys[i] = config->profiles[i].key;
             ++*count;
         }

@@ -17,6 +17,9 @@ bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value);
  */
 pm_status pm_key_load(pm_profile *profile, pm_error *error);
 
+/* Whether the key could be found by trying them all. */
+bool pm_has_short_key(const pm_profile *profile);
+
 #define PM_KEYS_DIGEST_SIZE 16
 
 /*

@@ -11,6 +11,7 @@ void pm_scoring_release(pm_scoring *scoring)
     free(scoring->padded.items);
     free(scoring->hashes.items);
     free(scoring->words.items);
+    free(scoring->salted_hashes.items);
     free(scoring->salted_words.items);
     free(scoring->positions.items);
     free(scoring->weights.items);
@@ -86,14 +87,16 @@ static size_t table_size(size_t n_tokens)
     return size;
 }
 
+static bool is_repeat(const pm_scoring *scoring, size_t earlier, size_t position)
+{
+    const pm_slice unit = pm_scoring_unit(scoring, position);
+    return memcmp(pm_scoring_unit(scoring, earlier).data, unit.data, unit.size) == 0;
+}
+
 /* The hashes are keyed, so no text can be made to collide on purpose. */
 static size_t select_distinct(pm_scoring *scoring, uint32_t first, size_t size)
 {
-    const int32_t *contexts = scoring->padded.items;
     const uint32_t *hashes = scoring->hashes.items;
-    const pm_mark *mark = &scoring->profile->mark;
-    const bool with_token = mark->scheme->repeat_unit == PM_SAME_CONTEXT_AND_TOKEN;
-    const size_t unit_bytes = ((size_t)mark->context_width + with_token) * sizeof *contexts;
     const size_t mask = size - 1, n_tokens = scoring->n_tokens;
     uint32_t *table = memset(scoring->table.items, 0, size * sizeof *table);
     uint32_t *positions = scoring->positions.items;
@@ -103,8 +106,7 @@ static size_t select_distinct(pm_scoring *scoring, uint32_t first, size_t size)
         size_t slot = hashes[position] & mask;
         for (; table[slot]; slot = (slot + 1) & mask) {
             const uint32_t earlier = table[slot] - 1;
-            if (hashes[earlier] == hashes[position] &&
-                memcmp(contexts + earlier, contexts + position, unit_bytes) == 0)
+            if (hashes[earlier] == hashes[position] && is_repeat(scoring, earlier, position))
                 break;
         }
         if (!table[slot]) {
@@ -152,10 +154,11 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
 /* Exclusions files hold these hashes, so they are Philox's under every scheme. */
 pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error)
 {
-    if (!PM_GROW(scoring->salted_words, scoring->n_tokens + PM_WORDS_SLACK))
+    const size_t room = scoring->n_tokens + PM_WORDS_SLACK;
+    if (!PM_GROW(scoring->salted_hashes, room) || !PM_GROW(scoring->salted_words, room))
         return pm_fail_memory(error);
     pm_philox_words(salt, scoring->padded.items, scoring->profile->context_width, scoring->n_tokens,
-                    scoring->hashes.items, scoring->salted_words.items);
+                    scoring->salted_hashes.items, scoring->salted_words.items);
     return PM_OK;
 }
 

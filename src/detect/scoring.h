@@ -6,6 +6,7 @@
 #define PM_DETECT_SCORING_H
 
 #include "base/array.h"
+#include "base/bytes.h"
 #include "base/error.h"
 #include "config/config.h"
 
@@ -25,7 +26,7 @@ typedef struct pm_scoring {
     PM_ARRAY(int32_t) padded; /* an empty context, then the ids */
     PM_ARRAY(uint32_t) hashes;
     PM_ARRAY(uint32_t) words; /* the scheme's own */
-    PM_ARRAY(uint32_t) salted_words;
+    PM_ARRAY(uint32_t) salted_hashes, salted_words;
 
     /* By scored token. */
     PM_ARRAY(uint32_t) positions;
@@ -44,13 +45,25 @@ pm_status pm_scoring_load(pm_scoring *scoring, const pm_profile *profile, const 
 /* Runs the keyed function, and selects the positions that the scheme counts. */
 pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error);
 
-/* Prepares pm_scoring_pair. It overwrites `hashes`, so pm_scoring_select must come first. */
+/* After pm_scoring_select: two positions are repeats if these bytes are equal. */
+static inline pm_slice pm_scoring_unit(const pm_scoring *scoring, size_t position)
+{
+    const pm_mark *mark = &scoring->profile->mark;
+    if (mark->scheme->repeat_unit == PM_SAME_HASH)
+        return (pm_slice){(const char *)&scoring->hashes.items[position], sizeof(uint32_t)};
+    const bool with_token = mark->scheme->repeat_unit == PM_SAME_CONTEXT_AND_TOKEN;
+    return (pm_slice){(const char *)&scoring->padded.items[position],
+                      ((size_t)mark->context_width + with_token) * sizeof(int32_t)};
+}
+
+/* Prepares pm_scoring_pair. */
 pm_status pm_scoring_hash_pairs(pm_scoring *scoring, uint64_t salt, pm_error *error);
 
 /* The salted hash of a position's context and token. Exclusions files hold these. */
 static inline uint64_t pm_scoring_pair(const pm_scoring *scoring, size_t position)
 {
-    return (uint64_t)scoring->salted_words.items[position] << 32 | scoring->hashes.items[position];
+    return (uint64_t)scoring->salted_words.items[position] << 32 |
+           scoring->salted_hashes.items[position];
 }
 
 /* Drops the selected positions whose pair `set` holds. */

@@ -28,7 +28,11 @@ static inline uint32_t *pm_keyed_words(const pm_keyed_tokens *text, size_t which
 }
 
 /* What must occur again for a position to be a repeat, which is not scored. */
-typedef enum pm_repeat_unit { PM_SAME_CONTEXT, PM_SAME_CONTEXT_AND_TOKEN } pm_repeat_unit;
+typedef enum pm_repeat_unit {
+    PM_SAME_CONTEXT,
+    PM_SAME_CONTEXT_AND_TOKEN,
+    PM_SAME_HASH /* the scheme sees no more of a context than its entry in `hashes` */
+} pm_repeat_unit;
 
 /* What to expect of one token's score, which is never negative. */
 typedef struct pm_score_model {
