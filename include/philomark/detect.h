@@ -1,4 +1,4 @@
-/* Detection on token ids: verdicts, marked passages and calibration. For text, see text.h. */
+/* Detection on token ids: verdicts, passages, groups and calibration. For text, see text.h. */
 #ifndef PHILOMARK_DETECT_H
 #define PHILOMARK_DETECT_H
 
@@ -124,6 +124,96 @@ PM_API pm_status pm_detector_examine_both(pm_detector *detector, const pm_sequen
 PM_API pm_status pm_detector_token_scores(pm_detector *detector, size_t profile,
                                           const int32_t *tokens, size_t n_tokens, double *scores,
                                           pm_error *error);
+
+/**
+ * Texts that get one verdict together, such as one user's answers. Each text has the contexts that
+ * it has alone, and a context counts once in the group, where it is first added. So copies add no
+ * evidence, whatever `deduplicate_scores` says. Choose a group's texts without seeing their scores.
+ *
+ * For each text, call pm_group_set_examine, pm_group_set_find and pm_group_add. The first does
+ * nearly all the work, and may run on many threads. The rest serve one thread at a time.
+ */
+typedef struct pm_group pm_group;
+
+/** Owns groups, knows them by name, and limits the memory that they take together. */
+typedef struct pm_group_set pm_group_set;
+
+typedef struct pm_group_set_options {
+    size_t struct_size;
+    /**
+     * In bytes; 0 means 1 GiB. Under each profile, a context takes 10 to 15 bytes and a group
+     * about 100. While a group grows, its old table and its new one both count.
+     */
+    size_t max_memory;
+} pm_group_set_options;
+#define PM_GROUP_SET_OPTIONS_INIT PM_SIZED_INIT(pm_group_set_options)
+
+/** Makes a set for `detector` and its clones, and may outlive them. `options` may be NULL. */
+PM_API pm_status pm_group_set_create(const pm_detector *detector,
+                                     const pm_group_set_options *options, pm_group_set **set,
+                                     pm_error *error);
+
+/** Destroys its groups too. Accepts NULL. */
+PM_API void pm_group_set_destroy(pm_group_set *set);
+
+/**
+ * One text, scored and ready for any group of one set: 16 bytes for each token, profile and form.
+ * The bytes are opaque, and their size is a multiple of 8. They may be copied to any address that
+ * is one too. Like token scores, they would help a forger. This struct will never grow.
+ */
+typedef struct pm_group_evidence {
+    const void *data;
+    size_t size;
+} pm_group_evidence;
+
+/**
+ * Scores one text, given as to pm_detector_examine_both. Any thread may call this with a detector
+ * of its own, even while another adds to the set.
+ *
+ * @param evidence  Receives bytes that the detector owns until its next call.
+ * @return As pm_detector_score; PM_ERR_ARGUMENT for weights, or for another config's detector.
+ */
+PM_API pm_status pm_group_set_examine(const pm_group_set *set, pm_detector *detector,
+                                      const pm_sequence *given, const pm_sequence *repaired,
+                                      size_t n_sequences, pm_group_evidence *evidence,
+                                      pm_error *error);
+
+/**
+ * Finds the group of a name, or makes an empty one. It lives as long as the set.
+ *
+ * @param name  Any `size` bytes, which are copied. May be NULL if `size` is 0.
+ * @return PM_OK; PM_ERR_LIMIT past `max_memory`; PM_ERR_MEMORY.
+ */
+PM_API pm_status pm_group_set_find(pm_group_set *set, const char *name, size_t size,
+                                   pm_group **group, pm_error *error);
+
+/** The group that was made after `group`, or the first for NULL. NULL after the last. */
+PM_API const pm_group *pm_group_set_next(const pm_group_set *set, const pm_group *group);
+
+/**
+ * Adds one text. On failure the group is as it was, so its verdict would lack that text.
+ *
+ * @return PM_OK; PM_ERR_LIMIT past `max_memory`; PM_ERR_MEMORY; PM_ERR_ARGUMENT for evidence that
+ *         was made for another set.
+ */
+PM_API pm_status pm_group_add(pm_group *group, pm_group_evidence evidence, pm_error *error);
+
+/** The name, which is not terminated. */
+PM_API const char *pm_group_name(const pm_group *group, size_t *size);
+
+/** How many texts were added, copies included. */
+PM_API size_t pm_group_num_texts(const pm_group *group);
+
+/**
+ * The verdict on the texts so far. The whole group is tried under each profile: as given and, if
+ * any text came with a repair, as repaired. The result is the best trial's, with its p-value
+ * multiplied by their number. It has no spans, and `profile_name` lives as long as the set.
+ */
+PM_API pm_status pm_group_score(const pm_group *group, pm_score *score, pm_error *error);
+
+/** As pm_group_score, but the best of one profile's trials. p still pays for all the ring's. */
+PM_API pm_status pm_group_score_profile(const pm_group *group, size_t profile, pm_score *score,
+                                        pm_error *error);
 
 /**
  * Learns one profile's exclusions from unmarked texts: the (context, token) pairs that many of

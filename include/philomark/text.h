@@ -162,6 +162,14 @@ PM_API pm_status pm_text_detector_examine(pm_text_detector *detector, const pm_t
                                           const pm_byte_range **span_bytes, pm_error *error);
 
 /**
+ * As pm_group_set_examine, for a set that was made with pm_text_detector_base. The input is encoded
+ * and repaired as by pm_text_detector_examine, and may have no weights.
+ */
+PM_API pm_status pm_group_set_examine_text(const pm_group_set *set, pm_text_detector *detector,
+                                           const pm_text_input *input, pm_group_evidence *evidence,
+                                           pm_error *error);
+
+/**
  * pm_encoder_encode with one profile's tokenizer. The last score's spans stay valid.
  *
  * @return As pm_encoder_encode; PM_ERR_CONFIG if the profile has no tokenizer.

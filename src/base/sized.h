@@ -18,6 +18,7 @@
 #define PM_FIRST_END_pm_counts finished
 #define PM_FIRST_END_pm_draft_args statuses
 #define PM_FIRST_END_pm_draw_args statuses
+#define PM_FIRST_END_pm_group_set_options max_memory
 #define PM_FIRST_END_pm_mask_args statuses
 #define PM_FIRST_END_pm_profile_info context_width
 #define PM_FIRST_END_pm_request num_stop_tokens

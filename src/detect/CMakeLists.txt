@@ -1,2 +1,2 @@
-target_sources(philomark_host PRIVATE calibrator.c detector.c exclusions.c pair_counts.c scoring.c
-               spans.c)
+target_sources(philomark_host PRIVATE calibrator.c detector.c evidence.c exclusions.c group.c
+               group_set.c pair_counts.c scoring.c spans.c unit_table.c)

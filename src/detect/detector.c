@@ -1,9 +1,8 @@
-/* The detector: each profile's score, and the one rule that joins them into a verdict. */
-#include <philomark/detect.h>
+/* The detector: it tries each profile of a ring on a text, and keeps the best. */
+#include "detect/detector.h"
 
 #include "base/sized.h"
 #include "detect/exclusions.h"
-#include "detect/scoring.h"
 #include "detect/spans.h"
 
 #include <math.h>
@@ -21,18 +20,16 @@ typedef struct ring {
 
 /* One profile's look at a text. */
 typedef struct trial {
-    size_t profile;
-    bool is_repaired;
     pm_scoring scoring;
     pm_search search;
-    double total;
-    double log_p; /* corrected for the windows, but not for the other trials */
+    pm_finding finding; /* its p-value is corrected for the windows */
 } trial;
 
 struct pm_detector {
     ring *ring;
     trial trials[2]; /* the best so far, and the one under way */
     pm_span_list spans;
+    pm_buffer evidence;
 };
 
 static void release_ring(ring *shared)
@@ -116,8 +113,19 @@ void pm_detector_destroy(pm_detector *detector)
         pm_search_release(&detector->trials[i].search);
     }
     free(detector->spans.items);
+    pm_buffer_free(&detector->evidence);
     release_ring(detector->ring);
     free(detector);
+}
+
+const pm_config *pm_detector_config(const pm_detector *detector)
+{
+    return detector->ring->config;
+}
+
+pm_buffer *pm_detector_evidence(pm_detector *detector)
+{
+    return &detector->evidence;
 }
 
 const char *pm_verdict_string(pm_verdict verdict)
@@ -147,6 +155,11 @@ static pm_status select_tokens(const ring *shared, size_t profile, const pm_sequ
     return pm_scoring_weigh(scoring, sequence->weights, sequence->n_tokens, error);
 }
 
+static pm_sums sums_of(const pm_scoring *scoring, double total)
+{
+    return (pm_sums){scoring->n_tokens, scoring->n_scored, total * scoring->heaviest};
+}
+
 static double log_windows(const trial *attempt)
 {
     return log((double)PM_MAX(attempt->search.n_windows, 1));
@@ -159,10 +172,12 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
     PM_TRY(select_tokens(shared, profile, sequence, scoring, error));
     if (with_spans || scoring->weighted)
         PM_TRY(pm_scoring_itemize(scoring, error));
-    attempt->profile = profile;
-    attempt->total = pm_scoring_total(scoring);
-    attempt->log_p = pm_scoring_log_p(scoring, attempt->total);
-    if (isnan(attempt->log_p))
+    const double total = pm_scoring_total(scoring);
+    pm_finding *finding = &attempt->finding;
+    finding->profile = profile;
+    finding->sums = sums_of(scoring, total);
+    finding->log_p = pm_scoring_log_p(scoring, total);
+    if (isnan(finding->log_p))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "algorithm %s takes no weights",
                        scoring->profile->mark.scheme->name);
     if (!with_spans)
@@ -171,64 +186,59 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
     /* Half of the error rate goes to the whole text, and the windows share the other half. */
     PM_TRY(pm_search_windows(&attempt->search, scoring, error));
     const double log_p_window = log_windows(attempt) + attempt->search.best.log_p;
-    attempt->log_p = fmin(M_LN2 + fmin(attempt->log_p, log_p_window), 0);
+    finding->log_p = fmin(M_LN2 + fmin(finding->log_p, log_p_window), 0);
     return PM_OK;
 }
 
 static pm_status give_verdict(pm_detector *detector, const trial *best, size_t n_trials,
                               bool with_spans, pm_score *score, pm_error *error)
 {
-    const pm_profile *profile = best->scoring.profile;
-    const double log_trials = log((double)n_trials);
-    const double log_p = fmin(best->log_p + log_trials, 0), p = exp(log_p);
-    const bool flagged = p <= profile->p_value_threshold;
-    const bool too_short = best->scoring.n_scored < (size_t)profile->min_scored_tokens;
-
-    detector->spans.count = 0;
-    if (flagged && with_spans)
-        PM_TRY(pm_search_spans(&best->search, log_trials + M_LN2 + log_windows(best),
-                               log(profile->p_value_threshold), log_p, &detector->spans, error));
-    const pm_score found = {
-        .p_value = p,
-        .log10_p = log_p / M_LN10,
-        .score = best->total * best->scoring.heaviest,
-        .num_scored_tokens = best->scoring.n_scored,
-        .num_tokens = best->scoring.n_tokens,
-        .profile = best->profile,
-        .profile_name = profile->name,
-        .spans = detector->spans.count ? detector->spans.items : NULL,
-        .n_spans = detector->spans.count,
-        .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
-        .is_watermarked = flagged,
-        .repaired = best->is_repaired,
-    };
+    pm_score found = pm_finding_judge(&best->finding, detector->ring->config, n_trials);
+    if (found.is_watermarked && with_spans) {
+        detector->spans.count = 0;
+        PM_TRY(pm_search_spans(&best->search, log((double)n_trials) + M_LN2 + log_windows(best),
+                               log(best->scoring.profile->p_value_threshold),
+                               pm_finding_log_p(&best->finding, n_trials), &detector->spans,
+                               error));
+        found.spans = detector->spans.count ? detector->spans.items : NULL;
+        found.n_spans = detector->spans.count;
+    }
     return PM_WRITE_SIZED(score, &found);
+}
+
+pm_status pm_detector_check_sequences(const pm_detector *detector, const pm_sequence *sequences,
+                                      size_t n_sequences, pm_error *error)
+{
+    if (!detector || !sequences)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or sequences is NULL");
+    const size_t n_profiles = detector->ring->config->n_profiles;
+    if (n_sequences != 1 && n_sequences != n_profiles)
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "%zu sequences do not fit a ring of %zu profiles",
+                       n_sequences, n_profiles);
+    return PM_OK;
 }
 
 pm_status pm_detector_examine_both(pm_detector *detector, const pm_sequence *given,
                                    const pm_sequence *repaired, size_t n_sequences, uint32_t flags,
                                    pm_score *score, pm_error *error)
 {
-    if (!detector || !given)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "detector or sequences is NULL");
+    PM_TRY(pm_detector_check_sequences(detector, given, n_sequences, error));
     PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
-    const size_t n_profiles = detector->ring->config->n_profiles;
-    if (n_sequences != 1 && n_sequences != n_profiles)
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "%zu sequences do not fit a ring of %zu profiles",
-                       n_sequences, n_profiles);
     if (flags & ~(uint32_t)PM_DETECT_SPANS)
         return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown flags %#x", flags);
 
+    const size_t n_profiles = detector->ring->config->n_profiles;
     const bool with_spans = flags & PM_DETECT_SPANS;
     const size_t n_trials = repaired ? 2 * n_profiles : n_profiles;
     trial *best = &detector->trials[1], *next = &detector->trials[0];
     for (size_t i = 0; i < n_trials; i++) {
-        next->is_repaired = i >= n_profiles;
-        const size_t profile = next->is_repaired ? i - n_profiles : i;
-        const pm_sequence *sequences = next->is_repaired ? repaired : given;
+        const bool is_repaired = i >= n_profiles;
+        const size_t profile = is_repaired ? i - n_profiles : i;
+        const pm_sequence *sequences = is_repaired ? repaired : given;
+        next->finding.is_repaired = is_repaired;
         PM_TRY(try_profile(detector->ring, profile, &sequences[n_sequences == 1 ? 0 : profile],
                            with_spans, next, error));
-        if (i == 0 || next->log_p < best->log_p) {
+        if (i == 0 || next->finding.log_p < best->finding.log_p) {
             trial *beaten = best;
             best = next;
             next = beaten;
@@ -250,6 +260,17 @@ pm_status pm_detector_score(pm_detector *detector, const int32_t *tokens, size_t
     return pm_detector_examine(detector, &sequence, 1, 0, score, error);
 }
 
+pm_status pm_detector_itemize(pm_detector *detector, size_t profile, const pm_sequence *sequence,
+                              const pm_scoring **scoring, pm_sums *sums, pm_error *error)
+{
+    pm_scoring *own = &detector->trials[0].scoring;
+    PM_TRY(select_tokens(detector->ring, profile, sequence, own, error));
+    PM_TRY(pm_scoring_itemize(own, error));
+    *scoring = own;
+    *sums = sums_of(own, pm_scoring_total(own));
+    return PM_OK;
+}
+
 pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const int32_t *tokens,
                                    size_t n_tokens, double *scores, pm_error *error)
 {
@@ -259,9 +280,9 @@ pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const 
         return PM_FAIL(error, PM_ERR_ARGUMENT, "no profile %zu in a ring of %zu", profile,
                        detector->ring->config->n_profiles);
     const pm_sequence sequence = {tokens, n_tokens, NULL};
-    pm_scoring *scoring = &detector->trials[0].scoring;
-    PM_TRY(select_tokens(detector->ring, profile, &sequence, scoring, error));
-    PM_TRY(pm_scoring_itemize(scoring, error));
+    const pm_scoring *scoring;
+    pm_sums sums;
+    PM_TRY(pm_detector_itemize(detector, profile, &sequence, &scoring, &sums, error));
     for (size_t i = 0; i < n_tokens; i++)
         scores[i] = NAN;
     for (size_t i = 0; n_tokens && i < scoring->n_scored; i++)

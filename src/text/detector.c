@@ -262,6 +262,28 @@ static pm_status gather_repaired(pm_text_detector *detector, pm_slice repaired, 
     return encode_for_ring(detector, repaired, detector->repaired, error);
 }
 
+/* An input as pm_detector_examine_both takes it, beside `detector->given`. */
+typedef struct forms {
+    size_t n_sequences;
+    const pm_sequence *repaired; /* NULL if repair changed nothing. */
+    pm_slice repaired_text;
+} forms;
+
+static pm_status gather_forms(pm_text_detector *detector, const pm_text_input *input, forms *found,
+                              pm_error *error)
+{
+    if (!detector || (!input->text && input->size > 0))
+        return PM_FAIL(error, PM_ERR_ARGUMENT, "a pointer is NULL: the detector or the text");
+    *found = (forms){.repaired_text = {input->text, input->size}};
+    PM_TRY(gather_given(detector, input, &found->n_sequences, error));
+    if (detector->repairer && input->text && !input->weights)
+        PM_TRY(pm_repairer_run(detector->repairer, &found->repaired_text, error));
+    if (found->repaired_text.data == input->text)
+        return PM_OK;
+    found->repaired = detector->repaired;
+    return gather_repaired(detector, found->repaired_text, error);
+}
+
 /* Few texts have spans, so it pays to encode those again rather than track offsets for all. */
 static pm_status locate_spans(pm_text_detector *detector, pm_slice given, pm_slice repaired,
                               const pm_score *score, pm_error *error)
@@ -293,28 +315,30 @@ pm_status pm_text_detector_examine(pm_text_detector *detector, const pm_text_inp
     pm_text_input answer;
     PM_TRY(PM_READ_SIZED(pm_text_input, &answer, input, error));
     PM_TRY(PM_CHECK_SIZED(pm_score, score, error));
-    if (!detector || (!answer.text && answer.size > 0))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "pm_text_detector_examine: a pointer is NULL");
-    size_t count;
-    PM_TRY(gather_given(detector, &answer, &count, error));
-
-    const pm_slice given = {answer.text, answer.size};
-    pm_slice repaired = given;
-    if (detector->repairer && answer.text && !answer.weights)
-        PM_TRY(pm_repairer_run(detector->repairer, &repaired, error));
-    const bool is_changed = repaired.data != given.data;
-    if (is_changed)
-        PM_TRY(gather_repaired(detector, repaired, error));
+    forms text;
+    PM_TRY(gather_forms(detector, &answer, &text, error));
 
     pm_score found = PM_SCORE_INIT;
-    PM_TRY(pm_detector_examine_both(detector->base, detector->given,
-                                    is_changed ? detector->repaired : NULL, count, flags, &found,
-                                    error));
+    PM_TRY(pm_detector_examine_both(detector->base, detector->given, text.repaired,
+                                    text.n_sequences, flags, &found, error));
     if (span_bytes) {
         const bool has_bytes = answer.text && found.n_spans > 0;
         if (has_bytes)
-            PM_TRY(locate_spans(detector, given, repaired, &found, error));
+            PM_TRY(locate_spans(detector, (pm_slice){answer.text, answer.size}, text.repaired_text,
+                                &found, error));
         *span_bytes = has_bytes ? detector->span_bytes.items : NULL;
     }
     return PM_WRITE_SIZED(score, &found);
+}
+
+pm_status pm_group_set_examine_text(const pm_group_set *set, pm_text_detector *detector,
+                                    const pm_text_input *input, pm_group_evidence *evidence,
+                                    pm_error *error)
+{
+    pm_text_input answer;
+    PM_TRY(PM_READ_SIZED(pm_text_input, &answer, input, error));
+    forms text;
+    PM_TRY(gather_forms(detector, &answer, &text, error));
+    return pm_group_set_examine(set, detector->base, detector->given, text.repaired,
+                                text.n_sequences, evidence, error);
 }

@@ -1,2 +1,2 @@
-pm_add_test(detect SOURCES calibration.c false_positives.c samples.c scores.c spans.c tail.c texts.c
-            version2.c)
+pm_add_test(detect SOURCES calibration.c false_positives.c groups.c samples.c scores.c spans.c tail.c
+            texts.c version2.c)

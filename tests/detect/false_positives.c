@@ -19,6 +19,8 @@ typedef struct mode {
     bool weighted;
     uint32_t flags;
     bool has_secret; /* so a fresh key comes from a fresh label */
+    bool pooled;     /* each p-value is that of a group */
+    bool repaired;   /* some of a group's texts come with a repair */
 } mode;
 
 #define RING                                                                                       \
@@ -41,6 +43,33 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* A group's texts open alike, quote each other, and are sometimes copies. */
+static double pooled_p_value(const mode *how, dice *seed, pm_detector *detector)
+{
+    enum { LENGTH = 60 };
+    pm_group_set *set;
+    pm_group *group;
+    MUST(pm_group_set_create(detector, NULL, &set, &error));
+    MUST(pm_group_set_find(set, NULL, 0, &group, &error));
+    int32_t tokens[LENGTH];
+    fill_prose(seed, tokens, LENGTH);
+    for (int left = 2 + roll(seed, 15); left > 0; left--) {
+        const int32_t start = 6 + roll(seed, LENGTH - 6);
+        fill_prose(seed, tokens + start, (size_t)roll(seed, LENGTH - start + 1));
+        const size_t length = 8 + (size_t)roll(seed, LENGTH - 7);
+        const pm_sequence given = {tokens, length, NULL}, repaired = {tokens + 3, length - 3, NULL};
+        pm_group_evidence evidence;
+        MUST(pm_group_set_examine(set, detector, &given,
+                                  how->repaired && one_in(seed, 3) ? &repaired : NULL, 1, &evidence,
+                                  &error));
+        MUST(pm_group_add(group, evidence, &error));
+    }
+    pm_score score = PM_SCORE_INIT;
+    MUST(pm_group_score(group, &score, &error));
+    pm_group_set_destroy(set);
+    return score.p_value;
+}
+
 /* The p-values in ascending order. */
 static double *simulate(const mode *how, size_t count)
 {
@@ -54,8 +83,11 @@ static double *simulate(const mode *how, size_t count)
         for (size_t i = 0; how->weighted && i < length; i++) /* as skewed as entropies are */
             weights[i] = i && one_in(&seed, 5) ? 0 : -log(roll_unit(&seed));
         pm_detector *detector = detector_from(with_fresh_key(how, &seed, text));
-        p[text] =
-            examine(detector, tokens, length, how->weighted ? weights : NULL, how->flags).p_value;
+        if (how->pooled)
+            p[text] = pooled_p_value(how, &seed, detector);
+        else
+            p[text] = examine(detector, tokens, length, how->weighted ? weights : NULL, how->flags)
+                          .p_value;
         pm_detector_destroy(detector);
     }
     if (!p)
@@ -75,11 +107,12 @@ static bool is_uniform(const double *p, size_t count)
 
 /*
  * The share of texts that is flagged at least. Each profile tests the whole text, exactly and
- * independently, at its part of the level. Spans take half of the level, and may flag nothing.
+ * independently, at its part of the level. Spans or repairs take half of the level, and may flag
+ * nothing.
  */
 static double least_rate(const mode *how, double level)
 {
-    const int parts = how->profiles * (how->flags & PM_DETECT_SPANS ? 2 : 1);
+    const int parts = how->profiles * (how->flags & PM_DETECT_SPANS || how->repaired ? 2 : 1);
     return 1 - pow(1 - level / parts, how->profiles);
 }
 
@@ -122,40 +155,51 @@ static void check(mode how)
 
 Test(false_positives, plain)
 {
-    check((mode){"plain", "", 1, false, 0, false});
+    check((mode){"plain", "", 1, false, .flags = 0});
 }
 
 Test(false_positives, with_the_dual_key)
 {
-    check((mode){"dual key", "algorithm: dual_key_gumbel", 1, false, 0, false});
+    check((mode){"dual key", "algorithm: dual_key_gumbel", 1, false, .flags = 0});
 }
 
 Test(false_positives, with_weights)
 {
-    check((mode){"weights", "", 1, true, 0, false});
+    check((mode){"weights", "", 1, true, .flags = 0});
 }
 
 Test(false_positives, with_a_ring)
 {
-    check((mode){"ring", RING, 3, false, 0, false});
+    check((mode){"ring", RING, 3, false, .flags = 0});
 }
 
 Test(false_positives, with_spans)
 {
-    check((mode){"spans", "", 1, false, PM_DETECT_SPANS, false});
+    check((mode){"spans", "", 1, false, .flags = PM_DETECT_SPANS});
 }
 
 Test(false_positives, with_all_together)
 {
-    check((mode){"all together", RING, 3, true, PM_DETECT_SPANS, false});
+    check((mode){"all together", RING, 3, true, .flags = PM_DETECT_SPANS});
 }
 
 Test(false_positives, under_version_2)
 {
-    check_trials((mode){"version 2", VERSION2, 1, false, 0, true}, VERSION2_TRIALS);
+    check_trials((mode){"version 2", VERSION2, 1, false, 0, .has_secret = true}, VERSION2_TRIALS);
 }
 
 Test(false_positives, under_both_versions_with_spans_and_weights)
 {
-    check((mode){"both versions", VERSION2 RING_OF_BOTH_VERSIONS, 3, true, PM_DETECT_SPANS, true});
+    check((mode){"both versions", VERSION2 RING_OF_BOTH_VERSIONS, 3, true, PM_DETECT_SPANS,
+                 .has_secret = true});
+}
+
+Test(false_positives, of_groups)
+{
+    check((mode){"groups", "", 1, .pooled = true});
+}
+
+Test(false_positives, of_groups_with_a_ring_and_repairs)
+{
+    check((mode){"groups, ring and repairs", RING, 3, .pooled = true, .repaired = true});
 }

@@ -308,6 +308,38 @@ Test(allocations, text_detector_with_repair)
     expect_survival_with_ring(detect_text);
 }
 
+static pm_status pool_texts(double *outcome, pm_error *error)
+{
+    pm_text_detector *detector = NULL;
+    pm_group_set *set = NULL;
+    pm_group *group = NULL;
+    pm_group_evidence evidence = {NULL, 0};
+    pm_text_input input = PM_TEXT_INPUT_INIT;
+    input.text = sample_text();
+    pm_score score = PM_SCORE_INIT;
+
+    pm_status status = pm_text_detector_create(ring, &detector, error);
+    THEN(pm_group_set_create(pm_text_detector_base(detector), NULL, &set, error));
+    for (size_t text = 0; text < 7; text++) {
+        input.size = text < 3 ? 5 : 100 * text;
+        THEN(pm_group_set_examine_text(set, detector, &input, &evidence, error));
+        THEN(pm_group_set_find(set, "aa", text % 3, &group, error));
+        THEN(pm_group_add(group, evidence, error));
+    }
+    THEN(pm_group_score(group, &score, error));
+    *outcome = score.score + (double)score.num_tokens;
+    pm_text_detector_destroy(detector);
+    pm_group_set_destroy(set);
+    return status;
+}
+
+Test(allocations, groups)
+{
+    write_file("ring.yaml", "{profiles: [{name: a, key: 1}, {name: b, key: 2}], repair_text: true, "
+                            "tokenizer: " PM_SOURCE_DIR "/tests/hardening/byte_level.json}");
+    expect_survival_with_ring(pool_texts);
+}
+
 static pm_status trace_repair(double *outcome, pm_error *error)
 {
     pm_repairer *repairer = NULL;

@@ -57,7 +57,17 @@ static void mark_and_detect(const pm_config *config)
     MUST(pm_detector_create(config, &detector, &error));
     MUST(pm_detector_score(detector, tokens, LENGTH, &score, &error));
     cr_assert(score.is_watermarked);
+
+    const pm_sequence text = {tokens, LENGTH, NULL};
+    pm_group_set *set;
+    pm_group *group;
+    pm_group_evidence evidence;
+    MUST(pm_group_set_create(detector, NULL, &set, &error));
+    MUST(pm_group_set_examine(set, detector, &text, NULL, 1, &evidence, &error));
+    MUST(pm_group_set_find(set, NULL, 0, &group, &error));
+    MUST(pm_group_add(group, evidence, &error));
     pm_detector_destroy(detector);
+    pm_group_set_destroy(set);
 }
 
 static void check_wiping(const char *prf)

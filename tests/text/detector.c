@@ -144,3 +144,37 @@ Test(text_detector, reports_a_tokenizer_that_cannot_be_loaded)
     cr_assert_null(detector);
     pm_config_destroy(config);
 }
+
+Test(text_detector, groups_take_text_and_ids_and_repair_the_text)
+{
+    enum { PIECE = 100 };
+    char text[LENGTH], damaged[PIECE + 4];
+    int32_t tokens[LENGTH];
+    compose(text, tokens, SHIFT, (pm_byte_range){WIDTH, LENGTH});
+    snprintf(damaged, sizeof damaged, "%.50s\xE2\x80\x8B%.50s", text, text + 50);
+    pm_text_detector *detector = text_detector_from(
+        "{key: 42, repair_text: true, profiles: [{name: a, tokenizer: plain.json}, "
+        "{name: b, tokenizer: shifted.json}]}");
+    pm_text_input inputs[] = {text_input(damaged, PIECE + 3), text_input(text, PIECE),
+                              PM_TEXT_INPUT_INIT};
+    inputs[2].tokens = tokens;
+    inputs[2].n_tokens = PIECE;
+
+    pm_group_set *set;
+    pm_group *group;
+    pm_score alone = PM_SCORE_INIT, pooled = PM_SCORE_INIT;
+    MUST(pm_text_detector_examine(detector, inputs, 0, &alone, NULL, &error));
+    MUST(pm_group_set_create(pm_text_detector_base(detector), NULL, &set, &error));
+    MUST(pm_group_set_find(set, NULL, 0, &group, &error));
+    pm_group_evidence evidence;
+    for (size_t i = 0; i < PM_COUNT(inputs); i++) {
+        MUST(pm_group_set_examine_text(set, detector, &inputs[i], &evidence, &error));
+        MUST(pm_group_add(group, evidence, &error));
+        MUST(pm_group_score(group, &pooled, &error));
+        cr_assert(pooled.profile == 1 && pooled.is_watermarked);
+        cr_assert(i > 0 || (pooled.repaired && pooled.log10_p == alone.log10_p));
+    }
+    cr_assert(pooled.num_scored_tokens <= alone.num_scored_tokens + 3 + WIDTH);
+    pm_text_detector_destroy(detector);
+    pm_group_set_destroy(set);
+}
