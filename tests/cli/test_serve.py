@@ -1,6 +1,8 @@
 """`philomark serve`, through real sockets on the loopback address."""
 
+import base64
 import contextlib
+import hashlib
 import http.client
 import json
 import re
@@ -11,14 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from tests.support.servers import PATIENCE, TOKEN, Server, read_reply, servers
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKENIZER = ROOT / "examples/ngram/tokenizer.json"
 LONE_CHUNKS = ROOT / "tests/cli/chunks.jsonl"
 MARKED = [0, 4, 0, 3, 12, 6, 2, 13, 12, 15, 1, 15, 3, 10, 6, 5, 5, 4, 0, 0]
 BODY = json.dumps({"token_ids": MARKED}).encode()
-TOKEN = "a-token-of-some-length"
-PATIENCE = 60
 CHUNKED = b"POST /detect HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
 
@@ -33,45 +34,6 @@ def head(length, extra=""):
     return f"POST /detect HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n{extra}\r\n".encode()
 
 
-def read_reply(stream):
-    status = int(stream.readline().split()[1])
-    headers = http.client.parse_headers(stream)
-    if status == 100:
-        return status, None
-    assert headers["Content-Type"] == "application/json"
-    return status, json.loads(stream.read(int(headers["Content-Length"])))
-
-
-class Server:
-    def __init__(self, process):
-        self.process = process
-        banner = process.stderr.readline()
-        self.port = int(re.search(r"http://127\.0\.0\.1:(\d+)", banner)[1])
-
-    def ask(self, body=None, method="POST", path="/detect", headers=()):
-        if not isinstance(body, bytes | None):
-            body = json.dumps(body).encode()
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
-        with contextlib.closing(connection):
-            connection.request(method, path, body, dict(headers))
-            reply = connection.getresponse()
-            assert reply.headers["Content-Type"] == "application/json"
-            return reply.status, json.load(reply)
-
-    @contextlib.contextmanager
-    def connect(self):
-        with (
-            socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE) as client,
-            client.makefile("rb") as stream,
-        ):
-            yield client, stream
-
-    def send(self, request):
-        with self.connect() as (client, stream):
-            client.sendall(request)
-            return read_reply(stream)
-
-
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "philomark.yaml").write_text("key: 42\n")
@@ -81,20 +43,8 @@ def folder(tmp_path):
 
 @pytest.fixture
 def serve(bin_dir, folder):
-    """Starts servers. Each must exit with 0 on SIGTERM, so a crash or a leak fails the test."""
-    processes = []
-
-    def start(*options):
-        command = [bin_dir / "philomark", "serve", "--port", "0", "--threads", "2", *options]
-        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True))
-        return Server(processes[-1])
-
-    yield start
-    for process in processes:
-        process.terminate()
-        messages = process.communicate(timeout=PATIENCE)[1]
-        assert process.returncode == 0, messages
-        assert TOKEN not in messages
+    with servers(bin_dir, folder) as start:
+        yield start
 
 
 def test_ids_give_the_known_result(serve):
@@ -226,6 +176,28 @@ def test_verdicts_only(serve):
     assert (status, results) == (200, [expected])
 
 
+def test_a_request_can_ask_for_spans(serve):
+    server, searching = serve(), serve("--spans")
+    plain, with_spans = server.ask(BODY), searching.ask(BODY)
+    assert "spans" not in plain[1] and with_spans[1]["spans"]
+    for query in ["spans=true", "spans=True", "trace&spans=true&a=b"]:
+        assert server.ask(BODY, path=f"/detect?{query}") == with_spans
+    for query in ["", "spans=false", "wingspans=true", "a=spans"]:
+        assert server.ask(BODY, path=f"/detect?{query}") == plain
+        assert searching.ask(BODY, path=f"/detect?{query}") == with_spans
+    for query in ["spans", "spans=", "spans=yes"]:
+        status, reply = server.ask(BODY, path=f"/detect?{query}")
+        assert (status, "true or false" in reply["error"]) == (400, True)
+
+
+def test_asking_for_spans_gives_no_second_verdict(serve):
+    diluted = {"token_ids": MARKED + list(range(100, 5000))}
+    assert serve().ask(diluted, path="/detect?spans=true")[1]["verdict"] == "watermarked"
+    server = serve("--verdicts-only")
+    assert server.ask(diluted)[1]["verdict"] == "not_detected"
+    assert server.ask(diluted, path="/detect?spans=true") == server.ask(diluted)
+
+
 def test_bad_bodies_name_their_cause(serve):
     status, reply = serve().ask({"text": "words"})
     assert status == 422
@@ -262,6 +234,52 @@ def test_routes_and_methods(serve):
     assert server.ask(BODY, path="/health")[0] == 405
     assert server.ask(BODY, path="/other")[0] == 404
     assert server.ask(method="BREW")[0] == 405
+
+
+@pytest.mark.parametrize("options", [[], ["--token-file", "token", "--verdicts-only"]])
+def test_the_page_may_run_its_own_code_and_nothing_else(serve, options):
+    status, headers, body = serve(*options).request("GET", "/")
+
+    def hash_of(tag):
+        (source,) = re.findall(f"<{tag}[^>]*>(.*?)</{tag}>", body.decode(), re.DOTALL)
+        return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+    assert (status, headers["Content-Type"]) == (200, "text/html; charset=utf-8")
+    assert dict(rule.split(" ", 1) for rule in headers["Content-Security-Policy"].split("; ")) == {
+        "default-src": "'none'",
+        "style-src": hash_of("style"),
+        "script-src": hash_of("script"),
+        "connect-src": "'self'",
+        "base-uri": "'none'",
+        "form-action": "'none'",
+        "frame-ancestors": "'none'",
+        "require-trusted-types-for": "'script'",
+    }
+    assert headers["X-Content-Type-Options"] == "nosniff"
+    assert headers["Cache-Control"] == "no-store"
+    assert headers["Referrer-Policy"] == "no-referrer"
+    for absent in ["{{", "http://", "https://", TOKEN]:
+        assert absent not in body.decode()
+
+
+def test_head_gives_the_headers_of_the_page(serve):
+    server = serve()
+    _, expected, _ = server.request("GET", "/?from=a-link")
+    with server.connect() as (client, stream):
+        client.sendall(b"HEAD / HTTP/1.1\r\n\r\n" + HEALTH)
+        assert stream.readline() == b"HTTP/1.1 200 OK\r\n"
+        headers = http.client.parse_headers(stream)
+        assert read_reply(stream) == (200, {"status": "ok"})
+    assert dict(headers) | {"Date": ""} == dict(expected) | {"Date": ""}
+
+
+def test_the_page_opens_no_other_route(serve):
+    status, headers, _ = serve().request("POST", "/", BODY)
+    assert (status, headers["Allow"]) == (405, "GET, HEAD")
+    server = serve("--token-file", "token")
+    for method, path in [("POST", "/"), ("GET", "/index.html"), ("POST", "/detect?spans=true")]:
+        status, headers, _ = server.request(method, path, BODY)
+        assert (status, headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
 def test_requests_that_are_not_http(serve):

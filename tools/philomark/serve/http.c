@@ -42,7 +42,7 @@ typedef struct connection {
     struct event *discarder;        /* When LINGERING; owns a copy of the socket. */
     pm_framing framing;
     struct evhttp_request *request; /* These three are the worker's, when HANDLING. */
-    pm_slice body;
+    pm_http_request asked;
     pm_http_reply reply;
 } connection;
 
@@ -57,6 +57,12 @@ struct http_server {
     size_t num_served;    /* Connections from IDLE to REFUSING. */
     size_t num_lingering; /* Held to the same limit, separately. */
 };
+
+void pm_http_add_header(pm_http_reply *reply, const char *name, const char *value)
+{
+    if (evhttp_add_header(reply->headers, name, value) != 0)
+        reply->body.failed = true;
+}
 
 void pm_http_fail(pm_http_reply *reply, int status, const char *format, ...)
 {
@@ -293,7 +299,6 @@ static void admit(connection *client)
 static void send_reply(connection *client)
 {
     pm_http_reply *reply = &client->reply;
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(client->request);
     struct evbuffer *output = evhttp_request_get_output_buffer(client->request);
     pm_buffer_puts(&reply->body, "\n");
     char length[24];
@@ -306,12 +311,11 @@ static void send_reply(connection *client)
         refuse_soon(client, HTTP_SERVUNAVAIL);
         return;
     }
-    evhttp_add_header(headers, "Content-Type", "application/json");
-    evhttp_add_header(headers, "Content-Length", length);
-    if (reply->header)
-        evhttp_add_header(headers, reply->header, reply->value);
+    if (!evhttp_find_header(reply->headers, "Content-Type"))
+        evhttp_add_header(reply->headers, "Content-Type", "application/json");
+    evhttp_add_header(reply->headers, "Content-Length", length);
     if (!client->server->listener)
-        evhttp_add_header(headers, "Connection", "close");
+        evhttp_add_header(reply->headers, "Connection", "close");
     enter(client, REPLYING);
     evhttp_send_reply(client->request, reply->status,
                       reply->status == PM_HTTP_UNPROCESSABLE ? "Unprocessable Content" : NULL,
@@ -371,7 +375,7 @@ static void work(pm_task *task, size_t worker)
 {
     connection *client = (connection *)task;
     const pm_http_service *service = client->server->service;
-    service->work(service->user, worker, client->body, &client->reply);
+    service->work(service->user, worker, &client->asked, &client->reply);
     event_active(client->alarm, EV_TIMEOUT, 0);
 }
 
@@ -392,19 +396,23 @@ static void on_request(struct evhttp_request *request, void *argument)
     }
     client->task.run = work;
     client->request = request;
-    client->body = (pm_slice){bytes, size};
-    client->reply = (pm_http_reply){.status = HTTP_OK};
+    client->reply =
+        (pm_http_reply){.status = HTTP_OK, .headers = evhttp_request_get_output_headers(request)};
     enter(client, HANDLING);
     bufferevent_disable(client->stream, EV_READ | EV_WRITE); /* So nothing closes it meanwhile. */
     evhttp_request_set_on_complete_cb(request, on_replied, client);
 
     const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    const pm_http_request head = {.method = client->framing.method,
-                                  .path = path ? path : "",
-                                  .authorization = evhttp_find_header(headers, "Authorization"),
-                                  .origin = evhttp_find_header(headers, "Origin")};
-    if (server->service->route(server->service->user, &head, &client->reply))
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    const char *path = evhttp_uri_get_path(uri), *query = evhttp_uri_get_query(uri);
+    client->asked = (pm_http_request){.method = client->framing.method,
+                                      .path = path ? path : "",
+                                      .query = query ? query : "",
+                                      .authorization = evhttp_find_header(headers, "Authorization"),
+                                      .origin = evhttp_find_header(headers, "Origin"),
+                                      .body = {bytes, size},
+                                      .max_body = server->service->max_body};
+    if (server->service->route(server->service->user, &client->asked, &client->reply))
         send_reply(client);
     else
         pm_workers_submit(server->workers, &client->task);

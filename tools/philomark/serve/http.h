@@ -1,4 +1,4 @@
-/* An HTTP server on libevent, with limits and deadlines. Every reply is JSON, errors included. */
+/* An HTTP server on libevent, with limits and deadlines. Every error is JSON. */
 #ifndef PM_SERVE_HTTP_H
 #define PM_SERVE_HTTP_H
 
@@ -17,26 +17,31 @@ enum {
 };
 
 typedef struct pm_http_request {
-    const char *method, *path;
+    const char *method, *path, *query;
     const char *authorization, *origin; /* The values of these headers, or NULL. */
+    pm_slice body;
+    size_t max_body; /* The service's limit. */
 } pm_http_request;
 
-/* It starts as an empty 200. */
+/* It starts as an empty 200, and is JSON unless it is given a Content-Type. */
 typedef struct pm_http_reply {
     int status;
-    const char *header, *value; /* One more header, if set. */
-    pm_buffer body;             /* If it has failed, the client gets a 503. */
+    struct evkeyvalq *headers;
+    pm_buffer body; /* If it has failed, the client gets a 503. */
 } pm_http_reply;
 
 typedef struct pm_http_service {
     /* Answers at once, on the thread that serves all connections, or returns false for `work`. */
     bool (*route)(void *user, const pm_http_request *request, pm_http_reply *reply);
     /* Answers on one of the workers, which count from 0. */
-    void (*work)(void *user, size_t worker, pm_slice body, pm_http_reply *reply);
+    void (*work)(void *user, size_t worker, const pm_http_request *request, pm_http_reply *reply);
     void *user;
     size_t num_workers, max_body, max_connections;
     int timeout_seconds; /* Each for idling, for sending a request and for reading a reply. */
 } pm_http_service;
+
+/* Copies the name and the value. If memory runs out, the reply fails. */
+void pm_http_add_header(pm_http_reply *reply, const char *name, const char *value);
 
 /* Makes `reply` an error: {"error": cause}. */
 __attribute__((format(printf, 3, 4))) void pm_http_fail(pm_http_reply *reply, int status,

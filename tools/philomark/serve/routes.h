@@ -13,6 +13,7 @@ typedef struct pm_routes {
 
 /* The `route` and the `work` of a pm_http_service whose `user` is a pm_routes. */
 bool pm_routes_answer(void *user, const pm_http_request *request, pm_http_reply *reply);
-void pm_routes_detect(void *user, size_t worker, pm_slice body, pm_http_reply *reply);
+void pm_routes_detect(void *user, size_t worker, const pm_http_request *request,
+                      pm_http_reply *reply);
 
 #endif
