@@ -113,7 +113,7 @@ pm_status pm_cli_open_corpus(pm_operands paths, const pm_corpus_options *options
 void pm_cli_announce(void *unused, const char *source, const char *choice)
 {
     (void)unused;
-    pm_cli_note("%s: %s", strcmp(source, "-") == 0 ? "standard input" : source, choice);
+    pm_cli_note("%s: %s", pm_source_name(source), choice);
 }
 
 double pm_cli_seconds(void)

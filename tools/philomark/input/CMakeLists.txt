@@ -8,8 +8,8 @@ target_include_directories(philomark_record PUBLIC ..)
 target_link_libraries(philomark_record PUBLIC philomark_static)
 
 add_library(philomark_input STATIC
-            batch.c converter.c corpus.c decoder.c decompressor.c document_kinds.c file_reader.c
-            inputs.c joiner.c pipeline.c read_ahead.c record_splitter.c stored_file.c
+            batch.c converter.c corpus.c decoder.c decompressor.c digest.c document_kinds.c
+            file_reader.c inputs.c joiner.c pipeline.c read_ahead.c record_splitter.c stored_file.c
             process/child.c process/python.c
             formats/choose.c formats/csv.c formats/csv_cells.c formats/csv_header.c
             formats/csv_likeness.c

@@ -12,6 +12,7 @@ enum { BATCH_BYTES = 128 << 10, BATCH_RECORDS = 1024 };
 struct pm_corpus {
     pm_corpus_options options;
     pm_inputs inputs;
+    pm_input_digest *digests; /* One for each input, or NULL. */
     size_t next_input;
     pm_file_reader reader;
     pm_joiner joiner;
@@ -29,7 +30,11 @@ pm_status pm_corpus_open(const char *const *paths, size_t n_paths, const pm_corp
         return PM_FAIL(error, PM_ERR_ARGUMENT, "unknown encoding; `iconv -l` lists the names");
     pm_corpus *opened = calloc(1, sizeof *opened);
     PM_TRY(pm_allocated(opened, error));
-    const pm_status status = pm_inputs_list(paths, n_paths, options, &opened->inputs, error);
+    pm_status status = pm_inputs_list(paths, n_paths, options, &opened->inputs, error);
+    if (status == PM_OK && options->digests_inputs) {
+        opened->digests = calloc(opened->inputs.count + 1, sizeof *opened->digests);
+        status = pm_allocated(opened->digests, error);
+    }
     if (status != PM_OK) {
         pm_corpus_close(opened);
         return status;
@@ -52,6 +57,7 @@ void pm_corpus_close(pm_corpus *corpus)
     close_file(corpus);
     pm_converter_stop(&corpus->converter);
     free(corpus->announced.items);
+    free(corpus->digests);
     pm_inputs_free(&corpus->inputs);
     pm_batch_free(&corpus->batch);
     free(corpus);
@@ -70,6 +76,8 @@ static bool read_record(pm_corpus *corpus, pm_batch *batch, pm_raw_record *recor
             return has_record;
         corpus->bytes_closed +=
             reader->input->is_stream ? pm_file_reader_position(reader) : reader->input->stamp.size;
+        if (corpus->digests)
+            corpus->digests[corpus->next_input - 1] = pm_file_reader_digest(reader);
         close_file(corpus);
     }
     return false;
@@ -147,6 +155,12 @@ uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus)
 uint64_t pm_corpus_progress(const pm_corpus *corpus)
 {
     return corpus->bytes_closed + pm_file_reader_position(&corpus->reader);
+}
+
+const pm_input_digest *pm_corpus_digests(const pm_corpus *corpus, size_t *count)
+{
+    *count = corpus->digests ? corpus->next_input : 0;
+    return corpus->digests;
 }
 
 void pm_corpus_describe(const pm_corpus *corpus, pm_buffer *out)

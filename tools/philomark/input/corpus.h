@@ -7,6 +7,7 @@
 #ifndef PM_INPUT_CORPUS_H
 #define PM_INPUT_CORPUS_H
 
+#include "input/digest.h"
 #include "input/record.h"
 
 #include <philomark/status.h>
@@ -17,6 +18,7 @@ typedef struct pm_format pm_format;
 typedef struct pm_corpus_options {
     const pm_format *format; /* NULL to go by each file's name and contents. */
     bool keep_crlf;
+    bool digests_inputs;  /* For pm_corpus_digests. */
     const char *encoding; /* A name that iconv knows, for files with no byte-order mark, or NULL. */
     const char *text_field;
     const char *tokens_field;
@@ -72,6 +74,9 @@ uint64_t pm_corpus_stored_bytes(const pm_corpus *corpus);
 
 /* About how many of those bytes have been read. */
 uint64_t pm_corpus_progress(const pm_corpus *corpus);
+
+/* One for each input, in order, once all have been read with `digests_inputs` set. */
+const pm_input_digest *pm_corpus_digests(const pm_corpus *corpus, size_t *count);
 
 /* Appends the name, size and time of each input. Equal corpora give equal bytes. */
 void pm_corpus_describe(const pm_corpus *corpus, pm_buffer *out);

@@ -29,9 +29,9 @@ static void start_splitting(pm_file_reader *reader, const pm_format *named, pm_b
 static void open_file(pm_file_reader *reader, const pm_format *named, pm_batch *batch)
 {
     const pm_input *input = reader->input;
-    const int cause = input->failure ? input->failure
-                                     : pm_read_ahead_open(&reader->splitter.ahead, input,
-                                                          reader->options->encoding);
+    const int cause = input->failure
+                          ? input->failure
+                          : pm_read_ahead_open(&reader->splitter.ahead, input, reader->options);
     if (cause)
         pm_buffer_printf(&batch->problems, "cannot read the file: %s", strerror(cause));
     else
@@ -137,6 +137,32 @@ bool pm_file_reader_next(pm_file_reader *reader, pm_batch *batch, pm_raw_record 
         record->id = add_label(batch, reader->converter->part.id);
     }
     return true;
+}
+
+/* The converter opens a document itself, so we read it again, and only if it is still the same. */
+static void digest_document(const pm_input *input, pm_input_digest *digest)
+{
+    pm_stored_file file = {0};
+    pm_error fault;
+    if (input->is_stream) {
+        digest->problem = "it is a pipe, which only the converter could read";
+        return;
+    }
+    pm_stored_file_open(&file, input, true, &fault);
+    pm_stored_file_digest(&file, digest);
+    if (!digest->problem && digest->size != input->stamp.size)
+        digest->problem = "it grew during the scan";
+    pm_stored_file_close(&file);
+}
+
+pm_input_digest pm_file_reader_digest(pm_file_reader *reader)
+{
+    pm_input_digest digest = {.path = reader->input->path};
+    if (reader->kind)
+        digest_document(reader->input, &digest);
+    else
+        pm_stored_file_digest(&reader->splitter.ahead.stored, &digest);
+    return digest;
 }
 
 uint64_t pm_file_reader_position(const pm_file_reader *reader)

@@ -29,6 +29,9 @@ void pm_file_reader_close(pm_file_reader *reader);
  */
 bool pm_file_reader_next(pm_file_reader *reader, pm_batch *batch, pm_raw_record *record);
 
+/* Of a file that is finished, if the options asked for it. */
+pm_input_digest pm_file_reader_digest(pm_file_reader *reader);
+
 /* How many bytes of the file, as stored, have been read. */
 uint64_t pm_file_reader_position(const pm_file_reader *reader);
 

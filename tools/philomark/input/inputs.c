@@ -43,7 +43,7 @@ static pm_status add_output(input_search *search, const char *name, const struct
 {
     if (is_among(&search->reserved, status))
         return PM_FAIL(error, PM_ERR_ARGUMENT,
-                       "%s belongs to the config, so it cannot be an output", name);
+                       "%s is a key or belongs to the config, so it cannot be an output", name);
     if (S_ISREG(status->st_mode))
         search->out_of_memory |= !PM_PUSH(search->outputs, *status);
     return PM_OK;
@@ -164,8 +164,8 @@ static pm_status add_named(input_search *search, const char *path, pm_error *err
     if (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status) || access(path, R_OK))
         return cannot_read(name, errno, error);
     if (is_among(&search->reserved, &status))
-        return PM_FAIL(error, PM_ERR_ARGUMENT, "%s belongs to the config, so it cannot be an input",
-                       name);
+        return PM_FAIL(error, PM_ERR_ARGUMENT,
+                       "%s is a key or belongs to the config, so it cannot be an input", name);
     if (is_among(&search->outputs, &status))
         return PM_FAIL(error, PM_ERR_ARGUMENT, "%s is both an input and an output", name);
     if (S_ISDIR(status.st_mode) && !is_stdin)

@@ -4,14 +4,16 @@
 
 enum { READ_BYTES = 128 << 10, HUGE_BYTES = 4 << 20, PAUSE_MILLISECONDS = 100 };
 
-int pm_read_ahead_open(pm_read_ahead *ahead, const pm_input *input, const char *encoding)
+int pm_read_ahead_open(pm_read_ahead *ahead, const pm_input *input,
+                       const pm_corpus_options *options)
 {
-    const int cause = pm_stored_file_open(&ahead->stored, input, &ahead->fault);
+    const int cause =
+        pm_stored_file_open(&ahead->stored, input, options->digests_inputs, &ahead->fault);
     if (cause)
         return cause;
     ahead->file = pm_decompressor_create(&ahead->stored, &ahead->fault);
     if (ahead->file)
-        pm_decoder_open(&ahead->decoder, ahead->file, encoding, &ahead->fault);
+        pm_decoder_open(&ahead->decoder, ahead->file, options->encoding, &ahead->fault);
     return ahead->file ? 0 : ENOMEM;
 }
 

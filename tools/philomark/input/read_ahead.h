@@ -19,7 +19,8 @@ typedef struct pm_read_ahead {
 } pm_read_ahead;
 
 /* Returns 0 or an errno value. Close it even after a failure. */
-int pm_read_ahead_open(pm_read_ahead *ahead, const pm_input *input, const char *encoding);
+int pm_read_ahead_open(pm_read_ahead *ahead, const pm_input *input,
+                       const pm_corpus_options *options);
 void pm_read_ahead_open_part(pm_read_ahead *ahead, pm_converter *converter);
 void pm_read_ahead_close(pm_read_ahead *ahead);
 

@@ -33,6 +33,12 @@ typedef struct pm_record {
     const char *chosen_field, *chosen_how;
 } pm_record;
 
+/* A source, as a person is told of it. */
+static inline const char *pm_source_name(const char *source)
+{
+    return strcmp(source, "-") == 0 ? "standard input" : source;
+}
+
 /* The fields that are read unless the user names others. */
 #define PM_TEXT_FIELD "text"
 #define PM_TOKENS_FIELD "token_ids"

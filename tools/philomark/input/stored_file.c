@@ -7,7 +7,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-int pm_stored_file_open(pm_stored_file *file, const pm_input *input, pm_error *fault)
+int pm_stored_file_open(pm_stored_file *file, const pm_input *input, bool is_digested,
+                        pm_error *fault)
 {
     const bool is_stdin = strcmp(input->path, "-") == 0;
     const int descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -17,6 +18,7 @@ int pm_stored_file_open(pm_stored_file *file, const pm_input *input, pm_error *f
     *file = (pm_stored_file){.is_open = true,
                              .descriptor = descriptor,
                              .fault = fault,
+                             .hash = is_digested ? pm_sha256_start() : NULL,
                              .is_regular = !input->is_stream,
                              .stamp = input->stamp};
     struct stat status;
@@ -31,6 +33,7 @@ void pm_stored_file_close(pm_stored_file *file)
 {
     if (file->is_open)
         close(file->descriptor);
+    pm_sha256_discard(&file->hash);
 }
 
 bool pm_stored_file_is_ready(const pm_stored_file *file, int milliseconds)
@@ -70,10 +73,29 @@ size_t pm_stored_file_read(pm_stored_file *file, char *out, size_t room)
         pm_explain(file->fault, "cannot read the file: %s", strerror(errno));
     else if (change)
         pm_explain(file->fault, "%s", change);
-    if (change || size == 0)
+    if (change || size == 0) {
+        file->state = change || got < 0 ? PM_STORED_BROKEN : PM_STORED_ENDED;
         return 0;
+    }
+    pm_sha256_add(&file->hash, (pm_slice){out, size});
     file->position += size;
     file->tail_size = PM_MIN(size, sizeof file->tail);
     memcpy(file->tail, out + size - file->tail_size, file->tail_size);
     return size;
+}
+
+void pm_stored_file_digest(pm_stored_file *file, pm_input_digest *digest)
+{
+    char block[64 << 10];
+    while (file->is_regular && file->state == PM_STORED_READING) /* A pipe might never end. */
+        pm_stored_file_read(file, block, sizeof block);
+    digest->size = file->position;
+    if (!file->is_open)
+        digest->problem = "it could not be opened";
+    else if (file->state == PM_STORED_BROKEN)
+        digest->problem = "it changed during the scan, or could not be read";
+    else if (file->state == PM_STORED_READING)
+        digest->problem = "it is a pipe that was not read to its end";
+    else if (!pm_sha256_finish(&file->hash, digest->sha256))
+        digest->problem = "memory ran out";
 }

@@ -10,6 +10,8 @@ typedef struct pm_stored_file {
     int descriptor;
     uint64_t position;
     pm_error *fault;
+    enum { PM_STORED_READING, PM_STORED_ENDED, PM_STORED_BROKEN } state;
+    EVP_MD_CTX *hash; /* Of all that was read, or NULL. */
 
     bool is_regular;
     pm_file_stamp stamp;
@@ -18,11 +20,15 @@ typedef struct pm_stored_file {
 } pm_stored_file;
 
 /* Returns 0 or an errno value. If the file ends before its time, `fault` gets the reason. */
-int pm_stored_file_open(pm_stored_file *file, const pm_input *input, pm_error *fault);
+int pm_stored_file_open(pm_stored_file *file, const pm_input *input, bool is_digested,
+                        pm_error *fault);
 void pm_stored_file_close(pm_stored_file *file);
 
 /* Returns some bytes as soon as there are any, and 0 at the end or after a fault. */
 size_t pm_stored_file_read(pm_stored_file *file, char *out, size_t room);
+
+/* Fills all but the path, once. What is left of a regular file is read for it. */
+void pm_stored_file_digest(pm_stored_file *file, pm_input_digest *digest);
 
 /* Whether there is something to read, or will be within that time. Only a pipe can say no. */
 bool pm_stored_file_is_ready(const pm_stored_file *file, int milliseconds);
