@@ -7,7 +7,9 @@
 #include "output/damage.h"
 #include "output/display.h"
 #include "output/output.h"
+#include "output/receipt.h"
 #include "output/report.h"
+#include "output/signing_key.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -16,6 +18,7 @@ typedef struct detect_options {
     pm_operands paths;
     pm_corpus_options input;
     const char *config;
+    const char *signing_key;
     pm_cli_overrides overrides;
     const char *outputs[2]; /* The results, and the report or NULL. */
     uint64_t threads;
@@ -36,6 +39,7 @@ typedef struct detect_run {
     pm_buffer config_files;
     pm_text_detector *detector; /* Each thread has a clone. */
     pm_corpus *corpus;
+    pm_signer *signer;       /* Or NULL. */
     pm_report *report;       /* It has a lock of its own. */
     pm_damage_watch *damage; /* NULL if there is to be no word of it. */
     uint32_t flags;
@@ -81,6 +85,7 @@ static void score_batch(const void *user, void *worker, pm_job *job)
 {
     const detect_run *run = user;
     pm_verdict_counts counts = {0};
+    pm_buffer receipt = {0};
     uint32_t index = 0;
     for (const pm_record *record; (record = pm_batch_next(&job->batch)); index++) {
         pm_score score = PM_SCORE_INIT;
@@ -88,6 +93,9 @@ static void score_batch(const void *user, void *worker, pm_job *job)
         pm_result result = {record, record->problem, &score, .with_spans = run->asked->spans,
                             .with_repair = run->ring.repair_text};
         if (!result.problem && !examine(worker, run->flags, &result, &score, &problem))
+            result.problem = problem.message;
+        if (run->signer && !result.problem &&
+            pm_signer_sign(run->signer, &result, &receipt, &problem) != PM_OK)
             result.problem = problem.message;
 
         counts.of[result.problem ? PM_VERDICT_ERROR : score.verdict]++;
@@ -102,6 +110,7 @@ static void score_batch(const void *user, void *worker, pm_job *job)
         if (run->damage && !result.problem && pm_damage_is_sampled(job->number, index))
             pm_damage_look(run->damage, record->text);
     }
+    pm_buffer_free(&receipt);
     pm_buffer_append(&job->counts, &counts, sizeof counts);
 }
 
@@ -153,9 +162,13 @@ static void announce(void *user, const char *source, const char *choice)
     pm_cli_announce(NULL, source, choice);
 }
 
-/* The config's own files are kept out of the scan: by chance, a report might quote a key. */
+/* Keys and the config's files are kept out of the scan: by chance, a report might quote a key. */
 static pm_status open_corpus(detect_run *run, pm_error *error)
 {
+    const char *key = run->asked->signing_key;
+    if (key)
+        pm_buffer_printf(&run->config_files, "%s%c%s" PM_PUBLIC_KEY_SUFFIX "%c", key, '\0', key,
+                         '\0');
     PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
     pm_corpus_options input = run->asked->input;
     input.reserved = pm_buffer_slice(&run->config_files);
@@ -171,16 +184,24 @@ static pm_status prepare(detect_run *run, pm_error *error)
     PM_TRY(check_options(asked, error));
     PM_TRY(pm_cli_load_config(asked->config, &asked->overrides, &run->config, error));
     PM_TRY(pm_config_get_info(run->config, &run->ring, error));
+    if (asked->signing_key)
+        PM_TRY(pm_signer_create(asked->signing_key, run->config, &run->signer, error));
     PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
     if (asked->outputs[REPORT])
         PM_TRY(pm_report_open(asked->outputs[REPORT], run->config, asked->token_scores,
                               &run->report, error));
-    const pm_output_request output = {asked->outputs[RESULTS], asked->resume, run->config,
-                                      &asked->input, run->flags};
+    const pm_output_request output = {asked->outputs[RESULTS],
+                                      asked->resume,
+                                      run->config,
+                                      &asked->input,
+                                      run->flags,
+                                      run->signer ? pm_signer_identity(run->signer)
+                                                  : pm_slice_of("")};
     PM_TRY(pm_output_open(&run->output, &output, run->corpus, error));
 
-    run->as_table = !asked->json && isatty(run->output.descriptor);
+    /* A table has no room for receipts. */
+    run->as_table = !asked->json && !run->signer && isatty(run->output.descriptor);
     run->style = (pm_table_style){pm_colour_is_welcome(), run->ring.n_profiles > 1};
     if (asked->quiet)
         return PM_OK;
@@ -228,6 +249,7 @@ static void parse(detect_options *asked, int argc, char **argv)
         {"html", 0, "FILE", "write a report too, as one web page", .text = &asked->outputs[REPORT]},
         {"html-token-scores", 0, NULL, "shade each token in it; this helps a forger",
          .flag = &asked->token_scores},
+        PM_OPTION_SIGN(&asked->signing_key),
         {"json", 0, NULL, "write JSON Lines even to a terminal", .flag = &asked->json},
         {"quiet", 'q', NULL, "show no progress bar, notes or summary", .flag = &asked->quiet},
         PM_OPTION_THREADS(&asked->threads),
@@ -258,6 +280,7 @@ int pm_command_detect(int argc, char **argv)
     const pm_status status = detect(&run, &damage, &error);
     pm_output_release(&run.output);
     pm_report_destroy(run.report);
+    pm_signer_destroy(run.signer);
     pm_text_detector_destroy(run.detector);
     pm_corpus_close(run.corpus);
     pm_buffer_free(&run.config_files);

@@ -3,6 +3,8 @@
 #include "commands.h"
 
 #include "base/error.h"
+#include "base/files.h"
+#include "output/signing_key.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,21 +89,33 @@ static pm_status make_folders(char *path, pm_error *error)
     return PM_OK;
 }
 
+/* Writes the whole file, or leaves none. */
+static pm_status write_new_file(const char *path, pm_slice text, mode_t mode, const char *command,
+                                pm_error *error)
+{
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (descriptor < 0 && errno == EEXIST)
+        return PM_FAIL(error, PM_ERR_IO, "%s already exists, and %s never overwrites", path,
+                       command);
+    if (descriptor < 0)
+        return pm_fail_io(error, errno, "create", path);
+
+    int cause = pm_write_all(descriptor, text.data, text.size);
+    if (!cause && fsync(descriptor) != 0)
+        cause = errno;
+    if (close(descriptor) != 0 && !cause)
+        cause = errno;
+    if (cause)
+        unlink(path);
+    return cause ? pm_fail_io(error, cause, "write to", path) : PM_OK;
+}
+
 /* Writes both files, or leaves neither. */
 static pm_status write_project(const char *config, pm_slice text, const char *secret,
                                pm_error *error)
 {
-    const int descriptor = open(config, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    if (descriptor < 0 && errno == EEXIST)
-        return PM_FAIL(error, PM_ERR_IO, "%s already exists, and init never overwrites", config);
-    if (descriptor < 0)
-        return PM_FAIL(error, PM_ERR_IO, "cannot create %s: %s", config, strerror(errno));
-
-    pm_status status = pm_cli_write(descriptor, text, config, error);
-    if (close(descriptor) != 0 && status == PM_OK)
-        status = PM_FAIL(error, PM_ERR_IO, "cannot write to %s: %s", config, strerror(errno));
-    if (status == PM_OK)
-        status = pm_secret_generate(secret, error);
+    PM_TRY(write_new_file(config, text, 0666, "init", error));
+    const pm_status status = pm_secret_generate(secret, error);
     if (status != PM_OK)
         unlink(config);
     return status;
@@ -149,20 +163,56 @@ int pm_command_init(int argc, char **argv)
     return status == PM_OK ? PM_EXIT_OK : pm_cli_fail("%s", error.message);
 }
 
+/* Writes both halves, or leaves neither. */
+static pm_status write_key_pair(const char *path, pm_slice private_pem, pm_slice public_pem,
+                                pm_error *error)
+{
+    PM_TRY(write_new_file(path, private_pem, 0600, "keygen", error));
+    char public_path[PATH_MAX + sizeof PM_PUBLIC_KEY_SUFFIX];
+    snprintf(public_path, sizeof public_path, "%s" PM_PUBLIC_KEY_SUFFIX, path);
+    const pm_status status = write_new_file(public_path, public_pem, 0666, "keygen", error);
+    if (status != PM_OK)
+        unlink(path);
+    return status;
+}
+
+static pm_status generate_signing_key(const char *path, pm_error *error)
+{
+    pm_buffer private_pem = {0}, public_pem = {0};
+    pm_status status = pm_signing_key_generate(&private_pem, &public_pem, error);
+    if (status == PM_OK)
+        status = write_key_pair(path, pm_buffer_slice(&private_pem), pm_buffer_slice(&public_pem),
+                                error);
+    pm_buffer_free(&private_pem);
+    pm_buffer_free(&public_pem);
+    return status;
+}
+
 int pm_command_keygen(int argc, char **argv)
 {
+    bool is_signing = false;
+    const pm_option options[] = {{"signing", 0, NULL,
+                                  "write a key that signs receipts, and FILE.pub to verify them",
+                                  .flag = &is_signing},
+                                 {0}};
     const pm_usage usage = {
-        .synopsis = "keygen FILE",
+        .synopsis = "keygen [--signing] FILE",
         .description =
             "Writes a fresh secret to FILE (mode 0600), for a new profile. Never overwrites.",
+        .options = options,
         .min_operands = 1,
         .max_operands = 1};
     const char *path = pm_cli_parse(&usage, argc, argv).items[0];
     if (strcmp(path, "-") == 0)
         return pm_cli_fail("keygen needs a file, as a secret is never printed");
     pm_error error;
-    if (pm_secret_generate(path, &error) != PM_OK)
+    if ((is_signing ? generate_signing_key : pm_secret_generate)(path, &error) != PM_OK)
         return pm_cli_fail("%s", error.message);
-    pm_cli_note("wrote %s; name it as the secret_file of a profile", path);
+    if (is_signing)
+        pm_cli_note("wrote %s, to keep for --sign, and %s" PM_PUBLIC_KEY_SUFFIX
+                    ", to hand out for verify --key",
+                    path, path);
+    else
+        pm_cli_note("wrote %s; name it as the secret_file of a profile", path);
     return PM_EXIT_OK;
 }

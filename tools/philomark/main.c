@@ -14,9 +14,10 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"init", pm_command_init, "write a config and a fresh secret"},
-    {"keygen", pm_command_keygen, "write one more secret, to rotate keys"},
+    {"keygen", pm_command_keygen, "write one more secret, or a key that signs receipts"},
     {"exec", pm_command_exec, "run llama-server, or another llama.cpp program, marked"},
     {"detect", pm_command_detect, "look for the mark in files, folders or standard input"},
+    {"verify", pm_command_verify, "check the receipts of signed results"},
     {"tokenize", pm_command_tokenize, "print the token ids of each record"},
     {"serve", pm_command_serve, "answer detection requests over HTTP"},
     {"calibrate", pm_command_calibrate, "learn shared boilerplate from unmarked text"},

@@ -5,7 +5,7 @@
 #include "serve/routes.h"
 
 typedef struct serve_options {
-    const char *config, *host, *token_file, *allowed_origins;
+    const char *config, *host, *token_file, *allowed_origins, *signing_key;
     pm_cli_overrides overrides;
     uint64_t port, threads, max_body, max_connections, timeout;
     bool spans, verdicts_only;
@@ -33,6 +33,7 @@ static serve_options read_options(int argc, char **argv)
         {"verdicts-only", 0, NULL, "give no scores, which help a forger",
          .flag = &given.verdicts_only},
         {"spans", 0, NULL, "look for marked passages too", .flag = &given.spans},
+        PM_OPTION_SIGN(&given.signing_key),
         PM_OPTION_THREADS(&given.threads),
         {"max-body", 0, "SIZE", "the largest request body (default: 8M)", .number = &given.max_body,
          .min = 1, .max = 1 << 30, .is_size = true},
@@ -76,6 +77,8 @@ static pm_status load_secrets(pm_routes *routes, const serve_options *given, pm_
     pm_config *config;
     PM_TRY(pm_cli_load_config(given->config, &given->overrides, &config, error));
     pm_status status = check_token_is_no_key(&routes->token, config, given->config, error);
+    if (status == PM_OK && given->signing_key)
+        status = pm_signer_create(given->signing_key, config, &routes->scorer.signer, error);
     if (status == PM_OK)
         status = pm_scorer_add_detectors(&routes->scorer, config, given->threads, error);
     pm_config_destroy(config);

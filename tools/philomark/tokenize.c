@@ -34,10 +34,7 @@ static void write_tokens(pm_buffer *out, const pm_record *record, const int32_t 
     pm_json_writer json = {.out = out};
     pm_json_open(&json, NULL, '{');
     pm_write_identity(&json, record);
-    pm_json_open(&json, "token_ids", '[');
-    for (size_t i = 0; i < count; i++)
-        pm_json_put_integer(&json, NULL, (uint64_t)tokens[i]);
-    pm_json_close(&json, ']');
+    pm_write_ids(&json, "token_ids", tokens, count);
     pm_json_close(&json, '}');
 }
 

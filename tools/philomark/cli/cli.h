@@ -8,7 +8,7 @@
 
 enum {
     PM_EXIT_OK = 0,
-    PM_EXIT_RECORDS = 1, /* Some records could not be used. */
+    PM_EXIT_RECORDS = 1, /* Some records could not be used, or failed a check. */
     PM_EXIT_FAILURE = 2  /* Wrong usage, config or I/O. */
 };
 
@@ -60,6 +60,10 @@ pm_operands pm_cli_parse(const pm_usage *usage, int argc, char **argv);
      .flag = &(overrides)->repair},                                                                \
     {                                                                                              \
         "no-repair", 0, NULL, "do not, whatever the config says", .flag = &(overrides)->no_repair  \
+    }
+#define PM_OPTION_SIGN(target)                                                                     \
+    {                                                                                              \
+        "sign", 0, "FILE", "add a receipt to each result, signed with this key", .text = (target)  \
     }
 #define PM_OPTION_THREADS(target)                                                                  \
     {                                                                                              \

@@ -4,12 +4,12 @@
 #include "base/files.h"
 #include "cli/cli.h"
 #include "input/batch.h"
+#include "input/digest.h"
 #include "output/overwrite.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -40,12 +40,10 @@ static uint64_t extend_crc(uint64_t crc, pm_slice bytes)
 /* Digests the description, and frees it. False if memory ran out. */
 static bool digest(pm_buffer *description, char hex[PM_FINGERPRINT_SIZE])
 {
-    unsigned char hash[SHA256_DIGEST_LENGTH];
-    const pm_slice bytes = pm_buffer_slice(description);
-    const bool done =
-        !description->failed && SHA256((const unsigned char *)bytes.data, bytes.size, hash);
+    char whole[PM_SHA256_HEX_SIZE];
+    const bool done = !description->failed && pm_sha256(pm_buffer_slice(description), whole);
     if (done)
-        pm_hex(hex, hash, PM_FINGERPRINT_SIZE / 2);
+        snprintf(hex, PM_FINGERPRINT_SIZE, "%.*s", PM_FINGERPRINT_SIZE - 1, whole);
     pm_buffer_free(description);
     return done;
 }
@@ -62,6 +60,7 @@ static pm_status identify_scan(const pm_output_request *request, const pm_corpus
         pm_buffer_append(&options, names[i], strlen(names[i]) + 1);
     pm_buffer_printf(&options, "%d %" PRIu64 " %" PRIu32, input->keep_crlf, input->max_record_bytes,
                      request->flags);
+    pm_buffer_put(&options, request->signer);
     pm_corpus_describe(corpus, &inputs);
     const bool has_options = digest(&options, checkpoint->options);
     PM_TRY(pm_allocated(digest(&inputs, checkpoint->inputs) && has_options, error));
@@ -79,8 +78,10 @@ static pm_status check_same_scan(const pm_output *output, const pm_checkpoint *s
             "the settings changed (the config, --repair, a key, the tokenizer or the exclusions)",
             error);
     if (strcmp(saved->options, now->options) != 0)
-        return refuse(output, "the settings changed (--spans, or an option for reading records)",
-                      error);
+        return refuse(
+            output,
+            "the settings changed (--spans, --sign or its key, or an option for reading records)",
+            error);
     if (strcmp(saved->inputs, now->inputs) != 0)
         return refuse(output, "the inputs changed (their names, sizes or times)", error);
     return PM_OK;

@@ -26,6 +26,7 @@ typedef struct pm_output_request {
     const pm_config *config;
     const pm_corpus_options *input;
     uint32_t flags;
+    pm_slice signer; /* The public key of the receipts; empty if there are none. */
 } pm_output_request;
 
 /*

@@ -23,7 +23,7 @@ static void write_spans(pm_json_writer *json, const pm_result *result)
     pm_json_close(json, ']');
 }
 
-static void write_score(pm_json_writer *json, const pm_result *result)
+void pm_write_score(pm_json_writer *json, const pm_result *result)
 {
     const pm_score *score = result->score;
     pm_json_put_string(json, "verdict", pm_verdict_string(score->verdict));
@@ -40,6 +40,14 @@ static void write_score(pm_json_writer *json, const pm_result *result)
         pm_json_put_flag(json, "repaired", score->repaired);
     if (result->with_spans)
         write_spans(json, result);
+}
+
+void pm_write_ids(pm_json_writer *json, const char *name, const int32_t *ids, size_t count)
+{
+    pm_json_open(json, name, '[');
+    for (size_t i = 0; i < count; i++)
+        pm_json_put_integer(json, NULL, (uint64_t)ids[i]);
+    pm_json_close(json, ']');
 }
 
 void pm_write_identity(pm_json_writer *json, const pm_record *record)
@@ -67,8 +75,10 @@ void pm_write_result(pm_buffer *out, const pm_result *result)
         pm_json_put_string(&json, "verdict", "error");
         pm_json_put_string(&json, "error", result->problem);
     } else {
-        write_score(&json, result);
+        pm_write_score(&json, result);
     }
+    if (result->receipt.data)
+        pm_json_put_text(&json, "receipt", result->receipt);
     pm_json_close(&json, '}');
 }
 

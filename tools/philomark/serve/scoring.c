@@ -12,6 +12,7 @@ typedef struct job {
     const pm_scorer *scorer;
     pm_text_detector *detector;
     pm_record_reader reader;
+    pm_buffer receipt;
     pm_buffer *out;
 } job;
 
@@ -34,6 +35,7 @@ void pm_scorer_free(pm_scorer *scorer)
     for (size_t i = 0; i < scorer->detectors.count; i++)
         pm_text_detector_destroy(scorer->detectors.items[i]);
     free(scorer->detectors.items);
+    pm_signer_destroy(scorer->signer);
 }
 
 /* Appends the result of the current record. On failure it appends nothing. */
@@ -53,6 +55,8 @@ static pm_status score_record(job *self, pm_error *error)
                         .verdict_only = self->scorer->verdicts_only};
     PM_TRY(pm_text_detector_examine(self->detector, &input, result.with_spans ? PM_DETECT_SPANS : 0,
                                     &score, &result.span_bytes, error));
+    if (self->scorer->signer)
+        PM_TRY(pm_signer_sign(self->scorer->signer, &result, &self->receipt, error));
     pm_write_result(self->out, &result);
     return PM_OK;
 }
@@ -151,4 +155,5 @@ void pm_scorer_answer(const pm_scorer *scorer, size_t worker, pm_slice body, pm_
         pm_http_fail(reply, PM_HTTP_UNPROCESSABLE,
                      "expected an object with \"text\" or \"token_ids\", or an array");
     pm_record_reader_free(&self.reader);
+    pm_buffer_free(&self.receipt);
 }

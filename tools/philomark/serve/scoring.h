@@ -3,6 +3,7 @@
 #define PM_SERVE_SCORING_H
 
 #include "base/array.h"
+#include "output/receipt.h"
 #include "serve/http.h"
 
 #include <philomark/text.h>
@@ -11,6 +12,7 @@ typedef struct pm_scorer {
     bool spans;
     bool verdicts_only;
     bool repairs;                           /* As the config says. */
+    pm_signer *signer;                      /* Its own, or NULL. */
     PM_ARRAY(pm_text_detector *) detectors; /* One for each worker. */
 } pm_scorer;
 
