@@ -150,7 +150,8 @@ def test_a_large_scan_keeps_the_strongest_and_stays_small(scan, generate, human,
 
 def test_any_number_of_threads_gives_the_same_page(scan, marked_ids):
     records = ([{"token_ids": [1]}] * 400 + [{"token_ids": marked_ids}, {"bad": 1}]) * 60
-    one, many = (scan(records, "--threads", count, status=1)[0].source for count in (1, 6))
+    pages = (scan(records, "--threads", count, status=1)[0] for count in (1, 6))
+    one, many = (page.source.replace(page.texts("time")[0], "a day") for page in pages)
     assert one == many
 
 

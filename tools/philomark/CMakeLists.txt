@@ -7,7 +7,7 @@ add_executable(philomark_cli
                cli/cli.c cli/config.c cli/cores.c cli/options.c cli/program.c
                output/checkpoint.c output/claims.c output/damage.c output/display.c output/excerpt.c
                output/html.c output/jws.c output/output.c output/overwrite.c output/page.c
-               output/receipt.c output/report.c output/result.c output/shading.c
+               output/provenance.c output/receipt.c output/report.c output/result.c output/shading.c
                output/signing_key.c)
 set_target_properties(philomark_cli PROPERTIES OUTPUT_NAME philomark)
 target_link_libraries(philomark_cli PRIVATE philomark_input philomark_serve philomark_text_static

@@ -172,6 +172,7 @@ static pm_status open_corpus(detect_run *run, pm_error *error)
     PM_TRY(pm_cli_config_files(run->config, run->asked->config, &run->config_files, error));
     pm_corpus_options input = run->asked->input;
     input.reserved = pm_buffer_slice(&run->config_files);
+    input.digests_inputs = run->asked->outputs[REPORT] != NULL;
     input.announce = announce;
     input.user = run;
     return pm_cli_open_corpus(run->asked->paths, &input, &run->corpus, error);
@@ -189,7 +190,7 @@ static pm_status prepare(detect_run *run, pm_error *error)
     PM_TRY(open_corpus(run, error));
     PM_TRY(pm_text_detector_create(run->config, &run->detector, error));
     if (asked->outputs[REPORT])
-        PM_TRY(pm_report_open(asked->outputs[REPORT], run->config, asked->token_scores,
+        PM_TRY(pm_report_open(asked->outputs[REPORT], run->config, run->flags, asked->token_scores,
                               &run->report, error));
     const pm_output_request output = {asked->outputs[RESULTS],
                                       asked->resume,
@@ -228,7 +229,7 @@ static pm_status detect(detect_run *run, pm_damage_watch *damage, pm_error *erro
     PM_TRY(status);
     PM_TRY(pm_output_finish(&run->output, error));
     if (run->report)
-        PM_TRY(pm_report_finish(run->report, error));
+        PM_TRY(pm_report_finish(run->report, run->corpus, error));
     if (!run->asked->quiet)
         pm_print_summary(&run->output.progress.counts, run->ring.p_value_threshold,
                          pm_cli_seconds() - started_at);

@@ -110,7 +110,7 @@ static void write_name(FILE *out, const char *prefix, pm_slice name)
 
 static void write_place(FILE *out, const pm_record *record)
 {
-    write_name(out, "", pm_slice_of(record->source));
+    write_name(out, "", pm_slice_of(pm_source_name(record->source)));
     fputs(", record ", out);
     pm_html_count(out, record->number);
     if (record->part)
@@ -138,6 +138,25 @@ void pm_excerpt_flagged(FILE *out, const pm_result *result, const pm_shading *to
         write_text(out, result, tokens);
     else
         fputs("<p class=\"figures\">This record was scored from its token ids.</p>\n", out);
+}
+
+void pm_excerpt_row(FILE *out, const pm_result *result)
+{
+    static const char *const verdicts[] = {[PM_NOT_DETECTED] = "Not detected",
+                                           [PM_WATERMARKED] = "Watermarked",
+                                           [PM_TOO_SHORT] = "Too short"};
+    const pm_score *score = result->problem ? NULL : result->score;
+    fputs(score && score->is_watermarked ? "<tr class=\"flagged\"><td>" : "<tr><td>", out);
+    write_place(out, result->record);
+    if (!score) {
+        fputs("</td><td class=\"word\">Not scored</td><td></td><td></td></tr>\n", out);
+        return;
+    }
+    fprintf(out, "</td><td class=\"word\">%s</td><td class=\"number\">", verdicts[score->verdict]);
+    pm_html_probability(out, score->log10_p);
+    fputs("</td><td class=\"number\">", out);
+    pm_html_count(out, score->num_scored_tokens);
+    fputs("</td></tr>\n", out);
 }
 
 void pm_excerpt_failed(FILE *out, const pm_result *result)

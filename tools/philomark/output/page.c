@@ -1,31 +1,38 @@
 #include "output/page.h"
 
 #include "output/html.h"
+#include "output/provenance.h"
 
 #include <math.h>
 
 /* The policy lets the page load nothing and run nothing, whatever it may hold. */
 static const char head[] = PM_PAGE_OPENING
     "<style>\n"
-    ":root{color-scheme:light dark;--ink:#1c2330;--soft:#566070;--paper:#fff;--panel:#f3f5f8;"
+    ":root{color-scheme:light "
+    "dark;--ink:#1c2330;--soft:#566070;--paper:#fff;--panel:#f3f5f8;--rule:#dde1e7;"
     "--seen:#2560b8;--chance:#a9b1bd;--mark:#ffe9a8}\n"
     "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--soft:#a3adbb;--paper:#14181f;"
-    "--panel:#1f252f;--seen:#72a7f5;--chance:#5c6675;--mark:#5a4a12}}\n"
+    "--panel:#1f252f;--rule:#303845;--seen:#72a7f5;--chance:#5c6675;--mark:#5a4a12}}\n"
     "body{font:16px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
     "max-width:52rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}\n"
-    "h2{margin-top:2.5rem}h3{font-size:1rem;margin:0}article{margin:1.75rem 0}\n"
+    "h1{margin-bottom:0}h2{margin-top:2.5rem}h3{font-size:1rem;margin:0}article{margin:1.75rem 0}\n"
     ".tally{display:flex;flex-wrap:wrap;gap:.6rem;padding:0;list-style:none}\n"
     ".tally li{flex:1 0 7rem;padding:.6rem .8rem;background:var(--panel);border-radius:6px}\n"
     ".tally b{display:block;font-size:1.5rem}\n"
     "dt{font-weight:600}dd{margin:0 0 .7rem}sup{line-height:0}figure{margin:0}\n"
-    ".figures,small,figcaption,footer{color:var(--soft);font-size:.9rem;margin:.1rem 0}\n"
+    "table{border-collapse:collapse;width:100%;margin:1rem 0}\n"
+    "th,td{padding:.4rem .6rem;text-align:left;vertical-align:baseline;"
+    "border-bottom:1px solid var(--rule)}\n"
+    "th{color:var(--soft);font-size:.9rem}th,.word,.number{white-space:nowrap}\n"
+    ".number{text-align:right}.digest{width:60%}code{font-size:.75rem}\n"
+    ".flagged{background:var(--mark)}.flagged .word{font-weight:600}\n"
+    ".figures,small,figcaption,header{color:var(--soft);font-size:.9rem;margin:.1rem 0}\n"
     "blockquote{white-space:pre-wrap;margin:.5rem 0;padding:.7rem 1rem;background:var(--panel);"
     "border-radius:6px;overflow:hidden}\n"
     "mark{background:var(--mark);color:inherit}.unscored{opacity:.55}\n"
     ".s1{background:#4a90f030}.s2{background:#4a90f060}.s3{background:#4a90f099}\n"
     "svg{width:100%}svg text{font-size:13px;fill:var(--soft);text-anchor:middle}\n"
     "svg line{stroke:var(--soft)}.seen{fill:var(--seen)}.chance{fill:var(--chance)}\n"
-    "footer{margin-top:3rem}\n"
     "</style>\n</head>\n<body>\n<h1>Watermark scan</h1>\n";
 
 static uint64_t num_scored(const pm_findings *found)
@@ -40,27 +47,51 @@ static void write_count(FILE *out, uint64_t count, const char *label)
     fprintf(out, "</b> %s</li>\n", label);
 }
 
-static void write_summary(FILE *out, const pm_findings *found)
+static void write_dateline(FILE *out, const pm_findings *found)
+{
+    struct tm utc;
+    char date[32];
+    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&found->started_at, &utc));
+    fprintf(out, "<header>Scanned on <time>%s</time> (UTC) with philomark %s</header>\n", date,
+            pm_version());
+}
+
+static void write_results(FILE *out, const pm_findings *found)
+{
+    fputs("<table>\n<tr><th>Text</th><th>Verdict</th><th class=\"number\">p-value</th>"
+          "<th class=\"number\">Tokens scored</th></tr>\n",
+          out);
+    for (size_t i = 0; i < found->few.count; i++)
+        fputs(found->few.items[i].html, out);
+    fputs("</table>\n", out);
+}
+
+static void write_tally(FILE *out, const pm_findings *found)
 {
     fputs("<ul class=\"tally\">\n", out);
-    write_count(out, num_scored(found) + found->counts.of[PM_VERDICT_ERROR], "in all");
+    write_count(out, pm_count_all(&found->counts), "in all");
     write_count(out, found->counts.of[PM_WATERMARKED], "watermarked");
     write_count(out, found->counts.of[PM_NOT_DETECTED], "not detected");
     write_count(out, found->counts.of[PM_TOO_SHORT], "too short");
     write_count(out, found->counts.of[PM_VERDICT_ERROR], "not scored");
+    fputs("</ul>\n", out);
+}
+
+static void write_summary(FILE *out, const pm_findings *found)
+{
     fprintf(out,
-            "</ul>\n<p>A text is flagged as watermarked when its p-value is %g or less. "
+            "<p>A text is flagged as watermarked when its p-value is %g or less. "
             "This scan flagged <b>",
-            found->threshold);
+            found->ring.p_value_threshold);
     pm_html_count(out, found->counts.of[PM_WATERMARKED]);
     fputs("</b> of ", out);
     pm_html_count(out, num_scored(found));
     fputs(". If none had the mark, the number flagged by chance would average <b>", out);
-    pm_html_expected(out, found->threshold * (double)num_scored(found));
+    pm_html_expected(out, found->ring.p_value_threshold * (double)num_scored(found));
     fputs("</b>.", out);
-    if (found->num_profiles > 1)
+    if (found->ring.n_profiles > 1)
         fprintf(out, " The p-values allow for the %zu profiles that were tried.",
-                found->num_profiles);
+                found->ring.n_profiles);
     fputs("</p>\n", out);
 }
 
@@ -79,7 +110,7 @@ static void write_meanings(FILE *out, const pm_findings *found)
             "paraphrase, translation or very predictable wording can hide the mark.</dd>\n"
             "<dt>Too short</dt>\n<dd>No mark was found, but fewer than %zu tokens could be "
             "scored, so one could easily have been missed.</dd>\n</dl>\n",
-            found->min_scored_tokens);
+            found->ring.min_scored_tokens);
 }
 
 /* The plot, in the units of its view box. */
@@ -160,7 +191,7 @@ static void write_shortfall(FILE *out, const char *which, size_t shown, uint64_t
 static void write_caution(FILE *out, const pm_findings *found, double log10_p)
 {
     const double by_chance = (double)num_scored(found) * pow(10, log10_p);
-    if (by_chance <= found->threshold)
+    if (by_chance <= found->ring.p_value_threshold)
         return;
     fputs("<p><b>This may be chance.</b> In a scan of this size, the number of unmarked texts "
           "that score as well would average ",
@@ -197,13 +228,19 @@ static void write_failures(FILE *out, const pm_findings *found)
 void pm_page_write(FILE *out, const pm_findings *found)
 {
     fputs(head, out);
+    write_dateline(out, found);
+    if (found->few.count > 0)
+        write_results(out, found);
+    else
+        write_tally(out, found);
     write_summary(out, found);
-    if (num_scored(found) > 0)
+    if (num_scored(found) > PM_FEW_TEXTS)
         write_plot(out, found);
     write_meanings(out, found);
     if (found->flagged.count > 0)
         write_flagged(out, found);
     if (found->counts.of[PM_VERDICT_ERROR] > 0)
         write_failures(out, found);
-    fprintf(out, "<footer>philomark %s</footer>\n</body>\n</html>\n", pm_version());
+    pm_provenance_write(out, found);
+    fputs("</body>\n</html>\n", out);
 }

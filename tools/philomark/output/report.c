@@ -24,8 +24,8 @@ struct pm_report {
     char path[];
 };
 
-pm_status pm_report_open(const char *path, const pm_config *config, bool token_scores,
-                         pm_report **opened, pm_error *error)
+pm_status pm_report_open(const char *path, const pm_config *config, uint32_t flags,
+                         bool token_scores, pm_report **opened, pm_error *error)
 {
     PM_TRY(pm_cli_check_writable(path, error));
     PM_TRY(pm_check_report_path(path, error));
@@ -36,9 +36,10 @@ pm_status pm_report_open(const char *path, const pm_config *config, bool token_s
         return pm_fail_memory(error);
     memcpy(report->path, path, strlen(path) + 1);
     report->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    report->found.threshold = info.p_value_threshold;
-    report->found.min_scored_tokens = info.min_scored_tokens;
-    report->found.num_profiles = info.n_profiles;
+    report->found.config = config;
+    report->found.ring = info;
+    report->found.started_at = time(NULL);
+    report->found.with_spans = flags & PM_DETECT_SPANS;
     report->found.token_scores = token_scores;
 
     const pm_status status =
@@ -51,14 +52,16 @@ pm_status pm_report_open(const char *path, const pm_config *config, bool token_s
 }
 
 /* A record is rendered as it comes, so that no more of its text is kept than the page shows. */
-static pm_status render(const pm_result *result, const pm_shading *tokens, char **html,
-                        pm_error *error)
+static pm_status render(pm_report *report, const pm_shortlist *list, const pm_result *result,
+                        const pm_shading *tokens, char **html)
 {
     size_t size;
     FILE *out = open_memstream(html, &size);
     if (!out)
-        return pm_fail_memory(error);
-    if (result->problem)
+        return pm_fail_memory(&report->error);
+    if (list == &report->found.few)
+        pm_excerpt_row(out, result);
+    else if (result->problem)
         pm_excerpt_failed(out, result);
     else
         pm_excerpt_flagged(out, result, tokens);
@@ -67,7 +70,7 @@ static pm_status render(const pm_result *result, const pm_shading *tokens, char 
         return PM_OK;
     free(*html);
     *html = NULL;
-    return pm_fail_memory(error);
+    return pm_fail_memory(&report->error);
 }
 
 static bool precedes(const struct pm_shown_record *a, const struct pm_shown_record *b)
@@ -75,11 +78,12 @@ static bool precedes(const struct pm_shown_record *a, const struct pm_shown_reco
     return a->log10_p != b->log10_p ? a->log10_p < b->log10_p : a->place < b->place;
 }
 
-static pm_status add_to_shortlist(pm_report *report, const pm_result *result, uint64_t place)
+static pm_status add_to_shortlist(pm_report *report, pm_shortlist *list, size_t limit,
+                                  const pm_result *result, uint64_t place)
 {
-    pm_shortlist *list = result->problem ? &report->found.failed : &report->found.flagged;
-    const size_t limit = result->problem ? PM_MAX_FAILED_SHOWN : PM_MAX_FLAGGED_SHOWN;
-    struct pm_shown_record item = {result->problem ? 0 : result->score->log10_p, place, NULL};
+    const bool is_excerpt = list == &report->found.flagged;
+    struct pm_shown_record item = {is_excerpt ? result->score->log10_p : 0, place,
+                                   result->record->source, NULL};
     size_t rank = list->count;
     while (rank > 0 && precedes(&item, &list->items[rank - 1]))
         rank--;
@@ -88,16 +92,36 @@ static pm_status add_to_shortlist(pm_report *report, const pm_result *result, ui
 
     pm_shading tokens = {0};
     pm_status status = PM_OK;
-    if (report->detector && !result->problem && result->record->text.data)
+    if (report->detector && is_excerpt && result->record->text.data)
         status = pm_shading_fill(&tokens, report->detector, result, &report->error);
     if (status == PM_OK)
-        status = render(result, &tokens, &item.html, &report->error);
+        status = render(report, list, result, &tokens, &item.html);
     pm_shading_free(&tokens);
     PM_TRY(status);
     if (list->count == limit)
         free(list->items[--list->count].html);
     memmove(&list->items[rank + 1], &list->items[rank], (list->count++ - rank) * sizeof item);
     list->items[rank] = item;
+    return PM_OK;
+}
+
+static void empty_shortlist(pm_shortlist *list)
+{
+    while (list->count > 0)
+        free(list->items[--list->count].html);
+}
+
+static pm_status shortlist(pm_report *report, const pm_result *result, uint64_t place)
+{
+    pm_findings *found = &report->found;
+    if (pm_count_all(&found->counts) <= PM_FEW_TEXTS)
+        PM_TRY(add_to_shortlist(report, &found->few, PM_FEW_TEXTS, result, place));
+    else
+        empty_shortlist(&found->few);
+    if (result->problem)
+        return add_to_shortlist(report, &found->failed, PM_MAX_FAILED_SHOWN, result, place);
+    if (result->score->is_watermarked)
+        return add_to_shortlist(report, &found->flagged, PM_MAX_FLAGGED_SHOWN, result, place);
     return PM_OK;
 }
 
@@ -108,8 +132,8 @@ void pm_report_add(pm_report *report, const pm_result *result, uint64_t place)
     found->counts.of[result->problem ? PM_VERDICT_ERROR : result->score->verdict]++;
     if (!result->problem)
         found->decades[(int)fmin(-result->score->log10_p, PM_DECADES - 1)]++;
-    if (report->status == PM_OK && (result->problem || result->score->is_watermarked))
-        report->status = add_to_shortlist(report, result, place);
+    if (report->status == PM_OK)
+        report->status = shortlist(report, result, place);
     pthread_mutex_unlock(&report->lock);
 }
 
@@ -143,12 +167,13 @@ static int save_page(const char *path, const char *page, size_t size)
     return is_fixed ? write_in_place(path, page, size) : cause;
 }
 
-pm_status pm_report_finish(pm_report *report, pm_error *error)
+pm_status pm_report_finish(pm_report *report, const pm_corpus *corpus, pm_error *error)
 {
     if (report->status != PM_OK)
         return PM_FAIL(error, report->status, "cannot make the report: %.400s",
                        report->error.message);
     PM_TRY(pm_check_report_path(report->path, error)); /* The scan may have taken hours. */
+    report->found.inputs = pm_corpus_digests(corpus, &report->found.n_inputs);
     char *page = NULL;
     size_t size;
     FILE *out = open_memstream(&page, &size);
@@ -165,10 +190,9 @@ void pm_report_destroy(pm_report *report)
 {
     if (!report)
         return;
-    for (size_t i = 0; i < report->found.flagged.count; i++)
-        free(report->found.flagged.items[i].html);
-    for (size_t i = 0; i < report->found.failed.count; i++)
-        free(report->found.failed.items[i].html);
+    empty_shortlist(&report->found.flagged);
+    empty_shortlist(&report->found.failed);
+    empty_shortlist(&report->found.few);
     pthread_mutex_destroy(&report->lock);
     pm_text_detector_destroy(report->detector);
     free(report);

@@ -15,4 +15,9 @@ static inline uint64_t pm_count_scored(const pm_verdict_counts *counts)
     return counts->of[PM_WATERMARKED] + counts->of[PM_NOT_DETECTED] + counts->of[PM_TOO_SHORT];
 }
 
+static inline uint64_t pm_count_all(const pm_verdict_counts *counts)
+{
+    return pm_count_scored(counts) + counts->of[PM_VERDICT_ERROR];
+}
+
 #endif
