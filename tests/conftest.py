@@ -1,5 +1,6 @@
 """What all Python tests share: llama.cpp, a model, and the rules for ids, imports and skips."""
 
+import gzip
 import os
 import re
 from pathlib import Path
@@ -29,6 +30,17 @@ def smollm2_gguf():
         return gguf_files.smollm2()
     except OSError as error:
         pytest.skip(f"{gguf_files.SMOLLM2} could not be downloaded: {error}")
+
+
+@pytest.fixture(scope="session")
+def smollm2_tokenizer(tmp_path_factory):
+    if not THIRD_PARTY_DATA.exists():
+        pytest.skip("needs ../shared")
+    path = tmp_path_factory.mktemp("smollm2") / "tokenizer.json"
+    path.write_bytes(
+        gzip.decompress((THIRD_PARTY_DATA / "tokenizers/smollm2.json.gz").read_bytes())
+    )
+    return path
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _native, stateless
 from ._config import Config
-from ._detector import Detector, FileResult, Result, Span, repair
+from ._detector import Detector, FileResult, PooledResult, Result, Span, repair
 from ._errors import Error, FileError, InputError, RowError, RowStatus, StateError
 from ._sampler import Counts, Sampler, backends
 from ._tokenizer import Tokenizer
@@ -23,6 +23,7 @@ __all__ = [
     "FileError",
     "FileResult",
     "InputError",
+    "PooledResult",
     "Result",
     "RowError",
     "RowStatus",

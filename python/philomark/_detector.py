@@ -60,6 +60,13 @@ Result.__setstate__ = _unpickle_result  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
+class PooledResult(Result):
+    """What detection found in several answers together. It has no spans."""
+
+    num_texts: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class FileResult(Origin):
     """What became of one text of a file: it has a `result`, or else an `error`."""
 
@@ -85,21 +92,25 @@ def _text(answer: Answer) -> str | bytes | None:
     return None
 
 
-def _refuse_table(answers: object) -> None:
-    """A loop over a table gives its column names or its columns, and one over a dict its keys."""
+def _require_answers(answers: Any, method: str) -> None:
+    """A loop over a text gives its letters, over a table its columns, and over a dict its keys."""
+    if _text(answers) is not None:
+        raise TypeError(f"{method} takes several answers; for one text, call detect")
+    if isinstance(answers, os.PathLike):
+        raise TypeError(f"{method} takes several answers; for a file, call detect_files")
     # Asked of the type, since a series offers its labels as attributes.
     is_table = any(hasattr(type(answers), name) for name in ("columns", "column_names", "schema"))
     has_fields = getattr(getattr(answers, "dtype", None), "names", None)
     if is_table or has_fields or isinstance(answers, Mapping):
         raise TypeError(
-            f"detect_batch takes the answers themselves, not a whole {type(answers).__name__}: "
+            f"{method} takes the answers themselves, not a whole {type(answers).__name__}: "
             'give one column, such as table["text"], or a dict\'s values()'
         )
 
 
-def _listed(values: Any) -> list[Any]:
+def _each(values: Any) -> Iterator[Any]:
     """A loop over a column of Arrow gives wrappers, and not its values."""
-    return list(values.to_pylist() if hasattr(values, "to_pylist") else values)
+    yield from (values.to_pylist() if hasattr(values, "to_pylist") else values)
 
 
 def _weights(weights: Any) -> Any:
@@ -127,6 +138,13 @@ class Detector:
     def __reduce__(self) -> tuple[type[Self], tuple[Config]]:
         return type(self), (self._config,)
 
+    def _take_handle(self) -> "_native.DetectorHandle":
+        """The caller puts it back in `_idle`."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return _native.detector_clone(self._original)
+
     def detect(
         self, ids_or_text: Answer, *, weights: ArrayLike | None = None, spans: bool = False
     ) -> Result:
@@ -138,10 +156,7 @@ class Detector:
         text = _text(ids_or_text)
         ids = integers(ids_or_text, "ids_or_text") if text is None else None
         weights = None if weights is None else _weights(weights)
-        try:
-            handle = self._idle.pop()
-        except IndexError:
-            handle = _native.detector_clone(self._original)
+        handle = self._take_handle()
         try:
             fields, passages, repaired = _native.detector_examine(handle, text, ids, weights, spans)
         finally:
@@ -185,15 +200,11 @@ class Detector:
         An answer that cannot be scored raises, with its index in a note. With `return_errors`,
         its exception takes its place in the list instead.
         """
-        if _text(answers) is not None:
-            raise TypeError("detect_batch takes several answers; for one text, call detect")
-        if isinstance(answers, os.PathLike):
-            raise TypeError("detect_batch takes several answers; for a file, call detect_files")
-        _refuse_table(answers)
+        _require_answers(answers, "detect_batch")
         if threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
-        answers = _listed(answers)
-        all_weights = [None] * len(answers) if weights is None else _listed(weights)
+        answers = list(_each(answers))
+        all_weights = [None] * len(answers) if weights is None else list(_each(weights))
         if len(all_weights) != len(answers):
             raise InputError(f"there are {len(answers)} answers, but {len(all_weights)} weights")
         results: list[Any] = [None] * len(answers)
@@ -220,6 +231,25 @@ class Detector:
                 deque(pending, maxlen=0)  # After an error or Ctrl-C, leave the threads nothing.
         return results
 
+    def detect_pooled(
+        self, answers: Iterable[Answer], *, max_memory: int | None = None
+    ) -> PooledResult:
+        """One verdict on all the answers, which are read once, in order, and not kept.
+
+        A context counts once, so copies add no evidence. Choose the answers without seeing their
+        scores. One that cannot be scored raises, with its index in a note, and so does the first
+        whose contexts do not fit in `max_memory` bytes: by default, 1 GiB.
+        """
+        _require_answers(answers, "detect_pooled")
+        pool = Pool(self, max_memory)
+        for i, answer in enumerate(_each(answers)):
+            try:
+                pool.add(pool.examine(answer))
+            except (TypeError, ValueError) as error:
+                error.add_note(f"in the answer at index {i}")
+                raise
+        return pool.result()
+
     def detect_files(
         self,
         paths: StrPath | Iterable[StrPath],
@@ -245,3 +275,32 @@ class Detector:
         return FileResult(
             origin.source, origin.record, origin.id, origin.part, origin.message, result, error
         )
+
+
+class Pool:
+    """The steps of `detect_pooled`, for one thread. `examine` fails only for a bad answer."""
+
+    def __init__(self, detector: Detector, max_memory: int | None) -> None:
+        if max_memory is not None and max_memory < 1:
+            raise InputError(f"max_memory must be at least 1, not {max_memory}")
+        self._detector = detector
+        self._handle = _native.pool_create(detector._original, max_memory or 0)
+
+    def examine(self, answer: Answer) -> bytes:
+        text = _text(answer)
+        ids = integers(answer, "an answer") if text is None else None
+        handle = self._detector._take_handle()
+        try:
+            return _native.pool_examine(self._handle, handle, text, ids)
+        finally:
+            self._detector._idle.append(handle)
+
+    def add(self, evidence: bytes) -> None:
+        try:
+            _native.pool_add(self._handle, evidence)
+        except InputError as error:
+            raise InputError(f"{error}; raise max_memory, or pool fewer answers") from None
+
+    def result(self) -> PooledResult:
+        (fields, _, repaired), num_texts = _native.pool_score(self._handle)
+        return PooledResult(*fields, (), repaired, num_texts)

@@ -5,6 +5,7 @@ from typing import Any, Literal, NewType, TypeAlias
 ConfigHandle = NewType("ConfigHandle", object)
 CorpusHandle = NewType("CorpusHandle", object)
 DetectorHandle = NewType("DetectorHandle", object)
+PoolHandle = NewType("PoolHandle", object)
 SamplerHandle = NewType("SamplerHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
 
@@ -15,6 +16,10 @@ _Place: TypeAlias = tuple[str, int, Any]
 # rows, num_requests, requests, the three arrays of the history, statuses
 _Batch: TypeAlias = tuple[int, int, _Array, _Array, _Array, _Array, _Array]
 _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
+# The first fields of a Result, its spans, and `repaired`
+_Result: TypeAlias = tuple[
+    tuple[_Verdict, bool, float, float, float, int, int, str], list[tuple[Any, ...]], bool
+]
 
 ADVISED_OPENING_NATS: int
 FROM_CONFIG: int
@@ -116,9 +121,13 @@ def detector_examine(
     weights: _Array,
     spans: bool,
     /,
-) -> tuple[
-    tuple[_Verdict, bool, float, float, float, int, int, str], list[tuple[Any, ...]], bool
-]: ...
+) -> _Result: ...
+def pool_create(detector: DetectorHandle, max_memory: int, /) -> PoolHandle: ...
+def pool_examine(
+    pool: PoolHandle, detector: DetectorHandle, text: str | bytes | None, tokens: _Array, /
+) -> bytes: ...
+def pool_add(pool: PoolHandle, evidence: bytes, /) -> None: ...
+def pool_score(pool: PoolHandle, /) -> tuple[_Result, int]: ...
 def repair(text: str | bytes, /) -> str: ...
 def tokenizer_files(path: bytes, /) -> bytes: ...
 def tokenizer_load(path: bytes, /) -> tuple[TokenizerHandle, int]: ...

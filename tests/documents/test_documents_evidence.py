@@ -1,7 +1,6 @@
 """The share of the evidence, the sum of -log10 p, that is left once texts are documents."""
 
 import functools
-import gzip
 import json
 import random
 import re
@@ -66,15 +65,6 @@ def drawn_answers():
                 sampler.step(logits)
         answers.append(tokenizer.decode(sampler.history(0)))
     return answers, tokenizer_path
-
-
-@pytest.fixture(scope="module")
-def smollm2_tokenizer(tmp_path_factory):
-    if not SHARED.exists():
-        pytest.skip("needs ../shared")
-    path = tmp_path_factory.mktemp("smollm2") / "tokenizer.json"
-    path.write_bytes(gzip.decompress((SHARED / "tokenizers/smollm2.json.gz").read_bytes()))
-    return path
 
 
 @pytest.fixture(scope="module", params=["drawn", "SmolLM2's"])

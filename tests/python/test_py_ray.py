@@ -215,3 +215,33 @@ def test_columns_may_be_paths_or_bytes(config_file):
 def test_an_inline_key_is_never_sent(ray, config):
     with pytest.raises(TypeError, match="inline key"):
         philomark.ray.detect(ray.data.from_items([{"text": ""}]), config)
+
+
+def test_groups_get_one_row_each_whatever_the_order_of_their_rows(ray, config_file, marked):
+    config = Config.load(config_file)
+    ids = marked(config, 60, vocab_size=94)
+    noise = np.random.default_rng(1).integers(0, 4, (8, 40)).tolist()
+    rows = [{"user": "ann", "token_ids": ids[:length]} for length in (20, 60, 40)]
+    rows += [{"user": "bob", "token_ids": text} for text in [*noise, [-1]]]
+    rows += [{"user": "cy", "token_ids": [-1]}, {"user": None, "token_ids": ids}]
+
+    def verdicts(rows, **options):
+        dataset = ray.data.from_arrow(pa.Table.from_pylist(rows))
+        found = philomark.ray.detect_groups(dataset, config_file, "user", **options)
+        return {row["user"]: row for row in found.take_all()}
+
+    found = verdicts(rows)
+    assert found == verdicts(rows[::-1])
+    summary = {user: (r["verdict"], r["num_texts"], r["num_errors"]) for user, r in found.items()}
+    assert summary == {
+        "ann": ("watermarked", 3, 0),
+        "bob": ("not_detected", 8, 1),
+        "cy": ("error", 0, 1),
+        None: ("error", 0, 1),
+    }
+    assert found["ann"]["score"] == pytest.approx(Detector(config).detect(ids).score)
+    assert "not a token id" in found["bob"]["error"]
+
+    refused = verdicts(rows[:3], max_memory=300)["ann"]
+    assert (refused["verdict"], refused["p_value"]) == ("error", None)
+    assert "limit of 300 bytes" in refused["error"]
