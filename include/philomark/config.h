@@ -10,7 +10,8 @@ extern "C" {
 
 /**
  * A ring of one or more profiles, with their keys loaded. It never changes, so threads may share
- * it. Making one reads key files and variables, but neither tokenizers nor exclusions.
+ * it. Making one reads key files, variables and SynthID's table, but neither tokenizers nor
+ * exclusions.
  */
 typedef struct pm_config pm_config;
 
@@ -70,7 +71,7 @@ PM_API pm_status pm_config_get_info(const pm_config *config, pm_config_info *inf
 typedef struct pm_profile_info {
     size_t struct_size;
     const char *name;
-    const char *algorithm;  /**< "gumbel" or "dual_key_gumbel". */
+    const char *algorithm;  /**< Such as "gumbel" or "synthid_table". */
     const char *key_source; /**< The setting that gave the key, such as "key" or "secret_file". */
     const char *tokenizer;  /**< The absolute path of a file or a model folder, or NULL. */
     const char *exclusions; /**< An absolute path, or NULL. */
@@ -78,6 +79,8 @@ typedef struct pm_profile_info {
     const char *key_path;  /**< The absolute path of the key's or the secret's file, or NULL. */
     int32_t has_short_key; /**< A raw key of at most 48 bits, which trying them all would find. */
     int32_t reserved;
+    const char *key_b_path;     /**< As key_path, for SGLang's second key. */
+    const char *sampling_table; /**< "cpu", "cuda" or an absolute path; NULL without a table. */
 } pm_profile_info;
 #define PM_PROFILE_INFO_INIT PM_SIZED_INIT(pm_profile_info)
 
@@ -89,8 +92,8 @@ PM_API pm_status pm_config_get_profile(const pm_config *config, size_t index, pm
  * `{"p_value_threshold": ..., "min_scored_tokens": ..., "active": NAME, "profiles": [{...}]}`.
  *
  * Paths are absolute, and keys appear as the file or variable that holds them, so another process
- * can hand the text to pm_config_parse and get an equal config. The exception is a profile whose
- * key_source is "key": it shows `"key": "(hidden)"`, which does not parse. `opening_nats`
+ * can hand the text to pm_config_parse and get an equal config. The exception is a key that the
+ * config itself holds: it shows as `"key": "(hidden)"`, which does not parse. `opening_nats`
  * appears only where it is set.
  *
  * @param json  Release it with pm_string_destroy.
@@ -101,7 +104,7 @@ PM_API pm_status pm_config_describe(const pm_config *config, char **json, pm_err
  * Writes the active profile as vLLM's `--watermark-config` JSON. Alone in this library, the
  * result HOLDS THE KEY. Release it with pm_string_destroy.
  *
- * @return PM_ERR_CONFIG if that profile's `prf` is not `philox`, since vLLM has no other.
+ * @return PM_ERR_CONFIG if vLLM lacks that profile's `algorithm` or `prf`.
  */
 PM_API pm_status pm_config_export_vllm(const pm_config *config, char **json, pm_error *error);
 

@@ -3,6 +3,7 @@
 import json
 import os
 import warnings
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
@@ -20,8 +21,31 @@ HOW_TO_MARK = "call philomark.transformers.mark(model, config), and then model.g
 _TRANSFORMERS_ASKS = {"validate", "construct_processor", "max_length", "to_diff_dict", "__call__"}
 
 
+_INLINE_KEYS = ("key", "key_b", "keys")
+_FILE_SETTINGS = (
+    "key_file",
+    "key_b_file",
+    "keys_file",
+    "secret_file",
+    "exclusions",
+    "sampling_table",
+)
+
+
 class _MisplacedError(TypeError, AttributeError):
     """A config was given to transformers. As an AttributeError, it lets `hasattr` say no."""
+
+
+def _keys_in_hex(name: str, value: Any) -> Any:
+    """An int has no base, so it may stand for an SGLang key, which the library wants in hex."""
+    if name in ("key", "key_b") and isinstance(value, Integral) and not isinstance(value, bool):
+        return hex(int(value))
+    if name == "profiles" and isinstance(value, list | tuple):
+        return [
+            {own: _keys_in_hex(own, item[own]) for own in item} if isinstance(item, dict) else item
+            for item in value
+        ]
+    return value
 
 
 def _override(name: str, value: Any, tokenizers: list[TokenizerFile]) -> bytes | None:
@@ -40,8 +64,7 @@ def _override(name: str, value: Any, tokenizers: list[TokenizerFile]) -> bytes |
 
     if value is None:
         return None
-    if is_tokenizer(value):
-        value = plain(value)
+    value = plain(value) if is_tokenizer(value) else _keys_in_hex(name, value)
     if not isinstance(value, str | os.PathLike):
         value = json.dumps(value, ensure_ascii=False, default=plain)
     return os.fsencode(value)
@@ -102,7 +125,7 @@ class Config:
         """The config's own file and those that it names, which are no part of a corpus."""
         paths = [self._path]
         for profile in self.settings["profiles"]:
-            paths += map(profile.get, ("key_file", "secret_file", "exclusions"))
+            paths += map(profile.get, _FILE_SETTINGS)
             if tokenizer := profile.get("tokenizer"):
                 paths += os.fsdecode(_native.tokenizer_files(os.fsencode(tokenizer))).split("\0")
         return [path for path in paths if path]
@@ -134,10 +157,10 @@ class Config:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle names the files and variables that hold the keys; unpickling reads them."""
-        if any(profile.get("key") is not None for profile in self.settings["profiles"]):
+        if any(name in profile for profile in self.settings["profiles"] for name in _INLINE_KEYS):
             raise TypeError(
                 "a config with an inline key cannot be pickled or sent to another process; "
-                "use key_file, key_env, secret_file or secret_env"
+                "use a file or a variable, such as key_file, key_env, keys_file or secret_file"
             )
         self._key_check = self._key_check or key_check(self._handle)
         return {

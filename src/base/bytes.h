@@ -140,6 +140,12 @@ static inline bool pm_is_space(char c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
+/* What may stand between and around the numbers of a list in a file: a column, a row or JSON. */
+static inline bool pm_is_list_punctuation(char c)
+{
+    return pm_is_space(c) || c == ',' || c == '[' || c == ']';
+}
+
 static inline bool pm_is_digit(char c)
 {
     return c >= '0' && c <= '9';

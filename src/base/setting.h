@@ -13,10 +13,12 @@ typedef struct pm_id_set {
 /* How a setting is written, and the type of the member that holds it. */
 typedef enum pm_setting_type {
     PM_TYPE_KEY,      /* pm_key */
+    PM_TYPE_KEY_LIST, /* pm_key_list */
     PM_TYPE_TEXT,     /* const char * */
-    PM_TYPE_PATH,     /* const char *, made absolute */
+    PM_TYPE_PATH,     /* const char *, made absolute unless it is one of `choice` */
     PM_TYPE_CHOICE,   /* int32_t, an index for `choice` */
     PM_TYPE_INTEGER,  /* int32_t, from `low` to `high` */
+    PM_TYPE_SEED,     /* uint64_t */
     PM_TYPE_REAL,     /* double, from `low` to `high`; NaN if it is not set */
     PM_TYPE_FLOAT,    /* float, which pm_sampling_fault checks */
     PM_TYPE_FLAG,     /* bool */
@@ -40,7 +42,9 @@ enum {
     /* Hashed even at its default. On a new setting, this would change every fingerprint. */
     PM_ALWAYS_HASHED = 1 << 9,
 
-    PM_MINUS_ONE_IS_ZERO = 1 << 10 /* an integer that other tools turn off with -1 */
+    PM_MINUS_ONE_IS_ZERO = 1 << 10, /* an integer that other tools turn off with -1 */
+    PM_KEY_B = 1 << 11,             /* a key source of SGLang's second key */
+    PM_LIST_SOURCE = 1 << 12        /* a key source that holds a list */
 };
 
 typedef struct pm_setting {

@@ -60,17 +60,10 @@ size_t pm_config_find(const pm_config *config, const char *name)
     return index;
 }
 
-static pm_status load_key(const pm_reader *reader, pm_profile *profile)
+static pm_status load_key(const pm_reader *reader, pm_profile *profile, pm_key_source *source)
 {
-    const pm_key_source *source = &profile->source;
-    if (!source->setting)
-        return PM_READER_FAIL(
-            reader, 0, PM_ERR_KEY,
-            "profile \"%s\" has no key: give one of secret_file, secret_env, key_file, "
-            "key_env and key (`philomark init` makes a secret)",
-            profile->name);
     pm_error cause;
-    const pm_status status = pm_key_load(profile, &cause);
+    const pm_status status = pm_key_load(reader->config, profile, source, &cause);
     if (status == PM_OK)
         return PM_OK;
     char where[200] = "";
@@ -80,23 +73,55 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile)
                           *where ? " " : "", where, cause.message);
 }
 
-static pm_status resolve_mark(pm_profile *profile, pm_error *error)
+/* In a ring of several schemes, a profile inherits settings that are meant for the others. */
+static void drop_inherited(pm_profile *profile)
+{
+    if (!pm_profile_takes(profile, "prf"))
+        profile->prf = pm_default_profile().prf;
+    if (!pm_profile_takes(profile, "key_b"))
+        profile->source_b = (pm_key_source){0};
+    if (!profile->source_b.setting)
+        profile->key_b = (pm_key){{0}};
+    if (!(profile->source.setting->flags & PM_LIST_SOURCE))
+        profile->key_list = (pm_key_list){0};
+}
+
+static pm_status load_keys(const pm_reader *reader, pm_profile *profile)
+{
+    if (!profile->source.setting)
+        return PM_READER_FAIL(
+            reader, 0, PM_ERR_KEY, "profile \"%s\" has no key: give one of %s", profile->name,
+            pm_key_source_names(pm_scheme_at((size_t)profile->algorithm)->key_form));
+    drop_inherited(profile);
+    PM_TRY(load_key(reader, profile, &profile->source));
+    return profile->source_b.setting ? load_key(reader, profile, &profile->source_b) : PM_OK;
+}
+
+static pm_status resolve_mark(pm_config *config, pm_profile *profile, pm_error *error)
 {
     const pm_prf *prf = pm_prf_at((size_t)profile->prf);
+    const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
+    const bool has_key_b = profile->source_b.setting != NULL;
     profile->mark = (pm_mark){
-        .scheme = pm_scheme_at((size_t)profile->algorithm),
+        .scheme = scheme,
         .prf = prf,
         .version = prf->version,
         .settings = profile->for_scheme,
-        .keys = {profile->key, profile->key},
+        .keys = {profile->key, has_key_b ? profile->key_b : profile->key},
+        .dual_key = has_key_b,
         .context_width = profile->context_width,
         .repeats = (pm_repeat_mode)profile->repeats,
         .max_history = profile->max_history,
         .opening_eighths = profile->opening_nats > 0 ? (int32_t)ceil(8 * profile->opening_nats) : 0,
+        .key_list = profile->key_list,
     };
     for (size_t i = 0; prf->absorb_key && i < PM_COUNT(profile->mark.keys); i++)
         prf->absorb_key(&profile->mark.keys[i]);
-    return profile->mark.scheme->prepare(&profile->mark, error);
+    if (scheme->derived_size) {
+        profile->mark.derived = pm_config_allocate(config, scheme->derived_size(&profile->mark));
+        PM_TRY(pm_allocated(profile->mark.derived, error));
+    }
+    return scheme->prepare(&profile->mark, error);
 }
 
 static pm_status finish_profiles(const pm_reader *reader)
@@ -112,9 +137,9 @@ static pm_status finish_profiles(const pm_reader *reader)
     }
     for (size_t i = 0; i < config->n_profiles; i++) {
         config->profiles[i].active = config->profiles[config->active].name;
-        PM_TRY(load_key(reader, &config->profiles[i]));
+        PM_TRY(load_keys(reader, &config->profiles[i]));
         pm_error cause;
-        const pm_status status = resolve_mark(&config->profiles[i], &cause);
+        const pm_status status = resolve_mark(config, &config->profiles[i], &cause);
         if (status != PM_OK)
             return PM_READER_FAIL(reader, 0, status, "profile \"%s\": %s", config->profiles[i].name,
                                   cause.message);
@@ -275,11 +300,14 @@ pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_er
     pm_profile *to = (*alone)->profiles;
     (*alone)->origin = pm_config_retain(config);
     to->key = from->key;
+    to->key_list = from->key_list;
+    to->key_b = from->key_b;
+    to->source_b = from->source_b;
     to->algorithm = from->algorithm;
     to->for_scheme = from->for_scheme;
     to->prf = from->prf;
     to->context_width = from->context_width;
-    const pm_status status = resolve_mark(to, error);
+    const pm_status status = resolve_mark(*alone, to, error);
     if (status != PM_OK) {
         pm_config_destroy(*alone);
         *alone = NULL;
@@ -324,6 +352,11 @@ pm_status pm_config_get_info(const pm_config *config, pm_config_info *info, pm_e
     return PM_WRITE_SIZED(info, &found);
 }
 
+static const char *file_of(const pm_key_source *source)
+{
+    return source->setting && source->setting->type == PM_TYPE_PATH ? source->where : NULL;
+}
+
 pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profile_info *info,
                                 pm_error *error)
 {
@@ -341,8 +374,11 @@ pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profil
         .tokenizer = profile->tokenizer,
         .exclusions = profile->exclusions,
         .context_width = (size_t)profile->context_width,
-        .key_path = profile->source.setting->type == PM_TYPE_PATH ? profile->source.where : NULL,
+        .key_path = file_of(&profile->source),
         .has_short_key = pm_has_short_key(profile),
+        .key_b_path = file_of(&profile->source_b),
+        .sampling_table =
+            pm_profile_takes(profile, "sampling_table") ? profile->for_scheme.table : NULL,
     };
     return PM_WRITE_SIZED(info, &found);
 }

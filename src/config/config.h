@@ -18,13 +18,14 @@ typedef struct pm_key_source {
     const pm_setting *setting; /* NULL until one is given */
     const char *where;         /* a file or a variable; NULL for an inline key */
     size_t line;               /* in the config; 0 for an override */
+    bool is_decimal;           /* a raw key that was written without 0x */
 } pm_key_source;
 
 /* Every setting, as table.c lists them. What it points to belongs to the config. */
 typedef struct pm_profile {
     pm_scheme_settings for_scheme; /* first, so that a scheme's offsets hold for a profile too */
     const char *name;
-    pm_key_source source;
+    pm_key_source source, source_b;
     const char *key_label;
     bool key_label_is_empty; /* and so it has its default */
     int32_t algorithm;       /* for pm_scheme_at */
@@ -45,7 +46,9 @@ typedef struct pm_profile {
     bool repair_text;
     const char *active;
 
-    pm_key key;   /* before keys A and B are derived */
+    pm_key key;   /* before keys A and B are derived; of a list, its SHA-256 */
+    pm_key key_b; /* if `source_b` gave one */
+    pm_key_list key_list;
     pm_mark mark; /* follows from the above */
 } pm_profile;
 

@@ -15,6 +15,8 @@
 #define FINGERPRINT_SALT "philomark-fingerprint-v1"
 #define FINGERPRINT_ROUNDS 100000
 
+#define HIDDEN "(hidden)"
+
 typedef enum json_purpose { DESCRIPTION, VLLM, FINGERPRINT } json_purpose;
 
 typedef struct rendering {
@@ -40,6 +42,14 @@ static void put_digest(pm_json_writer *json, const char *name, const char *path)
     if (!cause)
         pm_hex(digits, digest, sizeof digest);
     pm_json_put_string(json, name, digits);
+}
+
+static void put_path(rendering *out, const pm_setting *setting, const char *path)
+{
+    if (out->purpose == FINGERPRINT && !(path && pm_setting_offers(setting, path)))
+        put_digest(&out->json, setting->name, path);
+    else
+        pm_json_put_string(&out->json, setting->name, path);
 }
 
 static void put_ids(pm_json_writer *json, const char *name, const pm_id_set *set)
@@ -87,17 +97,13 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
     switch (setting->type) {
     case PM_TYPE_KEY:
         if (out->purpose == DESCRIPTION)
-            pm_json_put_string(json, name, "(hidden)");
+            pm_json_put_string(json, name, HIDDEN);
         else
             put_key(json, name, field, profile->mark.prf->key_size);
         break;
+    case PM_TYPE_KEY_LIST: pm_json_put_string(json, name, HIDDEN); break; /* `key` has its digest */
     case PM_TYPE_TEXT: pm_json_put_string(json, name, *(const char *const *)field); break;
-    case PM_TYPE_PATH:
-        if (out->purpose == FINGERPRINT)
-            put_digest(json, name, *(const char *const *)field);
-        else
-            pm_json_put_string(json, name, *(const char *const *)field);
-        break;
+    case PM_TYPE_PATH: put_path(out, setting, *(const char *const *)field); break;
     case PM_TYPE_CHOICE:
         pm_json_put_string(json, name, setting->choice((size_t) * (const int32_t *)field));
         break;
@@ -107,6 +113,7 @@ static void put_setting(rendering *out, const pm_setting *setting, const pm_prof
         else
             pm_json_put_integer(json, name, (uint64_t) * (const int32_t *)field);
         break;
+    case PM_TYPE_SEED: pm_json_put_integer(json, name, *(const uint64_t *)field); break;
     case PM_TYPE_REAL: pm_json_put_real(json, name, *(const double *)field); break;
     case PM_TYPE_FLOAT: pm_json_put_float(json, name, *(const float *)field); break;
     case PM_TYPE_FLAG: pm_json_put_flag(json, name, *(const bool *)field); break;
@@ -128,11 +135,13 @@ static bool is_written(json_purpose purpose, const pm_setting *setting, const pm
 {
     if (purpose == VLLM)
         return setting->flags & PM_VLLM;
+    if (purpose == FINGERPRINT && setting->flags & PM_KEY_B)
+        return setting->type == PM_TYPE_KEY && profile->source_b.setting;
     if (purpose == FINGERPRINT)
         return setting->flags & PM_ALWAYS_HASHED ||
                (setting->flags & PM_DETECTS && !has_default(setting, profile));
     if (setting->flags & PM_KEY_SOURCE)
-        return setting == profile->source.setting;
+        return setting == profile->source.setting || setting == profile->source_b.setting;
     if (setting->flags & PM_KEY_LABEL)
         return profile->source.setting->flags & PM_SECRET;
     if (setting->type == PM_TYPE_REAL)

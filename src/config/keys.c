@@ -4,11 +4,13 @@
 #include "base/error.h"
 #include "base/files.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <iconv.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
+#include <openssl/sha.h>
 #include <wchar.h>
 
 #define MIN_SECRET_DIGITS 32
@@ -17,9 +19,14 @@
 #define SHORT_KEY_BITS 48
 #define DIGEST_ROUNDS (1 << 16)
 
+static bool has_hex_prefix(pm_slice text)
+{
+    return pm_slice_starts(text, "0x") || pm_slice_starts(text, "0X");
+}
+
 bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
 {
-    const bool hex = length > 2 && text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+    const bool hex = length > 2 && has_hex_prefix((pm_slice){text, length});
     const int base = hex ? 16 : 10;
     *value = 0;
     for (size_t i = hex ? 2 : 0; i < length; i++) {
@@ -29,6 +36,35 @@ bool pm_parse_unsigned(const char *text, size_t length, uint64_t *value)
             return false;
     }
     return length > 0;
+}
+
+bool pm_parse_signed(pm_slice text, int64_t *value)
+{
+    const bool is_negative = pm_slice_starts(text, "-");
+    uint64_t magnitude;
+    if (!pm_parse_unsigned(text.data + is_negative, text.size - is_negative, &magnitude))
+        return false;
+    *value = (int64_t)(is_negative ? -magnitude : magnitude);
+    return magnitude <= (uint64_t)INT64_MAX + is_negative;
+}
+
+static bool is_bare_hex(pm_slice text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (pm_hex_digit(text.data[i]) < 0)
+            return false;
+    return text.size > 0 && text.size <= 2 * sizeof(uint64_t);
+}
+
+pm_status pm_parse_key(pm_slice text, pm_key_source *source, pm_key *key, pm_error *error)
+{
+    source->is_decimal = !has_hex_prefix(text);
+    if (pm_parse_unsigned(text.data, text.size, &key->limbs[0]))
+        return PM_OK;
+    return PM_FAIL(error, PM_ERR_KEY,
+                   "a whole number from 0 to 2^64 - 1, in decimal or as 0x and hex digits; %s",
+                   is_bare_hex(text) ? "put 0x before bare hex, which is how SGLang writes a key"
+                                     : "a secret goes in secret_file or secret_env");
 }
 
 static bool is_blank(char c)
@@ -98,7 +134,37 @@ static pm_status key_from_secret(char *digits, size_t count, pm_profile *profile
     return PM_OK;
 }
 
-static pm_status key_from_ascii(char *text, size_t length, pm_profile *profile, pm_error *error)
+/* One key source being read. */
+typedef struct loading {
+    pm_config *config;
+    pm_profile *profile;
+    pm_key_source *source;
+} loading;
+
+static pm_status list_from_ascii(pm_slice text, const loading *job, pm_error *error)
+{
+    int64_t *keys = pm_config_allocate(job->config, PM_MAX_LISTED_KEYS * sizeof *keys);
+    PM_TRY(pm_allocated(keys, error));
+    size_t count = 0;
+    for (size_t start = 0, end = 0; start < text.size; start = ++end) {
+        while (end < text.size && !pm_is_list_punctuation(text.data[end]))
+            end++;
+        if (end == start)
+            continue;
+        if (count == PM_MAX_LISTED_KEYS)
+            return PM_FAIL(error, PM_ERR_KEY, "holds more than the limit of %d keys",
+                           PM_MAX_LISTED_KEYS);
+        if (!pm_parse_signed(pm_slice_part(text, start, end), &keys[count++]))
+            return PM_FAIL(error, PM_ERR_KEY,
+                           "must hold numbers between commas or on lines, but item %zu is "
+                           "not " PM_LISTED_KEY_FORM,
+                           count);
+    }
+    job->profile->key_list = (pm_key_list){keys, count};
+    return count ? PM_OK : PM_FAIL(error, PM_ERR_KEY, "is empty");
+}
+
+static pm_status key_from_ascii(char *text, size_t length, const loading *job, pm_error *error)
 {
     for (; length && is_blank(*text); length--)
         text++;
@@ -106,15 +172,18 @@ static pm_status key_from_ascii(char *text, size_t length, pm_profile *profile, 
         length--;
     if (length == 0)
         return PM_FAIL(error, PM_ERR_KEY, "is empty");
-    if (profile->source.setting->flags & PM_SECRET)
-        return key_from_secret(text, length, profile, error);
-    if (pm_parse_unsigned(text, length, &profile->key.limbs[0]))
-        return PM_OK;
-    return PM_FAIL(error, PM_ERR_KEY,
-                   "must hold " PM_KEY_FORM "; a secret goes in secret_file or secret_env");
+    const unsigned flags = job->source->setting->flags;
+    if (flags & PM_SECRET)
+        return key_from_secret(text, length, job->profile, error);
+    if (flags & PM_LIST_SOURCE)
+        return list_from_ascii((pm_slice){text, length}, job, error);
+    pm_key *key = flags & PM_KEY_B ? &job->profile->key_b : &job->profile->key;
+    pm_error form;
+    const pm_status status = pm_parse_key((pm_slice){text, length}, job->source, key, &form);
+    return status == PM_OK ? PM_OK : PM_FAIL(error, status, "must hold %.400s", form.message);
 }
 
-static pm_status key_from_text(pm_slice text, pm_profile *profile, pm_error *error)
+static pm_status key_from_text(pm_slice text, const loading *job, pm_error *error)
 {
     if (text.size > PM_MAX_KEY_TEXT)
         return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
@@ -125,12 +194,12 @@ static pm_status key_from_text(pm_slice text, pm_profile *profile, pm_error *err
     const pm_status status =
         length == SIZE_MAX
             ? PM_FAIL(error, PM_ERR_KEY, "is in %s, which iconv cannot read here", encoding)
-            : key_from_ascii(ascii, length, profile, error);
+            : key_from_ascii(ascii, length, job, error);
     OPENSSL_cleanse(ascii, sizeof ascii);
     return status;
 }
 
-static pm_status key_from_file(const char *path, pm_profile *profile, pm_error *error)
+static pm_status key_from_file(const char *path, const loading *job, pm_error *error)
 {
     char *text;
     size_t length;
@@ -139,35 +208,93 @@ static pm_status key_from_file(const char *path, pm_profile *profile, pm_error *
         return PM_FAIL(error, PM_ERR_KEY, "is longer than %d bytes", PM_MAX_KEY_TEXT);
     if (cause)
         return pm_fail_io(error, cause, "be", "read") == PM_ERR_IO ? PM_ERR_KEY : PM_ERR_MEMORY;
-    const pm_status status = key_from_text((pm_slice){text, length}, profile, error);
+    const pm_status status = key_from_text((pm_slice){text, length}, job, error);
     OPENSSL_cleanse(text, length);
     free(text);
     return status;
 }
 
-pm_status pm_key_load(pm_profile *profile, pm_error *error)
+static pm_status read_source(const loading *job, pm_error *error)
 {
-    const pm_key_source *source = &profile->source;
+    const pm_key_source *source = job->source;
+    if (!source->where)
+        return PM_OK; /* the config itself held it */
+    if (source->setting->type == PM_TYPE_PATH)
+        return key_from_file(source->where, job, error);
+    const char *value = getenv(source->where);
+    return value ? key_from_text(pm_slice_of(value), job, error)
+                 : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
+}
+
+static pm_status check_form(const pm_profile *profile, unsigned flags, pm_error *error)
+{
+    const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
+    if ((scheme->key_form == PM_LISTED_KEYS) != !!(flags & PM_LIST_SOURCE) ||
+        (scheme->key_form == PM_HEX_KEYS && flags & PM_SECRET))
+        return PM_FAIL(error, PM_ERR_KEY, "cannot serve algorithm %s, which takes one of %s",
+                       scheme->name, pm_key_source_names(scheme->key_form));
     const pm_prf *prf = pm_prf_at((size_t)profile->prf);
-    if (prf->key_size > PM_RAW_KEY_SIZE && !(source->setting->flags & PM_SECRET))
+    if (prf->key_size > PM_RAW_KEY_SIZE && !(flags & PM_SECRET))
         return PM_FAIL(
             error, PM_ERR_KEY,
             "is too short for prf %s: a raw key has 64 bits, and this prf makes its %zu from a "
             "secret. Give secret_file or secret_env (`philomark keygen` makes a secret)",
             prf->name, 8 * prf->key_size);
-    if (source->setting->type == PM_TYPE_KEY)
-        return PM_OK; /* the config itself held it */
-    if (source->setting->type == PM_TYPE_PATH)
-        return key_from_file(source->where, profile, error);
-    const char *value = getenv(source->where);
-    return value ? key_from_text(pm_slice_of(value), profile, error)
-                 : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
+    return PM_OK;
+}
+
+/* The SHA-256 of the list as little-endian words stands for it wherever one key is wanted. */
+static pm_status digest_list(pm_profile *profile, pm_error *error)
+{
+    const pm_key_list list = profile->key_list;
+    uint64_t words[PM_MAX_LISTED_KEYS];
+    uint8_t digest[SHA256_DIGEST_LENGTH] = {0};
+    for (size_t i = 0; i < list.count; i++)
+        words[i] = htole64((uint64_t)list.items[i]);
+    const bool done = SHA256((const uint8_t *)words, list.count * sizeof *words, digest);
+    profile->key = pm_key_of_bytes(digest, sizeof digest);
+    OPENSSL_cleanse(words, sizeof words);
+    OPENSSL_cleanse(digest, sizeof digest);
+    return done ? PM_OK : PM_FAIL(error, PM_ERR_MEMORY, "gave no key: OpenSSL's SHA-256 failed");
+}
+
+pm_status pm_key_load(pm_config *config, pm_profile *profile, pm_key_source *source,
+                      pm_error *error)
+{
+    const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
+    PM_TRY(check_form(profile, source->setting->flags, error));
+    PM_TRY(read_source(&(loading){config, profile, source}, error));
+    if (scheme->key_form == PM_HEX_KEYS && source->is_decimal)
+        return PM_FAIL(error, PM_ERR_KEY,
+                       "must start with 0x under algorithm %s: SGLang takes bare digits for hex, "
+                       "and here they would be decimal",
+                       scheme->name);
+    return scheme->key_form == PM_LISTED_KEYS ? digest_list(profile, error) : PM_OK;
+}
+
+const char *pm_key_source_names(pm_key_form form)
+{
+    switch (form) {
+    case PM_HEX_KEYS: return "key_file, key_env and key";
+    case PM_LISTED_KEYS: return "keys_file, keys_env and keys";
+    default:
+        return "secret_file, secret_env, key_file, key_env and key (`philomark init` makes a "
+               "secret)";
+    }
+}
+
+static int count_bits(uint64_t number)
+{
+    return number ? 64 - __builtin_clzll(number) : 0;
 }
 
 bool pm_has_short_key(const pm_profile *profile)
 {
-    return !(profile->source.setting->flags & PM_SECRET) &&
-           profile->key.limbs[0] >> SHORT_KEY_BITS == 0;
+    const pm_key_list list = profile->key_list;
+    int bits = list.count ? 0 : count_bits(profile->key.limbs[0]);
+    for (size_t i = 0; i < list.count; i++)
+        bits += count_bits((uint64_t)(list.items[i] < 0 ? ~list.items[i] : list.items[i]));
+    return !(profile->source.setting->flags & PM_SECRET) && bits <= SHORT_KEY_BITS;
 }
 
 pm_status pm_keys_digest(const pm_config *config, bool short_keys, pm_slice salt,
@@ -181,6 +308,7 @@ pm_status pm_keys_digest(const pm_config *config, bool short_keys, pm_slice salt
     for (size_t i = 0; i < config->n_profiles; i++) {
         if (pm_has_short_key(&config->profiles[i]) == short_keys) {
             keys[i] = config->profiles[i].key;
+            keys[i].limbs[1] ^= config->profiles[i].key_b.limbs[0]; /* beside a raw key */
             ++*count;
         }
     }

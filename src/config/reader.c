@@ -67,13 +67,40 @@ static double parse_real(const char *text)
     return end > text && !*end && isfinite(value) ? value + 0.0 : NAN;
 }
 
-static pm_status read_key(pm_reader *reader, const yaml_node_t *node, pm_key *key)
+static pm_key_source *source_of(pm_profile *profile, const pm_setting *setting)
 {
-    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), &key->limbs[0]))
+    return setting->flags & PM_KEY_B ? &profile->source_b : &profile->source;
+}
+
+static pm_status read_key(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
+                          pm_key_source *source, pm_key *key)
+{
+    pm_error cause;
+    const pm_status status = pm_parse_key(pm_slice_of(text_of(node)), source, key, &cause);
+    if (status == PM_OK)
         return PM_OK;
-    return PM_READER_FAIL(reader, line_of(node), PM_ERR_KEY,
-                          "key must be " PM_KEY_FORM
-                          "; a secret goes in secret_file or secret_env");
+    return PM_READER_FAIL(reader, line_of(node), status, "%s must be %s", setting->name,
+                          cause.message);
+}
+
+static pm_status read_key_list(pm_reader *reader, const yaml_node_t *node, pm_key_list *list)
+{
+    const size_t count = node->type == YAML_SEQUENCE_NODE ? count_items(node) : 0;
+    if (count == 0 || count > PM_MAX_LISTED_KEYS)
+        return PM_READER_FAIL(reader, line_of(node), PM_ERR_KEY,
+                              "keys must be a list of 1 to %d numbers, in square brackets",
+                              PM_MAX_LISTED_KEYS);
+    int64_t *keys = pm_config_allocate(reader->config, count * sizeof *keys);
+    if (!keys)
+        return PM_READER_NO_MEMORY(reader);
+    for (size_t i = 0; i < count; i++) {
+        const yaml_node_t *item = item_at(reader, node, i);
+        if (!pm_parse_signed(pm_slice_of(text_of(item)), &keys[i]))
+            return PM_READER_FAIL(reader, line_of(item), PM_ERR_KEY,
+                                  "item %zu of keys must be " PM_LISTED_KEY_FORM, i + 1);
+    }
+    *list = (pm_key_list){keys, count};
+    return PM_OK;
 }
 
 static bool has_control_characters(const char *text)
@@ -88,6 +115,8 @@ static bool may_be_a_key(const pm_setting *setting, const char *text)
 {
     uint64_t number;
     if (setting->flags & PM_KEY_SOURCE && pm_parse_unsigned(text, strlen(text), &number))
+        return true;
+    if (setting->flags & PM_LIST_SOURCE && !text[strspn(text, "0123456789-,[] ")])
         return true;
     if (setting->type != PM_TYPE_PATH)
         return pm_resembles_key(text);
@@ -141,7 +170,8 @@ static pm_status read_text(pm_reader *reader, const pm_setting *setting, const y
                            const char **text)
 {
     PM_TRY(check_text(reader, setting, node));
-    const bool is_path = setting->type == PM_TYPE_PATH;
+    const bool is_path =
+        setting->type == PM_TYPE_PATH && !pm_setting_offers(setting, text_of(node));
     *text = join(reader->config, is_path ? reader->folder : NULL, text_of(node));
     if (*text && is_path && **text != '/') {
         char current[PATH_MAX];
@@ -180,6 +210,14 @@ static pm_status read_integer(pm_reader *reader, const pm_setting *setting, cons
     return BAD_SETTING(reader, node, "%s must be a whole number from %d to %d%s", setting->name,
                        setting->low, setting->high,
                        setting->flags & PM_NULLABLE ? ", or null for no limit" : "");
+}
+
+static pm_status read_seed(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
+                           uint64_t *seed)
+{
+    if (pm_parse_unsigned(text_of(node), strlen(text_of(node)), seed))
+        return PM_OK;
+    return BAD_SETTING(reader, node, "%s must be a whole number from 0 to 2^64 - 1", setting->name);
 }
 
 static pm_status read_real(pm_reader *reader, const pm_setting *setting, const yaml_node_t *node,
@@ -279,9 +317,11 @@ static pm_status read_value(pm_reader *reader, const pm_setting *setting, yaml_n
         return PM_OK;
     }
     switch (setting->type) {
-    case PM_TYPE_KEY: return read_key(reader, node, field);
+    case PM_TYPE_KEY: return read_key(reader, setting, node, source_of(profile, setting), field);
+    case PM_TYPE_KEY_LIST: return read_key_list(reader, node, field);
     case PM_TYPE_CHOICE: return read_choice(reader, setting, node, field);
     case PM_TYPE_INTEGER: return read_integer(reader, setting, node, field);
+    case PM_TYPE_SEED: return read_seed(reader, setting, node, field);
     case PM_TYPE_REAL: return read_real(reader, setting, node, field);
     case PM_TYPE_FLOAT: return read_float(reader, setting, node, field);
     case PM_TYPE_FLAG: return read_flag(reader, setting, node, field);
@@ -301,6 +341,9 @@ static pm_status refuse_unknown(pm_reader *reader, pm_setting_table *table, cons
         return BAD_SETTING(reader, node, "%s belongs inside sampling", name);
     if (pm_setting_find(pm_config_table, name))
         return BAD_SETTING(reader, node, "%s does not belong inside sampling", name);
+    if (strcmp(name, "ngram_len") == 0)
+        return BAD_SETTING(reader, node,
+                           "in place of ngram_len write context_width, which is 1 less");
     if (strcmp(name, "<<") == 0)
         return BAD_SETTING(reader, node,
                            "YAML's << is not supported: put what profiles share at the top level");
@@ -317,18 +360,20 @@ static pm_status refuse_unknown(pm_reader *reader, pm_setting_table *table, cons
 /* What one mapping has given so far. */
 typedef struct layer {
     const yaml_node_pair_t *first;
-    const pm_setting *source;
+    const pm_setting *source, *source_b;
     const yaml_node_t *label;
 } layer;
 
 static pm_status note_key_source(pm_reader *reader, const pm_setting *setting,
                                  const yaml_node_t *node, layer *given, pm_profile *profile)
 {
-    if (given->source)
+    const pm_setting **earlier = setting->flags & PM_KEY_B ? &given->source_b : &given->source;
+    if (*earlier)
         return BAD_SETTING(reader, node, "%s and %s are both given; keep exactly one key source",
-                           given->source->name, setting->name);
-    given->source = setting;
-    profile->source = (pm_key_source){setting, NULL, reader->has_lines ? line_of(node) : 0};
+                           (*earlier)->name, setting->name);
+    *earlier = setting;
+    *source_of(profile, setting) =
+        (pm_key_source){setting, .line = reader->has_lines ? line_of(node) : 0};
     return PM_OK;
 }
 
@@ -349,6 +394,8 @@ static pm_status read_pair(pm_reader *reader, pm_setting_table *table, const yam
                            setting->name);
     if (setting->flags & PM_KEY_SOURCE && !is_null(value))
         PM_TRY(note_key_source(reader, setting, name, given, profile));
+    if (setting->flags & PM_KEY_B && !given->source_b)
+        profile->source_b = (pm_key_source){0}; /* null takes an inherited one away */
     if (setting->flags & PM_KEY_LABEL)
         profile->key_label_is_empty = is_null(value);
     if (setting->flags & PM_KEY_LABEL && !is_null(value))
@@ -385,14 +432,6 @@ pm_status pm_read_top_level(pm_reader *reader, pm_profile *top)
     return read_mapping(reader, pm_config_table, root, true, top);
 }
 
-static bool scheme_reads(const pm_profile *profile, const char *name)
-{
-    const pm_setting *row = pm_scheme_at((size_t)profile->algorithm)->settings;
-    while (row->name && strcmp(row->name, name) != 0)
-        row++;
-    return row->name != NULL;
-}
-
 /* Refuses a scheme's setting in `mapping` unless one of `profiles` has a use for it. */
 static pm_status refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
                                const pm_profile *profiles, size_t count)
@@ -400,9 +439,9 @@ static pm_status refuse_unread(pm_reader *reader, const yaml_node_t *mapping,
     for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
          pair < mapping->data.mapping.pairs.top; pair++) {
         const yaml_node_t *name = yaml_document_get_node(&reader->document, pair->key);
-        bool is_read = pm_setting_find(pm_common_table, text_of(name));
+        bool is_read = false;
         for (size_t i = 0; i < count && !is_read; i++)
-            is_read = scheme_reads(&profiles[i], text_of(name));
+            is_read = pm_profile_takes(&profiles[i], text_of(name));
         if (!is_read)
             return BAD_SETTING(reader, name, "%s belongs to another algorithm", text_of(name));
     }

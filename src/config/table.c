@@ -5,6 +5,8 @@
 #include <math.h>
 
 #define AT(member) PM_MEMBER(pm_profile, member)
+#define LIST_SOURCE (PM_KEY_SOURCE | PM_LIST_SOURCE | PM_NULLABLE)
+#define KEY_B_SOURCE (PM_KEY_SOURCE | PM_KEY_B | PM_NULLABLE)
 
 _Static_assert(offsetof(pm_profile, for_scheme) == 0, "a scheme's offsets must hold for a profile");
 
@@ -32,6 +34,12 @@ static const pm_setting common_rows[] = {
     {"key_env", PM_TYPE_TEXT, PM_KEY_SOURCE | PM_NULLABLE, AT(source.where)},
     {"secret_file", PM_TYPE_PATH, PM_KEY_SOURCE | PM_SECRET | PM_NULLABLE, AT(source.where)},
     {"secret_env", PM_TYPE_TEXT, PM_KEY_SOURCE | PM_SECRET | PM_NULLABLE, AT(source.where)},
+    {"keys", PM_TYPE_KEY_LIST, LIST_SOURCE, AT(key_list)},
+    {"keys_file", PM_TYPE_PATH, LIST_SOURCE, AT(source.where)},
+    {"keys_env", PM_TYPE_TEXT, LIST_SOURCE, AT(source.where)},
+    {"key_b", PM_TYPE_KEY, KEY_B_SOURCE, AT(key_b)},
+    {"key_b_file", PM_TYPE_PATH, KEY_B_SOURCE, AT(source_b.where)},
+    {"key_b_env", PM_TYPE_TEXT, KEY_B_SOURCE, AT(source_b.where)},
     {"key_label", PM_TYPE_TEXT, PM_KEY_LABEL | PM_NULLABLE, AT(key_label)},
     {"algorithm", PM_TYPE_CHOICE, PM_VLLM | PM_ALWAYS_HASHED, AT(algorithm),
      .choice = algorithm_name},
@@ -114,6 +122,28 @@ const pm_setting *pm_setting_find(pm_setting_table *table, const char *name)
     while (table(index) && strcmp(table(index)->name, name) != 0)
         index++;
     return table(index);
+}
+
+bool pm_profile_takes(const pm_profile *profile, const char *name)
+{
+    const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
+    const pm_setting *common = pm_setting_find(pm_common_table, name);
+    if (common && common->flags & PM_KEY_B)
+        return scheme->key_form == PM_HEX_KEYS;
+    if (common && common->choice == prf_name) /* `philomark init` writes the default */
+        return scheme->key_form == PM_PRF_KEY || profile->prf == 0;
+    const pm_setting *own = scheme->settings;
+    while (own->name && strcmp(own->name, name) != 0)
+        own++;
+    return common || own->name;
+}
+
+bool pm_setting_offers(const pm_setting *setting, const char *text)
+{
+    for (size_t i = 0; setting->choice && setting->choice(i); i++)
+        if (strcmp(text, setting->choice(i)) == 0)
+            return true;
+    return false;
 }
 
 /* Insertions and deletions only, so that a name that is cut short stays near its full form. */

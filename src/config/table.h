@@ -16,6 +16,12 @@ pm_profile pm_default_profile(void);
 /* The setting with this name, or NULL. */
 const pm_setting *pm_setting_find(pm_setting_table *table, const char *name);
 
+/* Whether the profile's scheme has a use for the setting of this name. */
+bool pm_profile_takes(const pm_profile *profile, const char *name);
+
+/* Whether `text` is one of the setting's choices, if it has any. */
+bool pm_setting_offers(const pm_setting *setting, const char *text);
+
 /* The setting whose name is the fewest edits away. */
 const pm_setting *pm_setting_nearest(pm_setting_table *table, const char *name);
 

@@ -148,6 +148,8 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
         for (uint32_t position = first; position < count; position++)
             scoring->positions.items[scoring->n_scored++] = position;
     }
+    if (mark->scheme->max_scored && !scoring->reads_on)
+        scoring->n_scored = PM_MIN(scoring->n_scored, mark->scheme->max_scored);
     return PM_OK;
 }
 
@@ -217,6 +219,13 @@ double pm_scoring_total(const pm_scoring *scoring)
     for (size_t i = 0; i < scoring->n_scored; i++)
         total += scoring->scores.items[i];
     return total;
+}
+
+double pm_scoring_mean_g_sum(const pm_scoring *scoring)
+{
+    const pm_mark *mark = &scoring->profile->mark;
+    const pm_keyed_tokens text = keyed_tokens(scoring);
+    return mark->scheme->mean_g_sum ? mark->scheme->mean_g_sum(mark, &text) : 0;
 }
 
 double pm_scoring_log_p(const pm_scoring *scoring, double total)

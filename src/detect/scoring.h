@@ -19,6 +19,7 @@ typedef struct pm_scoring {
     size_t n_stripped; /* ids taken off the front; positions count from there */
     size_t n_tokens;
     size_t n_scored;
+    bool reads_on; /* set by the caller: go past the scheme's `max_scored` */
     bool weighted;
     double heaviest; /* the unit of `weights`, `scores` and pm_scoring_total */
 
@@ -95,6 +96,9 @@ pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error);
 
 /* The sum of the scores. If there are weights, call pm_scoring_itemize first. */
 double pm_scoring_total(const pm_scoring *scoring);
+
+/* The sum of the scored tokens' mean g-values, or 0 under a scheme that has none. */
+double pm_scoring_mean_g_sum(const pm_scoring *scoring);
 
 /* The logarithm of the whole text's p-value. */
 double pm_scoring_log_p(const pm_scoring *scoring, double total);

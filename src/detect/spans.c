@@ -104,7 +104,10 @@ static pm_window nominate(const pm_search *search, size_t from, size_t to, size_
     const double mean = weight * search->model.mean, variance = squares * search->model.variance;
     if (!(score > mean && mean > 0 && variance > 0))
         return (pm_window){0};
-    return (pm_window){start, end, search->mark->scheme->log_tail_floor(mean, variance, score)};
+    const pm_scheme *scheme = search->mark->scheme;
+    return (pm_window){start, end,
+                       scheme->log_tail_floor ? scheme->log_tail_floor(mean, variance, score)
+                                              : -INFINITY};
 }
 
 /*

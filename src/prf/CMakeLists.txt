@@ -1,4 +1,4 @@
-target_sources(philomark_host PRIVATE list.c philox_words.c version2_words.c)
+target_sources(philomark_host PRIVATE list.c murmur.c philox_words.c version2_words.c)
 
 # Only these files may use wider instructions. They are chosen among at run time.
 function(pm_add_instruction_set file)

@@ -6,13 +6,19 @@
 
 #define PM_RAW_KEY_SIZE 8
 #define PM_MAX_KEY_SIZE 32
+#define PM_MAX_LISTED_KEYS 128
 
 typedef union pm_key {
     /* The bytes as big-endian numbers, and then zeros. A raw key is the first of them. */
     uint64_t limbs[PM_MAX_KEY_SIZE / 8];
-    /* In a mark of version 2: the state of BLAKE2s after the key's block. */
+    /* In a mark of version 2, or of SGLang's: the hash's state after the key. */
     uint32_t absorbed[PM_MAX_KEY_SIZE / 4];
 } pm_key;
+
+typedef struct pm_key_list {
+    const int64_t *items;
+    size_t count;
+} pm_key_list;
 
 static inline pm_key pm_key_of_bytes(const uint8_t *bytes, size_t size)
 {

@@ -5,6 +5,7 @@
 #include "prf/prf.h"
 
 #define PM_UNLIMITED INT32_MAX
+#define PM_MAX_TABLE_SIZE (1 << 24)
 
 /* Where a step looks for its context before marking: `deduplicate_contexts`. */
 typedef enum pm_repeat_mode {
@@ -15,11 +16,18 @@ typedef enum pm_repeat_mode {
 
 /* The settings that belong to some schemes only. Each scheme has rows for those that it reads. */
 typedef struct pm_scheme_settings {
-    double alpha; /* key B's share of the steps */
+    double alpha;              /* key B's share of the steps */
+    double mixing_probability; /* SGLang's: key A's share */
+
+    /* SynthID's table. */
+    const char *table; /* a device or a path; for the host only */
+    uint64_t table_seed;
+    int32_t table_size;
 } pm_scheme_settings;
 
 /* Marked text depends on these: a default may never change. */
-#define PM_SCHEME_DEFAULTS .alpha = 0.1
+#define PM_EVEN_MIXING 0.5
+#define PM_SCHEME_DEFAULTS .alpha = 0.1, .mixing_probability = PM_EVEN_MIXING, .table_size = 65536
 
 /* Everything that decides the mark. It holds keys: wipe each copy. */
 typedef struct pm_mark {
@@ -33,6 +41,10 @@ typedef struct pm_mark {
     pm_repeat_mode repeats;
     int32_t max_history;     /* positions searched for a repeat, or PM_UNLIMITED */
     int32_t opening_eighths; /* `opening_nats` times 8, rounded up */
+
+    /* For the host only. The config owns these, and wipes them. */
+    pm_key_list key_list; /* empty, or else `keys` hold its SHA-256 */
+    void *derived;        /* what the scheme's `prepare` works out; it starts as zeros */
 } pm_mark;
 
 #endif

@@ -45,17 +45,28 @@ typedef struct pm_likelihood {
     double slope, offset;
 } pm_likelihood;
 
+/* The keys that a scheme takes. */
+typedef enum pm_key_form {
+    PM_PRF_KEY,    /* one for the keyed function that `prf` names: raw, or made from a secret */
+    PM_HEX_KEYS,   /* a raw key and perhaps a key B, in hex, since the tool that marks reads hex */
+    PM_LISTED_KEYS /* a list of signed keys */
+} pm_key_form;
+
 typedef struct pm_scheme {
     const char *name;           /* the value of `algorithm` */
     const pm_setting *settings; /* its rows, for members of pm_scheme_settings */
     bool can_mark;              /* false if we only detect it */
+    pm_key_form key_form;
 
+    /* The bytes that `prepare` needs in the mark's `derived`. NULL if it needs none. */
+    size_t (*derived_size)(const pm_mark *mark);
     /* Completes a mark that holds the profile's key and settings as they were given. */
     pm_status (*prepare)(pm_mark *mark, pm_error *error);
 
     /* Which positions count. */
     pm_repeat_unit repeat_unit;
     bool needs_whole_context; /* the first `context_width` tokens are not scored */
+    size_t max_scored;        /* an answer bears the mark in no more positions; 0 is no limit */
 
     /* Fills `words`, and `hashes` with a keyed hash of each position's repeat unit. */
     size_t words_per_token;
@@ -64,6 +75,8 @@ typedef struct pm_scheme {
     /* The score of each position that counts, and the sum of those. */
     void (*score_each)(const pm_mark *mark, const pm_keyed_tokens *text, double *scores);
     double (*score_sum)(const pm_mark *mark, const pm_keyed_tokens *text);
+    /* The sum of their mean g-values, which SynthID's own tools report. NULL if it has none. */
+    double (*mean_g_sum)(const pm_mark *mark, const pm_keyed_tokens *text);
 
     /*
      * The log of the chance that, without a mark, the weighted scores of n tokens add up to `score`
@@ -74,7 +87,10 @@ typedef struct pm_scheme {
 
     /* The rest guides the search for passages. Every p-value still comes from `log_tail`. */
     pm_score_model (*score_model)(const pm_mark *mark);
-    /* A quick lower bound on `log_tail`, for a sum above its mean. One too high loses passages. */
+    /*
+     * A quick lower bound on `log_tail`, for a sum above its mean. One too high loses passages.
+     * With NULL, the search takes the true tail of every window that it considers.
+     */
     double (*log_tail_floor)(double mean, double variance, double score);
     /* Of a mark under which scores have the mean `strength`, against no mark. */
     pm_likelihood (*likelihood)(const pm_mark *mark, double strength);
@@ -82,6 +98,9 @@ typedef struct pm_scheme {
 
 const pm_scheme *pm_gumbel_scheme(void);
 const pm_scheme *pm_dual_key_scheme(void);
+const pm_scheme *pm_sglang_gumbel_scheme(void);
+const pm_scheme *pm_synthid_table_scheme(void);
+const pm_scheme *pm_synthid_hashed_scheme(void);
 
 /* Each scheme in turn, and then NULL. The first is the default. */
 const pm_scheme *pm_scheme_at(size_t index);

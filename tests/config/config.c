@@ -100,7 +100,9 @@ Test(config, each_fault_is_named_with_its_line)
         {"key_env: K", "line 2: key and key_env are both given"},
         {"key_label: x", "line 2: key_label needs secret_file"},
         {"profiles: [{name: a, key_label: x}]", "line 2: key_label needs secret_file"},
-        {"algorithm: synthid", "line 2: algorithm must be gumbel or dual_key_gumbel"},
+        {"algorithm: synthid",
+         "line 2: algorithm must be gumbel, dual_key_gumbel, sglang_gumbel, synthid_table or "
+         "synthid_hashed"},
         {"prf: sha256", "prf must be philox"},
         {"deduplicate_contexts: true", "must be none, single_turn or all"},
         {"context_width: 0", "line 2: context_width must be a whole number from 1 to 64"},

@@ -24,7 +24,8 @@ static void check_description(const pm_config *config)
     REQUIRE(pm_config_describe(config, &json, NULL) == PM_OK);
     pm_config *rebuilt;
     const pm_status status = pm_config_parse(json, strlen(json), NULL, &rebuilt, NULL);
-    if (strstr(json, "\"key\": \"(hidden)\"")) {
+    if (strstr(json, "\"key\": \"(hidden)\"") || strstr(json, "\"key_b\": \"(hidden)\"") ||
+        strstr(json, "\"keys\": \"(hidden)\"")) {
         REQUIRE(status != PM_OK);
     } else if (status != PM_ERR_LIMIT) {
         REQUIRE(status == PM_OK && pm_config_describe(rebuilt, &again, NULL) == PM_OK);

@@ -236,17 +236,19 @@ typedef struct scoring {
 
 static pm_detector *open_detector(const suite *s, const char *config_name)
 {
+    char file[NAME_MAX];
+    snprintf(file, sizeof file, "%s.yaml", config_name);
     pm_config *config;
     pm_detector *detector;
-    BENCH_MUST(pm_config_load(scratch_file(&s->scratch, config_name).text, &config, &error));
+    BENCH_MUST(pm_config_load(scratch_file(&s->scratch, file).text, &config, &error));
     BENCH_MUST(pm_detector_create(config, &detector, &error));
     pm_config_destroy(config);
     return detector;
 }
 
-static scoring prepare_scoring(const suite *s)
+static scoring prepare_scoring(const suite *s, const char *algorithm)
 {
-    scoring job = {.detector = open_detector(s, "philomark.yaml"),
+    scoring job = {.detector = open_detector(s, algorithm),
                    .n_ids = s->run->quick ? 3 * LONG_TEXT : NUM_IDS};
     job.ids = bench_allocate(job.n_ids, sizeof *job.ids);
     size_t size;
@@ -283,30 +285,46 @@ static peer_answer score_all(const suite *s, const scoring *job, size_t length, 
     return (peer_answer){bench_median(seconds, (size_t)rounds(s)), total};
 }
 
-static peer_answer vllm_scoring(const suite *s, const scoring *job)
+static peer_answer peer_scoring(const suite *s, const scoring *job, const char *algorithm)
 {
     const scratch_path path = scratch_file(&s->scratch, "ids");
     FILE *file = fopen(path.text, "wb");
     if (!file || fwrite(job->ids, sizeof *job->ids, job->n_ids, file) != job->n_ids || fclose(file))
         bench_fail("cannot write %s", path.text);
-    return scratch_python(&s->scratch, "score", path.text, NULL);
+    return scratch_python(&s->scratch, "score", algorithm, path.text);
 }
 
-static void time_scoring(suite *s, size_t length, uint32_t flags)
+/* Scoring beside a peer, or finding spans beside a scan of our own without them. */
+typedef struct scoring_work {
+    const char *work, *algorithm, *peer;
+    size_t length;
+    uint32_t flags;
+} scoring_work;
+
+static const scoring_work scoring_works[] = {
+    {"score ids, 300-token texts", "gumbel", "vLLM", SHORT_TEXT, 0},
+    {"score ids, SGLang's Gumbel", "sglang_gumbel", "SGLang", SHORT_TEXT, 0},
+    {"score ids, SynthID's table", "synthid_table", "transformers' g-values", SHORT_TEXT, 0},
+    {"score ids, SynthID hashed", "synthid_hashed", "SGLang's g-values", SHORT_TEXT, 0},
+    {"find spans, 300-token texts", "gumbel", "a plain scan", SHORT_TEXT, PM_DETECT_SPANS},
+    {"find spans, 4000-token texts", "gumbel", "a plain scan", LONG_TEXT, PM_DETECT_SPANS},
+    {"find spans, SynthID's table", "synthid_table", "a plain scan", SHORT_TEXT, PM_DETECT_SPANS},
+};
+
+static void time_scoring(suite *s, scoring_work asked)
 {
-    char work[64];
-    snprintf(work, sizeof work, "%s, %zu-token texts", flags ? "find spans" : "score ids", length);
+    const char *work = asked.work;
     if (!begin(s, work))
         return;
-    scoring job = prepare_scoring(s);
-    const peer_answer theirs = flags ? score_all(s, &job, length, 0) : vllm_scoring(s, &job);
-    const peer_answer ours = score_all(s, &job, length, flags);
+    scoring job = prepare_scoring(s, asked.algorithm);
+    const peer_answer theirs =
+        asked.flags ? score_all(s, &job, asked.length, 0) : peer_scoring(s, &job, asked.algorithm);
+    const peer_answer ours = score_all(s, &job, asked.length, asked.flags);
     if (fabs(ours.total - theirs.total) > 1e-6 * theirs.total)
         bench_fail("%s: our scores sum to %f, and the peer's to %f", work, ours.total,
                    theirs.total);
     const double scale = 1e9 / (double)job.n_ids;
-    report(s, work, "ns a token", ours.seconds * scale, flags ? "a plain scan" : "vLLM",
-           theirs.seconds * scale);
+    report(s, work, "ns a token", ours.seconds * scale, asked.peer, theirs.seconds * scale);
     pm_detector_destroy(job.detector);
     free(job.ids);
 }
@@ -317,8 +335,8 @@ static void time_version2(suite *s)
     const char *work = "score ids, version 2";
     if (!begin(s, work))
         return;
-    const scoring first = prepare_scoring(s);
-    const scoring second = {open_detector(s, "version2.yaml"), first.ids, first.n_ids};
+    const scoring first = prepare_scoring(s, "gumbel");
+    const scoring second = {open_detector(s, "version2"), first.ids, first.n_ids};
     double ours[ROUNDS], theirs[ROUNDS];
     const size_t count = (size_t)rounds(s);
     for (size_t i = 0; i < count; i++) {
@@ -348,10 +366,9 @@ void bench_detection(bench *run)
     time_repair(&s, "repair, wrapped replies", "replies.jsonl");
     time_repair(&s, "repair, look-alike letters", "look-alikes.jsonl");
     time_growth(&s);
-    time_scoring(&s, SHORT_TEXT, 0);
+    for (size_t i = 0; i < PM_COUNT(scoring_works); i++)
+        time_scoring(&s, scoring_works[i]);
     time_version2(&s);
-    time_scoring(&s, SHORT_TEXT, PM_DETECT_SPANS);
-    time_scoring(&s, LONG_TEXT, PM_DETECT_SPANS);
     time_tokenizers(&s);
     if (s.is_prepared)
         scratch_close(&s.scratch);

@@ -3,7 +3,7 @@
     prepare FOLDER SHRINK   writes the corpora and GPT-2's tokenizer, at 1/SHRINK of their size
     encode TOKENIZER TEXTS  times the `tokenizers` package on texts that end in NUL
     start TOKENIZER TEXTS   the same, with the time that it takes to load the tokenizer
-    score IDS               times vLLM's detector on int32 texts of 300 tokens
+    score ALGORITHM IDS     times that mark's own code on int32 texts of 300 tokens
 
 A peer prints its CPU seconds, and then the sum of its ids or scores for comparison with ours.
 PHILOMARK_TOKENIZERS_1 may name a folder that holds `tokenizers` 1, which transformers cannot use.
@@ -18,11 +18,22 @@ import re
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 RECORD_LENGTH = 1500
 TEXT_TOKENS = 300
 FORTUNES = "usr/share/games/fortunes"
+
+WIDTH = 4
+LAYER_KEYS = list(range(100, 1000, 30))  # SynthID's usual 30 layers.
+CONFIGS = {
+    "gumbel": "key: 42",
+    "sglang_gumbel": "key: 0x2a",
+    "synthid_table": f"keys: {LAYER_KEYS}\nsampling_table: cpu",
+    "synthid_hashed": f"keys: {LAYER_KEYS}",
+}
 
 # For each language, a Debian package and its files.
 SOURCES = {
@@ -71,6 +82,8 @@ def prepare(folder: Path, shrink: int) -> None:
 
     shutil.copy(hf_hub_download("openai-community/gpt2", "tokenizer.json"), folder / "gpt2.json")
     (folder / "philomark.yaml").write_text("key: 42\n")
+    for algorithm, settings in CONFIGS.items():
+        (folder / f"{algorithm}.yaml").write_text(f"algorithm: {algorithm}\n{settings}\n")
     (folder / "version2.yaml").write_text("prf: blake2s-philox-v2\nsecret_file: version2.secret\n")
     (folder / "version2.secret").write_text("42" * 32)
 
@@ -118,16 +131,82 @@ def time_tokenizers(path: str, texts: Path, *, with_loading: bool) -> tuple[floa
     return seconds, total
 
 
-def time_vllm(path: Path) -> tuple[float, float]:
+def time_detector(
+    score: Callable[[list[int]], float], texts: list[list[int]]
+) -> tuple[float, float]:
+    score(texts[0])
+    start = time.process_time()
+    total = sum(map(score, texts))
+    return time.process_time() - start, total
+
+
+def time_vllm(texts: list[list[int]]) -> tuple[float, float]:
     from tools.vllm_check.release import VERSION, fetch, load
 
     detector = load(fetch(VERSION)).watermarking.GumbelWatermarkDetector(key=42)
+    return time_detector(lambda text: detector.detect(text).score, texts)
+
+
+def time_sglang(texts: list[list[int]]) -> tuple[float, float]:
+    from tools.peers.sglang import watermarking
+
+    detector = watermarking("gumbel.detector").WatermarkDetector("2a")
+    return time_detector(lambda text: detector.detect_tokens(text).combined.score, texts)
+
+
+def time_g_values(
+    g_values: Callable[[Any], Any], texts: list[list[int]], batch_size: int
+) -> tuple[float, float]:
+    """Only the g-values are timed, in batches of the size at which that peer is fastest."""
+    import torch
+
+    batches = torch.tensor(texts).split(batch_size)
+    weights = torch.arange(len(LAYER_KEYS), 0, -1)
+    g_values(batches[0])
+    seconds, scores = 0.0, []
+    for batch in batches:
+        start = time.process_time()
+        bits = g_values(batch)
+        seconds += time.process_time() - start
+        scores += (bits * weights).sum(-1).reshape(len(batch), -1).tolist()
+    total = 0
+    for text, own in zip(texts, scores, strict=True):
+        firsts = {tuple(text[at : at + WIDTH]): own[at] for at in reversed(range(len(own)))}
+        total += sum(firsts.values())
+    return seconds, total
+
+
+def time_synthid_table(texts: list[list[int]]) -> tuple[float, float]:
+    import transformers
+
+    config = transformers.SynthIDTextWatermarkingConfig(ngram_len=WIDTH + 1, keys=LAYER_KEYS)
+    return time_g_values(config.construct_processor(None, "cpu").compute_g_values, texts, 128)
+
+
+def time_synthid_hashed(texts: list[list[int]]) -> tuple[float, float]:
+    import torch
+    from tools.peers.sglang import watermarking
+
+    theirs = watermarking("synthid.algorithm")
+    start, keys = theirs.compute_hash_iv(LAYER_KEYS), torch.tensor(LAYER_KEYS)
+
+    def g_values(batch: Any) -> Any:
+        ngrams = batch.unfold(1, WIDTH + 1, 1).reshape(-1, WIDTH + 1)
+        contexts = theirs.hash_contexts(ngrams[:, :WIDTH], start)
+        return theirs.compute_g_values_torch(contexts, ngrams[:, WIDTH:], keys)
+
+    return time_g_values(g_values, texts, 32)
+
+
+def time_scoring(algorithm: str, path: Path) -> tuple[float, float]:
+    peers = {
+        "gumbel": time_vllm,
+        "sglang_gumbel": time_sglang,
+        "synthid_table": time_synthid_table,
+        "synthid_hashed": time_synthid_hashed,
+    }
     ids = array.array("i", path.read_bytes()).tolist()
-    texts = [ids[start : start + TEXT_TOKENS] for start in range(0, len(ids), TEXT_TOKENS)]
-    detector.detect(texts[0])
-    start = time.process_time()
-    total = sum(detector.detect(text).score for text in texts)
-    return time.process_time() - start, total
+    return peers[algorithm]([ids[at : at + TEXT_TOKENS] for at in range(0, len(ids), TEXT_TOKENS)])
 
 
 def main() -> None:
@@ -137,8 +216,8 @@ def main() -> None:
             prepare(Path(folder), int(shrink))
         case ["encode" | "start" as verb, tokenizer, texts]:
             print(*time_tokenizers(tokenizer, Path(texts), with_loading=verb == "start"))
-        case ["score", ids]:
-            print(*time_vllm(Path(ids)))
+        case ["score", algorithm, ids]:
+            print(*time_scoring(algorithm, Path(ids)))
         case _:
             sys.exit(__doc__)
 
