@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -94,6 +95,15 @@ class Page:
         self.paste(text)
         self.control("Check the text").click()
         return self.outcome()
+
+    def save(self, label, path):
+        """Presses a button, which must download a file of that name."""
+        self.devtools(
+            "Browser.setDownloadBehavior", behavior="allow", downloadPath=str(path.parent)
+        )
+        self.control(label).send_keys(Keys.ENTER)
+        self.wait(lambda: path.exists() and path.stat().st_size > 0)
+        return path
 
 
 class Relay(BaseHTTPRequestHandler):
@@ -207,6 +217,7 @@ def test_the_other_verdicts_claim_nothing(page, serve):
     assert page.check(HUMAN) == NOT_DETECTED
     assert "does not mean that a person wrote" in page.words()
     assert page.texts("mark") == []
+    assert "Save the receipt" not in page.words()
     assert page.check("Yes.") == "Too short to judge"
     assert "says nothing about who or what wrote" in page.words()
     assert page.check(" \n") == NOT_CHECKED
@@ -321,6 +332,33 @@ def test_other_files_are_refused_by_name(page, serve, tmp_path):
     (tmp_path / "folder").mkdir()
     assert page.drop(tmp_path / "folder") == NOT_CHECKED
     assert "“folder”" in page.words()
+
+
+def test_a_files_receipt_is_for_that_file(page, serve, philomark, tmp_path, mixed):
+    philomark("keygen", "--signing", "key")
+    page.open(serve("--sign", "key"))
+    for name, contents in stored_forms(mixed).items():
+        path = tmp_path / f"{name}.txt"
+        path.write_bytes(contents)
+        assert page.drop(path) == DETECTED
+        assert "Save the text" not in page.words()
+        receipt = page.save("Save the receipt", tmp_path / f"{name}.receipt.jwt")
+        assert re.fullmatch(r"[\w-]+\.[\w-]+\.[\w-]+", receipt.read_text())
+        philomark("verify", "--key", "key.pub", "--text", path, receipt)
+    philomark("verify", "--key", "key.pub", "--text", "stray.txt", "plain.receipt.jwt", status=1)
+    page.control("Text").send_keys("!")
+    assert "Save the receipt" not in page.words()
+
+
+@pytest.mark.parametrize("options", [[], ["--verdicts-only"]])
+def test_a_pasted_text_is_saved_with_its_receipt(page, serve, philomark, tmp_path, options):
+    philomark("keygen", "--signing", "key")
+    page.open(serve("--sign", "key", *options))
+    assert page.check("\ufeff" + HUMAN + WIDE.replace("\n", "\r\n ")) == NOT_DETECTED
+    receipt = page.save("Save the receipt", tmp_path / "receipt.jwt")
+    text = page.save("Save the text", tmp_path / "text.txt")
+    (claims,) = philomark("verify", "--key", "key.pub", "--text", text, receipt).results
+    assert claims["verdict"] == "not_detected"
 
 
 def test_an_edit_takes_the_result_away(page, serve, tmp_path, marked):

@@ -23,7 +23,7 @@ def read_reply(stream):
 class Server:
     def __init__(self, process):
         self.process = process
-        banner = process.stderr.readline()
+        banner = next(line for line in process.stderr if "listening on" in line)
         self.port = int(re.search(r"http://127\.0\.0\.1:(\d+)", banner)[1])
 
     def request(self, method, path, body=None, headers=()):

@@ -58,8 +58,8 @@ void pm_routes_detect(void *user, size_t worker, const pm_http_request *request,
         pm_http_fail(reply, HTTP_BADREQUEST, "the query's spans must be true or false");
         return;
     }
+    pm_scorer scorer = routes->scorer; /* This request's choices, on the shared detectors. */
     /* The search can change a verdict, and a second verdict on each text would help a forger. */
-    pm_scorer scorer = routes->scorer;
     scorer.spans |= wants_spans && !scorer.verdicts_only;
     pm_scorer_answer(&scorer, worker, request->body, reply);
 }
