@@ -47,7 +47,7 @@ static serve_options read_options(int argc, char **argv)
         .description =
             "Serves detection over HTTP. POST /detect takes {\"text\": ...}, "
             "{\"token_ids\": [...]},\na chat or an array of them; GET /health answers while the "
-            "server is up.",
+            "server is up.\nOpen its address in a browser for a page to paste a text into.",
         .options = options};
     pm_cli_parse(&usage, argc, argv);
     given.threads = pm_cli_threads(given.threads);
