@@ -26,6 +26,8 @@ static const char head[] = PM_PAGE_OPENING
     "th{color:var(--soft);font-size:.9rem}th,.word,.number{white-space:nowrap}\n"
     ".number{text-align:right}.digest{width:60%}code{font-size:.75rem}\n"
     ".flagged{background:var(--mark)}.flagged .word{font-weight:600}\n"
+    "@media(max-width:40rem){tr{display:flex;flex-wrap:wrap;border-bottom:1px solid var(--rule)}"
+    "th,td{border:0;padding:.2rem .4rem}td,th:first-child{flex:100%}th,.word,.number{flex:1}}\n"
     ".figures,small,figcaption,header{color:var(--soft);font-size:.9rem;margin:.1rem 0}\n"
     "blockquote{white-space:pre-wrap;margin:.5rem 0;padding:.7rem 1rem;background:var(--panel);"
     "border-radius:6px;overflow:hidden}\n"
