@@ -1,6 +1,7 @@
 """Inputs that change while they are scanned."""
 
 import gzip
+import hashlib
 import json
 import os
 import random
@@ -96,3 +97,14 @@ def test_a_file_on_standard_input_is_watched_too(scan):
 )
 def test_a_log_may_grow_or_be_renamed_once_it_is_open(scan, pack, change, name, more):
     assert scan(change, name, pack) == (2 * COUNT + more, [])
+
+
+@pytest.mark.parametrize("change", [write_as_long, append, replace])
+def test_a_report_has_the_digest_of_what_was_read_or_none(scan, tmp_path, change):
+    scan(change, "a", inputs=["a", "--html", "report.html"])
+    page = (tmp_path / "report.html").read_text()
+    if change is write_as_long:
+        assert "None, as it changed during the scan" in page and "<code>" not in page
+    else:
+        read = records(1) + (records(2, 5) if change is append else b"")
+        assert hashlib.sha256(read).hexdigest() in page

@@ -1,6 +1,7 @@
 """The command's side of documents, against a converter that does as each test tells it."""
 
 import base64
+import hashlib
 import json
 import os
 import quopri
@@ -284,3 +285,11 @@ def test_encoded_mail_is_never_scored_as_it_is_stored(texts, name, encoded):
     (error,) = texts({name: encoded}, status=1)
     assert "encoded mail" in error and INSTALL in error
     assert texts({name: encoded}, "--format", "text", "--keep-crlf") == [encoded]
+
+
+def test_a_report_has_the_digest_of_a_document_that_stayed_the_same(philomark, save, tmp_path):
+    files = {"a.pdf": "text(1); text(2)", "b.pdf": "text(3); print(file=open(path, 'a'))"}
+    philomark("detect", "--html", "report.html", *save(files))
+    page = (tmp_path / "report.html").read_text()
+    assert hashlib.sha256(files["a.pdf"].encode()).hexdigest() in page
+    assert page.count("<code>") == 1 and "None, as it grew during the scan" in page

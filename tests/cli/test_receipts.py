@@ -11,6 +11,7 @@ import resource
 import time
 
 import pytest
+from tests.support.servers import servers
 
 pytestmark = pytest.mark.usefixtures("config", "keys")
 
@@ -329,6 +330,46 @@ def test_a_terminal_gets_the_receipts(sign):
     with open(ours, "rb") as screen:
         assert claims_of(json.loads(screen.readline()))["verdict"] == "too_short"
     os.close(theirs)
+
+
+@pytest.fixture
+def serve(philomark, bin_dir, tmp_path, config, byte_tokenizer):
+    """Servers that sign, under a ring of two schemes."""
+    algorithms = ["gumbel", "dual_key_gumbel", "gumbel"]
+    profiles = [
+        {"name": f"p{i}", "key": 2**63 + i, "algorithm": algorithm, "context_width": 2 + i}
+        for i, algorithm in enumerate(algorithms)
+    ]
+    config.write_text(
+        json.dumps({"tokenizer": str(byte_tokenizer), "profiles": profiles, "active": "p0"})
+    )
+    with servers(bin_dir, tmp_path) as start:
+        yield lambda *options: start("--sign", "key", *options)
+
+
+def test_the_servers_replies_hold(serve, verify, tmp_path):
+    server = serve("--spans")
+    for request, count in [({"text": TEXT}, 1), ({"text": ""}, 1), (CHAT, 2), ([[1], {}, "a"], 2)]:
+        (tmp_path / "request.json").write_text(json.dumps(request))
+        _, _, reply = server.request("POST", "/detect", json.dumps(request).encode())
+        assert len(verify(reply, "--text", "request.json").results) == count
+    assert claims_of(server.ask({"text": ""})[1])["input"] == "text"
+
+
+def test_a_bare_verdict_tells_nothing_of_the_scores(serve, verify):
+    request = [{"text": random.Random(seed).randbytes(40).hex()} for seed in range(60)]
+    full = [claims_of(result) for result in serve().ask(request)[1]]
+    assert {(claims["profile"], claims["scheme"], claims["context_width"]) for claims in full} == {
+        ("p0", "gumbel", 2),
+        ("p1", "dual_key_gumbel", 3),
+        ("p2", "gumbel", 4),
+    }
+    results = serve("--verdicts-only", "--spans").ask(request)[1]
+    kept = ["iss", "version", "input", "sha256", "threshold", "verdict", "is_watermarked"]
+    for bare, claims in zip(verify(json.dumps(results)).results, full, strict=True):
+        del bare["iat"]
+        assert bare == {"scheme": "gumbel,dual_key_gumbel", **{name: claims[name] for name in kept}}
+    assert '"p_value" is not' in verify(jsonl({**results[0], "p_value": 0}), status=1).stderr
 
 
 @pytest.mark.slow

@@ -1,5 +1,8 @@
 """`philomark detect --html`, on text from the n-gram example."""
 
+import datetime
+import gzip
+import hashlib
 import json
 import os
 import subprocess
@@ -36,6 +39,20 @@ class Page(HTMLParser):
 
     def texts(self, tag):
         return [element["text"] for element in self.elements if element["tag"] == tag]
+
+    def table(self, heading):
+        """The rows of the table whose first column has that heading, each as a list of texts."""
+        rows, first = [], None
+        for element in self.elements:
+            if element["tag"] == "table":
+                first = None
+            elif element["tag"] == "th":
+                first = first or element["text"]
+            elif element["tag"] == "tr" and first == heading:
+                rows.append([])
+            elif element["tag"] == "td" and first == heading:
+                rows[-1].append(element["text"])
+        return rows
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +176,97 @@ def test_a_report_that_cannot_be_written_fails_the_scan(scan, marked_ids):
     records = [{"token_ids": marked_ids}]
     assert "absent/report.html" in scan(records, html="absent/report.html", status=2)
     assert "No space left" in scan(records, html="/dev/full", status=2)
+
+
+def test_a_few_texts_lead_with_their_results(scan, generate, human):
+    marked = generate("It is better to")
+    records = [{"text": human[:900]}, {"id": "m", "text": marked}, {"text": "Hi"}, {"other": 1}]
+    page, results = scan(records, status=1)
+    rows = page.table("Text")
+    assert [row[:2] for row in rows] == [
+        ["input.jsonl, record 1", "Not detected"],
+        ["input.jsonl, record 2, id m", "Watermarked"],
+        ["input.jsonl, record 3", "Too short"],
+        ["input.jsonl, record 4", "Not scored"],
+    ]
+    assert rows[0][2:] == [f"{results[0]['p_value']:.2g}", str(results[0]["num_scored_tokens"])]
+    assert page.source.index("<table>") < page.source.index("<p>")
+    assert page.texts("svg") == [] and page.texts("blockquote") == [marked]
+
+
+@pytest.mark.parametrize(("count", "rows", "plots"), [(0, 0, 0), (20, 20, 0), (21, 0, 1)])
+def test_many_texts_get_the_plot_instead(scan, count, rows, plots):
+    page, _ = scan([{"token_ids": [1]}] * count)
+    assert (len(page.table("Text")), len(page.texts("svg"))) == (rows, plots)
+
+
+def test_the_page_says_when_and_with_what(philomark, tmp_path):
+    def today():
+        return datetime.datetime.now(datetime.UTC).date().isoformat()
+
+    key = 0xFEDCBA9876543210
+    profiles = [
+        {"name": "<i>", "key": key, "tokenizer": str(TOKENIZER)},
+        {"name": "new", "key": key + 1, "algorithm": "dual_key_gumbel", "context_width": 2},
+    ]
+    (tmp_path / "philomark.yaml").write_text(json.dumps({"profiles": profiles, "active": "new"}))
+    before = today()
+    philomark("detect", "--html", "r.html", "--spans", stdin="[1]", env={"TZ": "EAST-23"})
+    page = Page(tmp_path / "r.html")
+    assert page.texts("time")[0] in (before, today())
+    assert page.texts("header")[0].endswith(philomark("--version").stdout.strip())
+    assert page.table("Profile") == [
+        ["<i>", "gumbel", "4", str(TOKENIZER)],
+        ["new", "dual_key_gumbel", "2", "none"],
+    ]
+    assert "copying was off. The search for marked passages was on" in page.source
+    assert str(key) not in page.source and f"{key:x}" not in page.source
+
+
+def listed(name, contents):
+    return [name, f"{len(contents):,}", hashlib.sha256(contents).hexdigest()]
+
+
+def test_each_input_has_the_digest_of_its_stored_bytes(philomark, config, tmp_path, human):
+    line = b'{"text": "words"}\n'
+    files = {
+        "in/<b>.txt": "Two\r\nlines".encode("utf-16"),
+        "in/broken.jsonl.gz": gzip.compress(line) + b"junk" * 100_000,
+        "in/empty.jsonl": b"",
+        "in/long.txt": human[:900_000].encode(),
+        "in/many.jsonl.gz": gzip.compress(line * 30_000),
+        "in/page.html": b"<p>A document, converted or not.</p>",
+        "in/refused.zip": b"PK\3\4" * 100_000,
+    }
+    (tmp_path / "in").mkdir()
+    for name, contents in files.items():
+        (tmp_path / name).write_bytes(contents)
+    (tmp_path / "in/void").symlink_to("absent")
+    options = ["--html", "r.html", "--max-record-size", "1K"]
+    philomark("detect", "-c", config, *options, "in", "-", stdin=line * 9000, status=1)
+    assert Page(tmp_path / "r.html").table("File") == [
+        *(listed(*file) for file in files.items()),
+        ["in/void", "", "None, as it could not be opened"],
+        listed("standard input", line * 9000),
+    ]
+
+
+def test_a_pipe_that_is_refused_is_not_read_on(philomark, config, tmp_path):
+    philomark("detect", "-c", config, "--html", "r.html", "/dev/zero", status=1)
+    assert "not read to its end" in Page(tmp_path / "r.html").table("File")[0][2]
+
+
+def test_very_many_inputs_share_one_digest(philomark, tmp_path, marked_ids):
+    files = {f"in/{number:04}.json": b"[%d]" % number for number in range(1100)}
+    files["in/1050.json"], files["in/1060.json"] = json.dumps(marked_ids).encode(), b"{}"
+    (tmp_path / "in").mkdir()
+    for name, contents in files.items():
+        (tmp_path / name).write_bytes(contents)
+    (tmp_path / "philomark.yaml").write_text("key: 42\np_value_threshold: 1e-9\n")
+    philomark("detect", "--html", "r.html", "in", status=1)
+    page = Page(tmp_path / "r.html")
+    rows = [listed(*file) for file in files.items()]
+    assert page.table("File") == [*rows[:1000], rows[1050], rows[1060]]
+    assert "1,002 of 1,100 inputs" in page.texts("p")[-1]
+    digests = "".join(row[2] + "\n" for row in rows)
+    assert page.texts("code")[-1] == hashlib.sha256(digests.encode()).hexdigest()

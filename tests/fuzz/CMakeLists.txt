@@ -34,4 +34,7 @@ if(TARGET philomark_text_static)
   pm_add_fuzzer(repair philomark_text_static)
   pm_add_fuzzer(corpus philomark_input PkgConfig::json)
   target_sources(fuzz_corpus PRIVATE ${PROJECT_SOURCE_DIR}/tools/philomark/output/result.c)
+  pm_add_fuzzer(receipt philomark_input)
+  target_sources(fuzz_receipt PRIVATE ${PROJECT_SOURCE_DIR}/tools/philomark/output/claims.c
+                 ${PROJECT_SOURCE_DIR}/tools/philomark/output/jws.c)
 endif()
