@@ -70,7 +70,7 @@ static pm_status set_up(pm_signer *signer, const char *key_path, const pm_config
         add_profile(signer, i, &info);
         if (info.has_short_key)
             pm_cli_warn("the profile %s has a short raw key, and whoever holds a receipt and its "
-                        "text can test guesses at it; use a secret from 'philomark keygen'",
+                        "text can test guesses at it; mark with a longer key, or a secret",
                         info.name);
     }
     return pm_allocated(!signer->schemes.failed, error);
