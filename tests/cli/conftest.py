@@ -1,9 +1,12 @@
 """Fixtures for black-box tests of the commands, which are looked for in $PHILOMARK_BUILD/bin."""
 
+import contextlib
 import json
 import os
+import pty
 import resource
 import subprocess
+import tty
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +55,25 @@ def philomark(bin_dir, tmp_path):
         result = Run(done.returncode, (done.stdout or b"").decode(), done.stderr.decode())
         assert status is None or result.status == status, result
         return result
+
+    return run
+
+
+@pytest.fixture
+def on_terminal(bin_dir, tmp_path):
+    def run(*arguments, **variables):
+        ours, theirs = pty.openpty()
+        tty.setraw(theirs)
+        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+        command = [bin_dir / "philomark", *arguments]
+        shown = b""
+        with subprocess.Popen(command, cwd=tmp_path, stdout=theirs, stderr=theirs, env=environment):
+            os.close(theirs)
+            with contextlib.suppress(OSError):  # The end of a terminal reads as an error.
+                while block := os.read(ours, 65536):
+                    shown += block
+        os.close(ours)
+        return shown.decode()
 
     return run
 

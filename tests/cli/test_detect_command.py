@@ -1,15 +1,12 @@
 """`philomark detect`: results, exit status, failed writes and what a terminal shows."""
 
-import contextlib
 import gzip
 import json
 import os
-import pty
 import random
 import resource
 import select
 import subprocess
-import tty
 
 import pytest
 
@@ -213,25 +210,6 @@ def test_the_files_of_the_config_are_neither_read_nor_written(philomark, config,
     for arguments in (["key.txt"], ["philomark.yaml"], ["a.json", "-o", "key.txt"]):
         assert "belongs to the config" in philomark("detect", *arguments, status=2).stderr
     assert (tmp_path / "key.txt").read_text() == "42\n"
-
-
-@pytest.fixture
-def on_terminal(bin_dir, tmp_path):
-    def run(*arguments, **variables):
-        ours, theirs = pty.openpty()
-        tty.setraw(theirs)
-        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-        command = [bin_dir / "philomark", *arguments]
-        shown = b""
-        with subprocess.Popen(command, cwd=tmp_path, stdout=theirs, stderr=theirs, env=environment):
-            os.close(theirs)
-            with contextlib.suppress(OSError):  # The end of a terminal reads as an error.
-                while block := os.read(ours, 65536):
-                    shown += block
-        os.close(ours)
-        return shown.decode()
-
-    return run
 
 
 def test_a_terminal_gets_a_table_a_bar_and_a_summary(on_terminal, tmp_path, marked_ids):

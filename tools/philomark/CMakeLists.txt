@@ -2,8 +2,8 @@ add_subdirectory(input)
 add_subdirectory(serve)
 
 add_executable(philomark_cli
-               calibrate.c detect.c exec.c export_vllm.c info.c init.c main.c serve.c tokenize.c
-               verify.c
+               calibrate.c detect.c exec.c export_vllm.c grouping.c info.c init.c main.c serve.c
+               tokenize.c verify.c
                cli/cli.c cli/config.c cli/cores.c cli/options.c cli/program.c
                output/checkpoint.c output/claims.c output/damage.c output/display.c output/excerpt.c
                output/html.c output/jws.c output/output.c output/overwrite.c output/page.c

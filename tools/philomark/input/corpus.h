@@ -23,6 +23,7 @@ typedef struct pm_corpus_options {
     const char *text_field;
     const char *tokens_field;
     const char *id_field;
+    const char *group_field; /* NULL unless records are grouped. */
     uint64_t max_record_bytes;
     const char *python; /* Runs the converter. NULL for the one beside this program or on PATH. */
     const char *python_path;    /* NULL, or its "PYTHONPATH=..." in place of ours. */

@@ -25,7 +25,7 @@ typedef enum pm_likeness {
     PM_ALL_RECORDS  /* Enough even for a file that is named as a text. */
 } pm_likeness;
 
-enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
+enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_GROUP, PM_FIELD_COUNT };
 
 #define PM_NO_COLUMN SIZE_MAX
 
@@ -33,6 +33,7 @@ enum { PM_FIELD_TEXT, PM_FIELD_TOKENS, PM_FIELD_ID, PM_FIELD_COUNT };
 typedef struct pm_csv_layout {
     char delimiter;
     bool quotes_are_text;
+    bool has_two_groups;           /* Two columns match the group field equally well. */
     size_t n_columns;              /* With just one, a delimiter is part of an unquoted cell. */
     size_t column[PM_FIELD_COUNT]; /* From 0, or PM_NO_COLUMN. */
 } pm_csv_layout;

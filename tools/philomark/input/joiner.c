@@ -76,7 +76,9 @@ static pm_chunk read_chunk(pm_joiner *joiner, pm_slice json, uint64_t line)
         const pm_slice named = pm_json_get(json, id_field);
         id = pm_json_is_missing(named) ? id : named;
     }
-    return (pm_chunk){&joiner->log, id, !id_field[0], line};
+    const char *group_field = joiner->options->group_field;
+    const pm_slice group = group_field ? pm_json_get(json, group_field) : (pm_slice){0};
+    return (pm_chunk){&joiner->log, id, !id_field[0], line, group};
 }
 
 static bool is_whole_json(pm_slice json)

@@ -21,6 +21,7 @@ typedef struct record_fields {
 void pm_record_reader_free(pm_record_reader *reader)
 {
     pm_buffer_free(&reader->id);
+    pm_buffer_free(&reader->group);
     pm_buffer_free(&reader->text);
     pm_buffer_free(&reader->tokens);
     pm_log_free(&reader->log);
@@ -32,8 +33,10 @@ void pm_record_reader_free(pm_record_reader *reader)
 void pm_record_start(pm_record_reader *reader, const char *source, uint64_t number, uint64_t line)
 {
     pm_buffer_clear(&reader->id);
+    pm_buffer_clear(&reader->group);
     pm_buffer_clear(&reader->text);
     pm_buffer_clear(&reader->tokens);
+    reader->group_fault = NULL;
     reader->message.failed = reader->scratch.failed = reader->log.failed = false;
     reader->record = (pm_record){.source = source, .number = number, .line = line};
 }
@@ -72,6 +75,34 @@ static void set_json_id(pm_record_reader *reader, pm_slice value)
     const bool is_string = pm_json_is(value, '"') && !pm_json_unquote(value, &reader->id);
     reader->record.id = is_string ? pm_buffer_slice(&reader->id) : value;
     reader->record.id_is_number = pm_json_is_number(value);
+}
+
+/* Values that are not UTF-8 would look alike in the results. */
+void pm_record_set_group(pm_record_reader *reader, pm_slice value)
+{
+    if (value.size == 0)
+        reader->group_fault = "is empty";
+    else if (pm_utf8_valid_prefix(value) < value.size)
+        reader->group_fault = "is not valid UTF-8";
+    else
+        reader->record.group = value;
+}
+
+/* A table holds only text, so 1 and "1" name one group. */
+static void set_json_group(pm_record_reader *reader, pm_slice value)
+{
+    if (value.size == 0)
+        return;
+    if (pm_json_is_missing(value))
+        reader->group_fault = "is null";
+    else if (pm_json_is(value, '{') || pm_json_is(value, '['))
+        reader->group_fault = "is not one plain value";
+    else if (!pm_json_is(value, '"'))
+        pm_record_set_group(reader, value);
+    else if (pm_json_unquote(value, &reader->group))
+        reader->group_fault = "has a broken escape";
+    else
+        pm_record_set_group(reader, pm_buffer_slice(&reader->group));
 }
 
 /* Whether this is a wrapper, such as {"data": [{"text": ...}]}. */
@@ -246,10 +277,12 @@ static void read_fields(pm_record_reader *reader, record_fields fields)
 
 static void read_object(pm_record_reader *reader, pm_slice object, pm_slice bytes)
 {
-    enum { TEXT, TOKENS, ID, N_PATHS };
+    enum { TEXT, TOKENS, ID, GROUP, N_PATHS };
+    const char *group_field = reader->group_field ? reader->group_field : "";
     const pm_slice paths[N_PATHS] = {[TEXT] = pm_slice_of(reader->text_field),
                                      [TOKENS] = pm_slice_of(reader->tokens_field),
-                                     [ID] = pm_slice_of(reader->id_field)};
+                                     [ID] = pm_slice_of(reader->id_field),
+                                     [GROUP] = pm_slice_of(group_field)};
     pm_slice values[N_PATHS] = {0};
     pm_members members;
     pm_members_start(&members);
@@ -262,6 +295,7 @@ static void read_object(pm_record_reader *reader, pm_slice object, pm_slice byte
         return;
     pm_members_settle(&members);
     set_json_id(reader, values[ID]);
+    set_json_group(reader, values[GROUP]);
     read_fields(reader, (record_fields){object, values[TEXT], values[TOKENS], &members});
 }
 
@@ -287,7 +321,7 @@ void pm_record_read_json(pm_record_reader *reader, pm_slice json)
 
 void pm_record_read_stream(pm_record_reader *reader, pm_slice packed)
 {
-    pm_reply_stream_unpack(packed, &reader->log);
+    set_json_group(reader, pm_reply_stream_unpack(packed, &reader->log));
     set_json_id(reader, reader->log.slots[PM_SLOT_ID]);
     if (!reader->log.failed)
         pm_record_read_first_reply(reader);
@@ -308,12 +342,25 @@ bool pm_record_is_message(pm_slice json, const char *text_field, const char *tok
 
 bool pm_record_ran_out_of_memory(const pm_record_reader *reader)
 {
-    return reader->id.failed || reader->text.failed || reader->tokens.failed ||
-           reader->message.failed || reader->scratch.failed || reader->log.failed;
+    return reader->id.failed || reader->group.failed || reader->text.failed ||
+           reader->tokens.failed || reader->message.failed || reader->scratch.failed ||
+           reader->log.failed;
+}
+
+static void report_no_group(pm_record_reader *reader)
+{
+    if (reader->group_fault)
+        pm_record_refuse(reader, "the record is in no group, as its \"%.100s\" %s",
+                         reader->group_field, reader->group_fault);
+    else
+        pm_record_refuse(reader, "the record has no \"%.100s\" field, which --group-by names",
+                         reader->group_field);
 }
 
 const pm_record *pm_record_finish(pm_record_reader *reader)
 {
+    if (reader->group_field && !reader->record.group.data && !reader->record.problem)
+        report_no_group(reader);
     if (pm_record_ran_out_of_memory(reader))
         pm_record_refuse(reader, "out of memory while reading the record");
     return &reader->record;

@@ -18,6 +18,7 @@ typedef struct pm_record {
     uint64_t line;       /* Where the record starts, from 1; 0 if the source has no lines. */
     pm_slice id;         /* Absent if the record has none. */
     bool id_is_number;   /* If so, `id` is a JSON number; otherwise any bytes. */
+    pm_slice group;      /* Under a group field, its value as text: valid UTF-8, and not empty. */
     const char *part;    /* In a document, the sheet or the mail that it is from. Or NULL. */
     const char *message; /* In a chat log, the path of this message: "messages.2". Or NULL. */
     const char *problem; /* Why there is nothing to score, with the place. Or NULL. */
@@ -60,11 +61,14 @@ typedef struct pm_record_reader {
     const char *text_field;
     const char *tokens_field;
     const char *id_field;
+    const char *group_field; /* NULL, or a record without a value there is refused. */
     bool omits_flags; /* Set it where the user has no command line: problems then name no flag. */
 
     /* The current record. It points into the caller's input and into the members below. */
     pm_record record;
     pm_buffer id;
+    pm_buffer group;
+    const char *group_fault; /* Why its group field has no value, if it has that field. */
     pm_buffer text;
     pm_buffer tokens;
     pm_log log;
@@ -91,6 +95,9 @@ void pm_record_read_stream(pm_record_reader *reader, pm_slice packed);
 
 /* Whether this is a message and no record. An array that starts with one is a single chat. */
 bool pm_record_is_message(pm_slice json, const char *text_field, const char *tokens_field);
+
+/* Takes the value of the group field. */
+void pm_record_set_group(pm_record_reader *reader, pm_slice value);
 
 /* Takes a text as it is. */
 void pm_record_read_text(pm_record_reader *reader, pm_slice text);

@@ -138,6 +138,7 @@ static void start_reply(pm_record_reader *reader, const pm_log_piece *piece)
                           .part = record->part,
                           .id = record->id,
                           .id_is_number = record->id_is_number,
+                          .group = record->group,
                           .message =
                               pm_buffer_append(&reader->message, "", 1) ? reader->message.data : "",
                           .chosen_field = reader->log.first_member,

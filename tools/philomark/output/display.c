@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BAR_CELLS = 16, MAX_ID_BYTES = 60, PROFILE_WIDTH = 12, DEFAULT_COLUMNS = 80 };
+enum { BAR_CELLS = 16, MAX_NAME_BYTES = 60, PROFILE_WIDTH = 12, DEFAULT_COLUMNS = 80 };
 
 static const double seconds_between_draws = 0.1;
 
@@ -27,7 +27,8 @@ void pm_write_table_heading(pm_buffer *out, pm_table_style style)
                      "P-VALUE", "SCORED");
     if (style.profiles)
         pm_buffer_printf(out, "%-*s  ", PROFILE_WIDTH, "PROFILE");
-    pm_buffer_printf(out, "RECORD%s\n", style.colour ? "\033[0m" : "");
+    pm_buffer_printf(out, "%s%s\n", style.groups ? "GROUP" : "RECORD",
+                     style.colour ? "\033[0m" : "");
 }
 
 /* From the logarithm, since the p-value itself may have underflowed. */
@@ -38,6 +39,14 @@ static void format_p(char *out, size_t size, double log10_p)
         snprintf(out, size, "%.4f", pow(10, log10_p));
     else
         snprintf(out, size, "%.1fe%.0f", pow(10, log10_p - exponent), exponent);
+}
+
+static void write_name(pm_buffer *out, pm_slice name)
+{
+    const bool is_long = name.size > MAX_NAME_BYTES;
+    const pm_slice start = {name.data, is_long ? MAX_NAME_BYTES : name.size};
+    pm_write_printable(out, is_long ? (pm_slice){start.data, pm_utf8_valid_prefix(start)} : start);
+    pm_buffer_puts(out, is_long ? "..." : "");
 }
 
 static void write_place(pm_buffer *out, const pm_record *record)
@@ -53,13 +62,18 @@ static void write_place(pm_buffer *out, const pm_record *record)
         pm_write_printable(out, pm_slice_of(record->message));
     }
     if (record->id.data) {
-        const bool is_long = record->id.size > MAX_ID_BYTES;
-        const pm_slice start = {record->id.data, is_long ? MAX_ID_BYTES : record->id.size};
         pm_buffer_puts(out, " id ");
-        pm_write_printable(out,
-                           is_long ? (pm_slice){start.data, pm_utf8_valid_prefix(start)} : start);
-        pm_buffer_puts(out, is_long ? "..." : "");
+        write_name(out, record->id);
     }
+}
+
+static void write_group(pm_buffer *out, const pm_group *group)
+{
+    pm_slice name;
+    name.data = pm_group_name(group, &name.size);
+    const size_t n_texts = pm_group_num_texts(group);
+    write_name(out, name.size > 0 ? name : pm_slice_of("all"));
+    pm_buffer_printf(out, " (%zu %s)", n_texts, n_texts == 1 ? "text" : "texts");
 }
 
 static void write_passages(pm_buffer *out, const pm_result *result)
@@ -79,7 +93,7 @@ static void write_passages(pm_buffer *out, const pm_result *result)
     }
 }
 
-void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *result)
+static void write_table_row(pm_buffer *out, pm_table_style style, const pm_result *result)
 {
     const pm_score *score = result->problem ? NULL : result->score;
     const char *colour = !score ? "\033[31m" : score->is_watermarked ? "\033[1;33m" : "";
@@ -97,13 +111,26 @@ void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *r
         pm_buffer_printf(out, "%*s  ",
                          name.size < PROFILE_WIDTH ? PROFILE_WIDTH - (int)name.size : 0, "");
     }
-    write_place(out, result->record);
+    if (result->group)
+        write_group(out, result->group);
+    else
+        write_place(out, result->record);
     pm_buffer_puts(out, score && score->repaired ? " (repaired)\n" : "\n");
-    if (score)
+    if (score && result->with_spans)
         write_passages(out, result);
     if (result->problem) {
         pm_buffer_puts(out, "  ");
         pm_write_printable(out, pm_slice_of(result->problem));
+        pm_buffer_puts(out, "\n");
+    }
+}
+
+void pm_write_result_line(pm_buffer *out, const pm_table_style *table, const pm_result *result)
+{
+    if (table) {
+        write_table_row(out, *table, result);
+    } else {
+        pm_write_result(out, result);
         pm_buffer_puts(out, "\n");
     }
 }
@@ -163,8 +190,11 @@ void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_verdict_
         return;
     pm_buffer line = {0};
     write_bar(&line, progress, (double)bytes, now);
-    pm_buffer_printf(&line, "  %" PRIu64 " scored, %" PRIu64 " flagged", pm_count_scored(counts),
-                     counts->of[PM_WATERMARKED]);
+    if (progress->n_pooled > 0)
+        pm_buffer_printf(&line, "  %" PRIu64 " pooled", progress->n_pooled);
+    else
+        pm_buffer_printf(&line, "  %" PRIu64 " scored, %" PRIu64 " flagged",
+                         pm_count_scored(counts), counts->of[PM_WATERMARKED]);
     if (!line.failed)
         fprintf(stderr, "\r%.*s\033[K", usable_columns(), line.data);
     pm_buffer_free(&line);
@@ -181,14 +211,15 @@ void pm_progress_hide(pm_progress *progress)
     progress->next_draw_at = 0;
 }
 
-void pm_print_summary(const pm_verdict_counts *counts, double threshold, double seconds)
+void pm_print_summary(const pm_verdict_counts *counts, const char *noun, double threshold,
+                      double seconds)
 {
     const uint64_t scored = pm_count_scored(counts), errors = counts->of[PM_VERDICT_ERROR];
     const double expected = (double)scored * threshold;
     fprintf(stderr,
-            "Scored %" PRIu64 " %s in %.1f s: %" PRIu64 " watermarked, %" PRIu64
+            "Scored %" PRIu64 " %s%s in %.1f s: %" PRIu64 " watermarked, %" PRIu64
             " not detected, %" PRIu64 " too short.\n",
-            scored, scored == 1 ? "text" : "texts", seconds, counts->of[PM_WATERMARKED],
+            scored, noun, scored == 1 ? "" : "s", seconds, counts->of[PM_WATERMARKED],
             counts->of[PM_NOT_DETECTED], counts->of[PM_TOO_SHORT]);
     if (scored > 0)
         fprintf(stderr,

@@ -9,18 +9,22 @@
 typedef struct pm_table_style {
     bool colour;
     bool profiles; /* There are several, so each row names its own. */
+    bool groups;   /* The rows are groups, and any records that could join none. */
 } pm_table_style;
 
 /* Whether the user and the terminal allow colour. */
 bool pm_colour_is_welcome(void);
 
 void pm_write_table_heading(pm_buffer *out, pm_table_style style);
-void pm_write_table_row(pm_buffer *out, pm_table_style style, const pm_result *result);
+
+/* Appends a row of `table`, or for NULL a line of JSON. */
+void pm_write_result_line(pm_buffer *out, const pm_table_style *table, const pm_result *result);
 
 /* One line on standard error. Zeroed, it shows nothing. */
 typedef struct pm_progress {
     bool enabled;
     bool visible;
+    uint64_t n_pooled;    /* Texts in groups, which have no verdicts to count yet. */
     uint64_t total_bytes; /* 0 if unknown. */
     uint64_t first_bytes; /* Where this run took up the work, and when. */
     double started_at;
@@ -34,6 +38,8 @@ void pm_progress_update(pm_progress *progress, uint64_t bytes, const pm_verdict_
 /* Clears the line for other output. The next update draws the bar again. */
 void pm_progress_hide(pm_progress *progress);
 
-void pm_print_summary(const pm_verdict_counts *counts, double threshold, double seconds);
+/* `noun` is what was scored: "text" or "group". */
+void pm_print_summary(const pm_verdict_counts *counts, const char *noun, double threshold,
+                      double seconds);
 
 #endif

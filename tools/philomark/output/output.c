@@ -238,7 +238,10 @@ static pm_status start_checkpoints(pm_output *output, const pm_output_request *r
         unlink(output->draft_path.data);
 
     pm_error why;
-    if (pm_checkpoint_save(&output->progress, output->state_path.data, &why) != PM_OK) {
+    if (request->of_groups) {
+        unlink(output->state_path.data);
+        pm_buffer_clear(&output->state_path);
+    } else if (pm_checkpoint_save(&output->progress, output->state_path.data, &why) != PM_OK) {
         pm_cli_warn("this scan cannot be resumed: %s", why.message);
         pm_buffer_clear(&output->state_path);
     }

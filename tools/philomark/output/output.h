@@ -22,6 +22,7 @@ typedef struct pm_output {
 typedef struct pm_output_request {
     const char *path; /* "-" is standard output. */
     bool resume;
+    bool of_groups; /* Their results come at the end, so there is nothing to resume. */
     /* All that decides the results, besides the corpus: */
     const pm_config *config;
     const pm_corpus_options *input;

@@ -49,10 +49,11 @@ static bool opens_with(pm_slice bytes, const char *opening)
 /* A corpus may have a result's fields too, but no result has a text. */
 static bool holds_results(const file_start *start)
 {
-    enum { SOURCE, RECORD, VERDICT, IS_WATERMARKED, ERROR, TEXT, N_NAMES };
-    const pm_slice names[N_NAMES] = {pm_slice_of("source"),  pm_slice_of("record"),
-                                     pm_slice_of("verdict"), pm_slice_of("is_watermarked"),
-                                     pm_slice_of("error"),   pm_slice_of("text")};
+    enum { SOURCE, RECORD, VERDICT, IS_WATERMARKED, ERROR, TEXT, NUM_TEXTS, N_NAMES };
+    const pm_slice names[N_NAMES] = {pm_slice_of("source"),   pm_slice_of("record"),
+                                     pm_slice_of("verdict"),  pm_slice_of("is_watermarked"),
+                                     pm_slice_of("error"),    pm_slice_of("text"),
+                                     pm_slice_of("num_texts")};
     pm_slice values[N_NAMES];
     if (!pm_json_is(start->bytes, '{'))
         return start->bytes.size == 0;
@@ -60,7 +61,8 @@ static bool holds_results(const file_start *start)
     if (values[TEXT].data)
         return false;
     if (values[IS_WATERMARKED].data || values[ERROR].data)
-        return values[SOURCE].data && values[RECORD].data && values[VERDICT].data;
+        return values[VERDICT].data &&
+               (values[NUM_TEXTS].data || (values[SOURCE].data && values[RECORD].data));
     const bool is_cut =
         first.fault && first.at == first.end && start->bytes.size < sizeof start->data;
     return is_cut && opens_with(start->bytes, "{\"source\":\"");

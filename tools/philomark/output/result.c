@@ -62,6 +62,16 @@ void pm_write_identity(pm_json_writer *json, const pm_record *record)
         pm_json_put_string(json, "message", record->message);
 }
 
+/* The one group of --pool has no name. */
+static void write_group(pm_json_writer *json, const pm_group *group)
+{
+    pm_slice name;
+    name.data = pm_group_name(group, &name.size);
+    if (name.size > 0)
+        pm_json_put_text(json, "group", name);
+    pm_json_put_integer(json, "num_texts", pm_group_num_texts(group));
+}
+
 void pm_write_result(pm_buffer *out, const pm_result *result)
 {
     pm_json_writer json = {.out = out};
@@ -71,6 +81,8 @@ void pm_write_result(pm_buffer *out, const pm_result *result)
         pm_json_put_integer(&json, "record", result->record->number);
         pm_write_identity(&json, result->record);
     }
+    if (result->group)
+        write_group(&json, result->group);
     if (result->problem) {
         pm_json_put_string(&json, "verdict", "error");
         pm_json_put_string(&json, "error", result->problem);

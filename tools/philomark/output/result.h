@@ -13,6 +13,7 @@ typedef struct pm_result {
     const char *problem;     /* If set, the verdict is "error" and the rest is unused. */
     const pm_score *score;
     const pm_byte_range *span_bytes; /* For text, one for each of the score's spans; or NULL. */
+    const pm_group *group;           /* Set, and `record` is not, for the result of a group. */
     pm_slice receipt;                /* Absent unless the result is signed. */
     bool with_spans;                 /* Spans were looked for, so the list is written even empty. */
     bool with_repair;                /* Repair is on, so "repaired" is written even false. */

@@ -126,6 +126,11 @@ static void parse(pm_record_reader *reader, pm_parse_input input)
         const pm_slice id = pm_slice_trim(unquoted(row.field[PM_FIELD_ID], &reader->id));
         reader->record.id = id.size > 0 ? id : (pm_slice){0};
     }
+    if (layout->has_two_groups)
+        reader->group_fault = "could be either of two columns; rename one";
+    else if (row.field[PM_FIELD_GROUP].contents.data && !row.fault)
+        pm_record_set_group(reader,
+                            pm_slice_trim(unquoted(row.field[PM_FIELD_GROUP], &reader->group)));
 
     if (row.fault)
         pm_record_refuse(reader, "%s", row.fault);

@@ -49,11 +49,12 @@ static pm_csv_header read_as_header(pm_slice input, char delimiter,
                                     const pm_corpus_options *options)
 {
     const pm_slice fields[] = {pm_slice_of(options->text_field), pm_slice_of(options->tokens_field),
-                               pm_slice_of(options->id_field)};
+                               pm_slice_of(options->id_field),
+                               pm_slice_of(options->group_field ? options->group_field : "")};
     match best[PM_FIELD_COUNT] = {0};
     bool tied[PM_FIELD_COUNT] = {0};
     pm_csv_header header = {
-        .layout = {delimiter, .column = {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
+        .layout = {delimiter, .column = {PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN, PM_NO_COLUMN}}};
     pm_csv_cursor cursor = pm_csv_start(input, delimiter);
     for (pm_csv_cell cell; pm_csv_next_cell(&cursor, &cell); header.layout.n_columns++) {
         for (size_t i = 0; i < PM_FIELD_COUNT; i++) {
@@ -68,6 +69,7 @@ static pm_csv_header read_as_header(pm_slice input, char delimiter,
     }
     if (!cursor.fault && (best[PM_FIELD_TEXT] || best[PM_FIELD_TOKENS]))
         header.row = pm_slice_between(input.data, cursor.at);
+    header.layout.has_two_groups = tied[PM_FIELD_GROUP];
     header.is_ambiguous = tied[PM_FIELD_TEXT] || tied[PM_FIELD_TOKENS];
     return header;
 }

@@ -178,6 +178,7 @@ static void add_message(pm_open_streams *streams, pm_chunk chunk, const pm_log_m
     pm_open_stream *open = streams->open.items[index];
     open->last_chunk = streams->n_chunks;
     streams->bytes -= open->stream.bytes;
+    pm_reply_stream_note_group(&open->stream, chunk.group);
     const bool had_room = pm_reply_stream_add(&open->stream, chunk.log, pieces, count);
     streams->bytes += open->stream.bytes;
     streams->failed |= open->stream.failed;

@@ -50,6 +50,7 @@ typedef struct pm_chunk {
     pm_slice id; /* JSON; absent if it has none of its own, as Anthropic's events do not. */
     bool ignores_ids;
     uint64_t line;
+    pm_slice group; /* JSON, or absent. */
 } pm_chunk;
 
 /* Adds each of its messages to its stream, and closes those that it ends. */

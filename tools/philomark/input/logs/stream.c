@@ -10,6 +10,7 @@ void pm_reply_stream_free(pm_reply_stream *stream)
     }
     free(stream->texts.items);
     pm_buffer_free(&stream->id);
+    pm_buffer_free(&stream->group);
 }
 
 static pm_reply_stream_text *find_text(const pm_reply_stream *stream, pm_writing writing,
@@ -108,6 +109,19 @@ bool pm_reply_stream_add(pm_reply_stream *stream, const pm_log *chunk, const pm_
     return stream->texts.count < PM_MAX_STREAM_TEXTS;
 }
 
+void pm_reply_stream_note_group(pm_reply_stream *stream, pm_slice value)
+{
+    pm_buffer *group = &stream->group;
+    if (pm_json_is_missing(value) || pm_slice_is(value, "\"\"") ||
+        pm_slice_equal(value, pm_buffer_slice(group)))
+        return;
+    const bool disagrees = group->size > 0;
+    stream->bytes -= group->capacity;
+    group->size = 0;
+    stream->failed |= !pm_buffer_put(group, disagrees ? pm_slice_of("[]") : value);
+    stream->bytes += group->capacity;
+}
+
 void pm_reply_stream_add_fault(pm_reply_stream *stream, pm_writing fault, pm_slice path)
 {
     if (!find_text(stream, fault, path))
@@ -115,8 +129,8 @@ void pm_reply_stream_add_fault(pm_reply_stream *stream, pm_writing fault, pm_sli
 }
 
 /*
- * A packed stream is a run of fields, each a size and then that many bytes: the id, and for each
- * text its kind of writing, its path and its value.
+ * A packed stream is a run of fields, each a size and then that many bytes: the id, the group, and
+ * for each text its kind of writing, its path and its value.
  */
 static void pack_field(pm_slice field, pm_buffer *out)
 {
@@ -156,8 +170,10 @@ bool pm_reply_stream_pack(const pm_reply_stream *stream, pm_buffer *out)
             const pm_reply_stream_text *text = &stream->texts.items[i];
             if (text->writing != writing || !is_worth_a_result(stream, text))
                 continue;
-            if (!has_text)
+            if (!has_text) {
                 pack_field(pm_buffer_slice(&stream->id), out);
+                pack_field(pm_buffer_slice(&stream->group), out);
+            }
             has_text = true;
             pack_field((pm_slice){&(char){(char)writing}, 1}, out);
             pack_field(pm_buffer_slice(&text->path), out);
@@ -167,10 +183,11 @@ bool pm_reply_stream_pack(const pm_reply_stream *stream, pm_buffer *out)
     return has_text;
 }
 
-void pm_reply_stream_unpack(pm_slice packed, pm_log *log)
+pm_slice pm_reply_stream_unpack(pm_slice packed, pm_log *log)
 {
     pm_log_clear(log);
     log->slots[PM_SLOT_ID] = unpack_field(&packed);
+    const pm_slice group = unpack_field(&packed);
     log->failed = !PM_PUSH(log->messages, (pm_log_message){0});
     while (packed.size > 0 && !log->failed) {
         pm_log_piece piece = {.number = PM_NO_NUMBER};
@@ -179,4 +196,5 @@ void pm_reply_stream_unpack(pm_slice packed, pm_log *log)
         piece.value = unpack_field(&packed);
         log->failed = !PM_PUSH(log->pieces, piece);
     }
+    return group;
 }
