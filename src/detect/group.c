@@ -36,6 +36,8 @@ static void enter_exhibit(pm_group_account *account, const pm_exhibit *exhibit, 
 {
     const size_t count = exhibit->sums.n_scored;
     pm_sums given = {0}, repaired = {0};
+    for (size_t i = 0; i < PM_MIN(count, PREFETCH_DISTANCE); i++)
+        pm_unit_table_prefetch(&account->units, exhibit->tokens[i].unit);
     for (size_t i = 0; i < count; i++) {
         pm_unit_table_prefetch(&account->units,
                                exhibit->tokens[PM_MIN(i + PREFETCH_DISTANCE, count - 1)].unit);

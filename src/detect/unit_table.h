@@ -29,10 +29,12 @@ static inline size_t pm_unit_table_home(const pm_unit_table *table, uint64_t uni
     return (size_t)((wide)(unit | PM_BOTH_FORMS) * table->n_slots >> 64);
 }
 
-/* Fetches the slot that a later call will need. */
+/* Fetches the slots that a later call will need: a search often runs on into the next line. */
 static inline void pm_unit_table_prefetch(const pm_unit_table *table, uint64_t unit)
 {
-    __builtin_prefetch(&table->slots[pm_unit_table_home(table, unit)]);
+    const size_t home = pm_unit_table_home(table, unit);
+    __builtin_prefetch(&table->slots[home]);
+    __builtin_prefetch(&table->slots[PM_MIN(home + 8, table->n_slots)]);
 }
 
 /* Counts the unit in `forms`, and returns those of them in which it is new. There must be room. */

@@ -175,3 +175,14 @@ def test_the_commands_take_documents(tmp_path):
         run(COMMAND, "detect", "in", "-o", "out.jsonl", "--resume")
         assert (tmp_path / "out.jsonl").read_text() == whole
     assert "8 texts" in run(COMMAND, "calibrate", "in", "in", "-o", "exclusions").stderr
+
+
+def test_a_group_takes_rows_of_workbooks_and_of_parquet(tmp_path):
+    (tmp_path / "philomark.yaml").write_text("key: 42")
+    (tmp_path / "a.xlsx").write_bytes(write.workbook(a=[["User", "token_ids"], [7, "1 2"]]))
+    (tmp_path / "b.parquet").write_bytes(write.parquet({"user": [8, 7], "token_ids": [[3], [4]]}))
+    line = [COMMAND, "detect", "--group-by", "user", "a.xlsx", "b.parquet"]
+    environment = os.environ | {"PATH": str(Path(sys.executable).parent)}
+    done = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    found = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(result["group"], result["num_tokens"]) for result in found] == [("7", 3), ("8", 1)]

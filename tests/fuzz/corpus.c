@@ -77,6 +77,7 @@ static void transcribe(const pm_record *record, pm_buffer *transcript)
     REQUIRE(record->problem || record->text.data || record->tokens);
     if (!record->problem && record->text.data)
         REQUIRE(pm_utf8_valid_prefix(record->text) == record->text.size);
+    REQUIRE(!record->group.data || pm_utf8_valid_prefix(record->group) == record->group.size);
     for (size_t i = 0; i < record->n_tokens; i++)
         REQUIRE(record->tokens[i] >= 0);
 
@@ -90,6 +91,7 @@ static void transcribe(const pm_record *record, pm_buffer *transcript)
     for (size_t i = 0; i < line.size; i++)
         REQUIRE((unsigned char)line.data[i] >= ' ');
 
+    pm_buffer_put(transcript, record->group);
     pm_buffer_append(transcript, record->text.data, record->text.size);
     pm_buffer_append(transcript, record->tokens, record->n_tokens * sizeof *record->tokens);
 }
@@ -160,6 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options.text_field = data[0] & 8 ? "a.0.text" : "text";
     options.max_record_bytes = data[0] & 16 ? 24 : MAX_RECORD_BYTES;
     options.encoding = data[0] & 32 ? "UTF-16LE" : NULL;
+    options.group_field = data[1] & 1 ? "id" : NULL;
 
     compare_with_json_c(contents);
     judge_by_name("a.json", contents, &options);
