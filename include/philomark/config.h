@@ -77,7 +77,7 @@ typedef struct pm_profile_info {
     const char *exclusions; /**< An absolute path, or NULL. */
     size_t context_width;
     const char *key_path;  /**< The absolute path of the key's or the secret's file, or NULL. */
-    int32_t has_short_key; /**< A raw key of at most 48 bits, which trying them all would find. */
+    int32_t has_short_key; /**< At most 48 bits take effect, so trying them all would find it. */
     int32_t reserved;
     const char *key_b_path;     /**< As key_path, for SGLang's second key. */
     const char *sampling_table; /**< "cpu", "cuda" or an absolute path; NULL without a table. */

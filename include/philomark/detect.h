@@ -66,6 +66,8 @@ typedef struct pm_score {
     int32_t is_watermarked;
     int32_t repaired; /**< The figures, and the spans' token indexes, are the repaired text's. */
     int32_t reserved;
+    double
+        mean_g; /**< SynthID's mean g-value. NaN under other schemes, or if nothing was scored. */
 } pm_score;
 #define PM_SCORE_INIT PM_SIZED_INIT(pm_score)
 
@@ -119,7 +121,8 @@ PM_API pm_status pm_detector_examine_both(pm_detector *detector, const pm_sequen
 
 /**
  * Writes each token's score under one profile to `scores[n_tokens]`: 1 on average without a mark,
- * and NaN for a token that is not scored. These help a forger, so show them with care.
+ * and NaN for a token that is not scored. SynthID's are shifted and scaled to that mean, and to a
+ * variance of 1. These help a forger, so show them with care.
  */
 PM_API pm_status pm_detector_token_scores(pm_detector *detector, size_t profile,
                                           const int32_t *tokens, size_t n_tokens, double *scores,
@@ -157,7 +160,7 @@ PM_API pm_status pm_group_set_create(const pm_detector *detector,
 PM_API void pm_group_set_destroy(pm_group_set *set);
 
 /**
- * One text, scored and ready for any group of one set: 16 bytes for each token, profile and form.
+ * One text, scored and ready for any group of one set: 24 bytes for each token, profile and form.
  * The bytes are opaque, and their size is a multiple of 8. They may be copied to any address that
  * is one too. Like token scores, they would help a forger. This struct will never grow.
  */

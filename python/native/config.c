@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include "config/keys.h"
+#include "config/variants.h"
 
 static const char capsule_name[] = "philomark.Config";
 

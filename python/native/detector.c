@@ -61,14 +61,16 @@ static PyObject *build_spans(const pm_score *score, const pm_byte_range *bytes)
     return list;
 }
 
-/* The fields of a Result, and apart from them its spans and `repaired`. */
+/* The fields of a Result, and apart from them its spans, `repaired` and `mean_g`. */
 static PyObject *build_result(const pm_score *score, const pm_byte_range *bytes)
 {
-    return Py_BuildValue("(sNdddnns)NN", pm_verdict_string(score->verdict),
+    PyObject *mean_g =
+        isnan(score->mean_g) ? Py_NewRef(Py_None) : PyFloat_FromDouble(score->mean_g);
+    return Py_BuildValue("(sNdddnns)NNN", pm_verdict_string(score->verdict),
                          PyBool_FromLong(score->is_watermarked), score->p_value, score->log10_p,
                          score->score, (Py_ssize_t)score->num_scored_tokens,
                          (Py_ssize_t)score->num_tokens, score->profile_name,
-                         build_spans(score, bytes), PyBool_FromLong(score->repaired));
+                         build_spans(score, bytes), PyBool_FromLong(score->repaired), mean_g);
 }
 
 static PyObject *examine(pm_text_detector *detector, const pm_text_input *input, uint32_t flags)

@@ -48,6 +48,7 @@ class Result:
     profile: str
     spans: tuple[Span, ...] = ()
     repaired: bool = False  # The figures are those of the repaired text.
+    mean_g: float | None = None  # Under SynthID, if any token was scored.
 
 
 def _unpickle_result(result: Result, state: list[Any]) -> None:
@@ -158,11 +159,13 @@ class Detector:
         weights = None if weights is None else _weights(weights)
         handle = self._take_handle()
         try:
-            fields, passages, repaired = _native.detector_examine(handle, text, ids, weights, spans)
+            fields, passages, repaired, mean_g = _native.detector_examine(
+                handle, text, ids, weights, spans
+            )
         finally:
             self._idle.append(handle)
         found = tuple(Span(*passage) for passage in passages) if passages else ()
-        return Result(*fields, found, repaired)
+        return Result(*fields, found, repaired, mean_g)
 
     @overload
     def detect_batch(
@@ -302,5 +305,5 @@ class Pool:
             raise InputError(f"{error}; raise max_memory, or pool fewer answers") from None
 
     def result(self) -> PooledResult:
-        (fields, _, repaired), num_texts = _native.pool_score(self._handle)
-        return PooledResult(*fields, (), repaired, num_texts)
+        (fields, _, repaired, mean_g), num_texts = _native.pool_score(self._handle)
+        return PooledResult(*fields, (), repaired, mean_g, num_texts)

@@ -16,9 +16,12 @@ _Place: TypeAlias = tuple[str, int, Any]
 # rows, num_requests, requests, the three arrays of the history, statuses
 _Batch: TypeAlias = tuple[int, int, _Array, _Array, _Array, _Array, _Array]
 _Verdict: TypeAlias = Literal["watermarked", "not_detected", "too_short"]
-# The first fields of a Result, its spans, and `repaired`
+# The first fields of a Result, its spans, `repaired` and `mean_g`
 _Result: TypeAlias = tuple[
-    tuple[_Verdict, bool, float, float, float, int, int, str], list[tuple[Any, ...]], bool
+    tuple[_Verdict, bool, float, float, float, int, int, str],
+    list[tuple[Any, ...]],
+    bool,
+    float | None,
 ]
 
 ADVISED_OPENING_NATS: int

@@ -58,6 +58,7 @@ class _Job:
     tokens_column: str
     spans: bool
     repairs: bool
+    has_synthid: bool
     prefix: str
 
 
@@ -131,7 +132,9 @@ class _Worker:
 
     def _columns(self) -> dict[str, pa.DataType]:
         spans = {"spans": pa.list_(_SPAN)} if self._job.spans else {}
-        return _COLUMNS | spans | ({"repaired": pa.bool_()} if self._job.repairs else {})
+        repaired = {"repaired": pa.bool_()} if self._job.repairs else {}
+        mean_g = {"mean_g": pa.float64()} if self._job.has_synthid else {}
+        return _COLUMNS | spans | repaired | mean_g
 
     def _append(
         self, table: pa.Table, columns: dict[str, pa.DataType], rows: list[dict[str, Any]]
@@ -286,8 +289,16 @@ def _plan(
         config = Config.load(source)
     Detector(config)  # A bad tokenizer or exclusions file should fail now, not in a worker.
     repairs = bool(config.settings.get("repair_text"))
+    has_synthid = any(own["algorithm"].startswith("synthid") for own in config.settings["profiles"])
     return _Job(
-        source, config.fingerprint(), text_column or "", tokens_column or "", spans, repairs, prefix
+        source,
+        config.fingerprint(),
+        text_column or "",
+        tokens_column or "",
+        spans,
+        repairs,
+        has_synthid,
+        prefix,
     )
 
 

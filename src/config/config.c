@@ -73,8 +73,7 @@ static pm_status load_key(const pm_reader *reader, pm_profile *profile, pm_key_s
                           *where ? " " : "", where, cause.message);
 }
 
-/* In a ring of several schemes, a profile inherits settings that are meant for the others. */
-static void drop_inherited(pm_profile *profile)
+void pm_profile_drop_inherited(pm_profile *profile)
 {
     if (!pm_profile_takes(profile, "prf"))
         profile->prf = pm_default_profile().prf;
@@ -84,6 +83,8 @@ static void drop_inherited(pm_profile *profile)
         profile->key_b = (pm_key){{0}};
     if (!(profile->source.setting->flags & PM_LIST_SOURCE))
         profile->key_list = (pm_key_list){0};
+    if (!pm_profile_takes(profile, "sampling_table"))
+        profile->for_scheme.table = NULL;
 }
 
 static pm_status load_keys(const pm_reader *reader, pm_profile *profile)
@@ -92,12 +93,12 @@ static pm_status load_keys(const pm_reader *reader, pm_profile *profile)
         return PM_READER_FAIL(
             reader, 0, PM_ERR_KEY, "profile \"%s\" has no key: give one of %s", profile->name,
             pm_key_source_names(pm_scheme_at((size_t)profile->algorithm)->key_form));
-    drop_inherited(profile);
+    pm_profile_drop_inherited(profile);
     PM_TRY(load_key(reader, profile, &profile->source));
     return profile->source_b.setting ? load_key(reader, profile, &profile->source_b) : PM_OK;
 }
 
-static pm_status resolve_mark(pm_config *config, pm_profile *profile, pm_error *error)
+pm_status pm_profile_resolve(pm_config *config, pm_profile *profile, pm_error *error)
 {
     const pm_prf *prf = pm_prf_at((size_t)profile->prf);
     const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
@@ -139,7 +140,7 @@ static pm_status finish_profiles(const pm_reader *reader)
         config->profiles[i].active = config->profiles[config->active].name;
         PM_TRY(load_keys(reader, &config->profiles[i]));
         pm_error cause;
-        const pm_status status = resolve_mark(config, &config->profiles[i], &cause);
+        const pm_status status = pm_profile_resolve(config, &config->profiles[i], &cause);
         if (status != PM_OK)
             return PM_READER_FAIL(reader, 0, status, "profile \"%s\": %s", config->profiles[i].name,
                                   cause.message);
@@ -292,29 +293,6 @@ void pm_profile_copy_mark(const pm_profile *profile, int32_t default_nats, pm_ma
         mark->opening_eighths = 8 * default_nats;
 }
 
-pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error)
-{
-    static const char any_key[] = "key: 0";
-    PM_TRY(pm_config_parse(any_key, strlen(any_key), NULL, alone, error));
-    const pm_profile *from = &config->profiles[config->active];
-    pm_profile *to = (*alone)->profiles;
-    (*alone)->origin = pm_config_retain(config);
-    to->key = from->key;
-    to->key_list = from->key_list;
-    to->key_b = from->key_b;
-    to->source_b = from->source_b;
-    to->algorithm = from->algorithm;
-    to->for_scheme = from->for_scheme;
-    to->prf = from->prf;
-    to->context_width = from->context_width;
-    const pm_status status = resolve_mark(*alone, to, error);
-    if (status != PM_OK) {
-        pm_config_destroy(*alone);
-        *alone = NULL;
-    }
-    return status;
-}
-
 void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)
 {
     for (size_t i = 0; config && warn && i < config->n_profiles; i++) {
@@ -375,10 +353,9 @@ pm_status pm_config_get_profile(const pm_config *config, size_t index, pm_profil
         .exclusions = profile->exclusions,
         .context_width = (size_t)profile->context_width,
         .key_path = file_of(&profile->source),
-        .has_short_key = pm_has_short_key(profile),
+        .has_short_key = pm_has_short_key(profile) || profile->mark.scheme->shortens_key,
         .key_b_path = file_of(&profile->source_b),
-        .sampling_table =
-            pm_profile_takes(profile, "sampling_table") ? profile->for_scheme.table : NULL,
+        .sampling_table = profile->for_scheme.table,
     };
     return PM_WRITE_SIZED(info, &found);
 }

@@ -77,11 +77,11 @@ bool pm_profile_sets_opening(const pm_profile *profile);
 /* Copies the profile's mark, with an opening of `default_nats` if it sets none. Wipe the copy. */
 void pm_profile_copy_mark(const pm_profile *profile, int32_t default_nats, pm_mark *mark);
 
-/*
- * Makes a config that detects the active profile's mark in ids, and nothing else: it has no other
- * profile and names no file.
- */
-pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_error *error);
+/* In a ring of several schemes, a profile inherits settings that are meant for the others. */
+void pm_profile_drop_inherited(pm_profile *profile);
+
+/* Works out `mark` from the rest of a profile whose keys are loaded. */
+pm_status pm_profile_resolve(pm_config *config, pm_profile *profile, pm_error *error);
 
 /* Keeps the config alive until one more call of pm_config_destroy. */
 pm_config *pm_config_retain(const pm_config *config);

@@ -226,8 +226,9 @@ static pm_status read_source(const loading *job, pm_error *error)
                  : PM_FAIL(error, PM_ERR_KEY, "is not set in the environment");
 }
 
-static pm_status check_form(const pm_profile *profile, unsigned flags, pm_error *error)
+pm_status pm_key_check_form(const pm_profile *profile, const pm_key_source *source, pm_error *error)
 {
+    const unsigned flags = source->setting->flags;
     const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
     if ((scheme->key_form == PM_LISTED_KEYS) != !!(flags & PM_LIST_SOURCE) ||
         (scheme->key_form == PM_HEX_KEYS && flags & PM_SECRET))
@@ -262,7 +263,7 @@ pm_status pm_key_load(pm_config *config, pm_profile *profile, pm_key_source *sou
                       pm_error *error)
 {
     const pm_scheme *scheme = pm_scheme_at((size_t)profile->algorithm);
-    PM_TRY(check_form(profile, source->setting->flags, error));
+    PM_TRY(pm_key_check_form(profile, source, error));
     PM_TRY(read_source(&(loading){config, profile, source}, error));
     if (scheme->key_form == PM_HEX_KEYS && source->is_decimal)
         return PM_FAIL(error, PM_ERR_KEY,

@@ -24,6 +24,10 @@ pm_status pm_parse_key(pm_slice text, pm_key_source *source, pm_key *key, pm_err
 pm_status pm_key_load(pm_config *config, pm_profile *profile, pm_key_source *source,
                       pm_error *error);
 
+/* The part of pm_key_load that reads nothing: whether such a source can serve the scheme. */
+pm_status pm_key_check_form(const pm_profile *profile, const pm_key_source *source,
+                            pm_error *error);
+
 /* The settings that can give a key of this form, for a message. */
 const char *pm_key_source_names(pm_key_form form);
 

@@ -211,8 +211,8 @@ static pm_status add_value(pm_reader *reader, const pm_override *override, int *
     const pm_setting *setting = pm_setting_find(pm_config_table, override->name);
     const char *text = override->value ? override->value : "null";
     const bool structured =
-        setting && (setting->type == PM_TYPE_IDS || setting->type == PM_TYPE_SAMPLING ||
-                    setting->type == PM_TYPE_PROFILES);
+        setting && (setting->type == PM_TYPE_IDS || setting->type == PM_TYPE_KEY_LIST ||
+                    setting->type == PM_TYPE_SAMPLING || setting->type == PM_TYPE_PROFILES);
     if (!structured) {
         /* Quoting decides only whether `null` is a null, and a name may be any text. */
         const bool is_text =

@@ -206,7 +206,7 @@ static pm_status replay_form(pm_calibrator *self, double *before, double *after,
 
     pm_scoring *scoring = &self->forms[0];
     PM_TRY(pm_scoring_load(scoring, self->profile, self->replayed.items, count, error));
-    PM_TRY(pm_scoring_select(scoring, error));
+    PM_TRY(pm_scoring_select(scoring, PM_ONE_ANSWER, error));
     *before = fmin(*before, p_value(scoring));
     PM_TRY(pm_scoring_hash_pairs(scoring, self->header.salt, error));
     pm_scoring_exclude(scoring, others_exclude, self);

@@ -140,11 +140,11 @@ const char *pm_verdict_string(pm_verdict verdict)
 
 /* Settles which tokens of the sequence a profile scores. */
 static pm_status select_tokens(const ring *shared, size_t profile, const pm_sequence *sequence,
-                               pm_scoring *scoring, pm_error *error)
+                               pm_reach reach, pm_scoring *scoring, pm_error *error)
 {
     PM_TRY(pm_scoring_load(scoring, &shared->config->profiles[profile], sequence->tokens,
                            sequence->n_tokens, error));
-    PM_TRY(pm_scoring_select(scoring, error));
+    PM_TRY(pm_scoring_select(scoring, reach, error));
     const pm_exclusions *exclusions = shared->entries[profile].exclusions;
     if (exclusions) {
         PM_TRY(pm_scoring_hash_pairs(scoring, exclusions->header.salt, error));
@@ -157,7 +157,8 @@ static pm_status select_tokens(const ring *shared, size_t profile, const pm_sequ
 
 static pm_sums sums_of(const pm_scoring *scoring, double total)
 {
-    return (pm_sums){scoring->n_tokens, scoring->n_scored, total * scoring->heaviest};
+    return (pm_sums){scoring->n_tokens, scoring->n_scored, total * scoring->heaviest,
+                     pm_scoring_mean_g_sum(scoring, 0, scoring->n_scored)};
 }
 
 static double log_windows(const trial *attempt)
@@ -169,7 +170,8 @@ static pm_status try_profile(const ring *shared, size_t profile, const pm_sequen
                              bool with_spans, trial *attempt, pm_error *error)
 {
     pm_scoring *scoring = &attempt->scoring;
-    PM_TRY(select_tokens(shared, profile, sequence, scoring, error));
+    PM_TRY(select_tokens(shared, profile, sequence, with_spans ? PM_WHOLE_TEXT : PM_ONE_ANSWER,
+                         scoring, error));
     if (with_spans || scoring->weighted)
         PM_TRY(pm_scoring_itemize(scoring, error));
     const double total = pm_scoring_total(scoring);
@@ -261,14 +263,21 @@ pm_status pm_detector_score(pm_detector *detector, const int32_t *tokens, size_t
 }
 
 pm_status pm_detector_itemize(pm_detector *detector, size_t profile, const pm_sequence *sequence,
-                              const pm_scoring **scoring, pm_sums *sums, pm_error *error)
+                              pm_reach reach, const pm_scoring **scoring, pm_sums *sums,
+                              pm_error *error)
 {
     pm_scoring *own = &detector->trials[0].scoring;
-    PM_TRY(select_tokens(detector->ring, profile, sequence, own, error));
+    PM_TRY(select_tokens(detector->ring, profile, sequence, reach, own, error));
     PM_TRY(pm_scoring_itemize(own, error));
     *scoring = own;
     *sums = sums_of(own, pm_scoring_total(own));
     return PM_OK;
+}
+
+/* A score of another kind gets the mean and the variance of a Gumbel mark's, which are 1. */
+static double on_gumbel_scale(double score, pm_score_model model)
+{
+    return model.mean == 1 ? score : 1 + (score - model.mean) / sqrt(model.variance);
 }
 
 pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const int32_t *tokens,
@@ -282,10 +291,14 @@ pm_status pm_detector_token_scores(pm_detector *detector, size_t profile, const 
     const pm_sequence sequence = {tokens, n_tokens, NULL};
     const pm_scoring *scoring;
     pm_sums sums;
-    PM_TRY(pm_detector_itemize(detector, profile, &sequence, &scoring, &sums, error));
+    PM_TRY(
+        pm_detector_itemize(detector, profile, &sequence, PM_WHOLE_TEXT, &scoring, &sums, error));
+    const pm_mark *mark = &scoring->profile->mark;
+    const pm_score_model model = mark->scheme->score_model(mark);
     for (size_t i = 0; i < n_tokens; i++)
         scores[i] = NAN;
     for (size_t i = 0; n_tokens && i < scoring->n_scored; i++)
-        scores[scoring->n_stripped + scoring->positions.items[i]] = scoring->scores.items[i];
+        scores[scoring->n_stripped + scoring->positions.items[i]] =
+            on_gumbel_scale(scoring->scores.items[i], model);
     return PM_OK;
 }

@@ -13,7 +13,8 @@ pm_status pm_detector_check_sequences(const pm_detector *detector, const pm_sequ
 
 /* Scores each token of a sequence under one profile. `*scoring` lasts until the next call. */
 pm_status pm_detector_itemize(pm_detector *detector, size_t profile, const pm_sequence *sequence,
-                              const pm_scoring **scoring, pm_sums *sums, pm_error *error);
+                              pm_reach reach, const pm_scoring **scoring, pm_sums *sums,
+                              pm_error *error);
 
 /* Where the evidence of the detector's last text is kept. */
 pm_buffer *pm_detector_evidence(pm_detector *detector);

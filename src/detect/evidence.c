@@ -15,7 +15,7 @@ static pm_status append_exhibit(pm_siphash_salt salt, pm_detector *detector, siz
         return PM_FAIL(error, PM_ERR_ARGUMENT, "weights cannot go with groups");
     const pm_scoring *scoring;
     pm_sums sums;
-    PM_TRY(pm_detector_itemize(detector, profile, sequence, &scoring, &sums, error));
+    PM_TRY(pm_detector_itemize(detector, profile, sequence, PM_ONE_ANSWER, &scoring, &sums, error));
 
     const size_t size = sizeof(pm_exhibit) + sums.n_scored * sizeof(struct pm_exhibit_token);
     pm_exhibit *exhibit = (void *)pm_buffer_reserve(block, size);
@@ -27,6 +27,7 @@ static pm_status append_exhibit(pm_siphash_salt salt, pm_detector *detector, siz
         const pm_slice unit = pm_scoring_unit(scoring, scoring->positions.items[i]);
         exhibit->tokens[i].unit = pm_siphash(salt, unit);
         exhibit->tokens[i].score = scoring->scores.items[i];
+        exhibit->tokens[i].mean_g = pm_scoring_mean_g_sum(scoring, i, 1);
     }
     return PM_OK;
 }

@@ -21,7 +21,7 @@ typedef struct pm_exhibit {
     pm_sums sums;
     struct pm_exhibit_token {
         uint64_t unit; /* the salted hash of its repeat unit */
-        double score;
+        double score, mean_g;
     } tokens[]; /* sums.n_scored of them */
 } pm_exhibit;
 

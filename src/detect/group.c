@@ -24,12 +24,14 @@ static void add_sums(pm_sums *sums, const pm_sums *whole, const pm_sums *fresh)
     sums->n_tokens += whole->n_tokens;
     sums->n_scored += counted->n_scored;
     sums->score += counted->score;
+    sums->mean_g += counted->mean_g;
 }
 
-static void count_if(bool is_new, pm_sums *fresh, double score)
+static void count_if(bool is_new, pm_sums *fresh, const struct pm_exhibit_token *token)
 {
     fresh->n_scored += is_new;
-    fresh->score += is_new ? score : 0;
+    fresh->score += is_new ? token->score : 0;
+    fresh->mean_g += is_new ? token->mean_g : 0;
 }
 
 static void enter_exhibit(pm_group_account *account, const pm_exhibit *exhibit, unsigned forms)
@@ -42,8 +44,8 @@ static void enter_exhibit(pm_group_account *account, const pm_exhibit *exhibit, 
         pm_unit_table_prefetch(&account->units,
                                exhibit->tokens[PM_MIN(i + PREFETCH_DISTANCE, count - 1)].unit);
         const unsigned new_in = pm_unit_table_add(&account->units, exhibit->tokens[i].unit, forms);
-        count_if(new_in & PM_AS_GIVEN, &given, exhibit->tokens[i].score);
-        count_if(new_in & PM_AS_REPAIRED, &repaired, exhibit->tokens[i].score);
+        count_if(new_in & PM_AS_GIVEN, &given, &exhibit->tokens[i]);
+        count_if(new_in & PM_AS_REPAIRED, &repaired, &exhibit->tokens[i]);
     }
     if (forms & PM_AS_GIVEN)
         add_sums(&account->given, &exhibit->sums, &given);

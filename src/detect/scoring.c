@@ -130,7 +130,7 @@ static pm_keyed_tokens keyed_tokens(const pm_scoring *scoring)
     };
 }
 
-pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
+pm_status pm_scoring_select(pm_scoring *scoring, pm_reach reach, pm_error *error)
 {
     const pm_mark *mark = &scoring->profile->mark;
     const size_t count = scoring->n_tokens, size = table_size(count);
@@ -148,7 +148,7 @@ pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error)
         for (uint32_t position = first; position < count; position++)
             scoring->positions.items[scoring->n_scored++] = position;
     }
-    if (mark->scheme->max_scored && !scoring->reads_on)
+    if (mark->scheme->max_scored && reach == PM_ONE_ANSWER)
         scoring->n_scored = PM_MIN(scoring->n_scored, mark->scheme->max_scored);
     return PM_OK;
 }
@@ -221,11 +221,15 @@ double pm_scoring_total(const pm_scoring *scoring)
     return total;
 }
 
-double pm_scoring_mean_g_sum(const pm_scoring *scoring)
+double pm_scoring_mean_g_sum(const pm_scoring *scoring, size_t first, size_t count)
 {
     const pm_mark *mark = &scoring->profile->mark;
-    const pm_keyed_tokens text = keyed_tokens(scoring);
-    return mark->scheme->mean_g_sum ? mark->scheme->mean_g_sum(mark, &text) : 0;
+    if (!mark->scheme->mean_g_sum)
+        return 0;
+    pm_keyed_tokens text = keyed_tokens(scoring);
+    text.positions += first;
+    text.n_scored = count;
+    return mark->scheme->mean_g_sum(mark, &text);
 }
 
 double pm_scoring_log_p(const pm_scoring *scoring, double total)

@@ -19,7 +19,6 @@ typedef struct pm_scoring {
     size_t n_stripped; /* ids taken off the front; positions count from there */
     size_t n_tokens;
     size_t n_scored;
-    bool reads_on; /* set by the caller: go past the scheme's `max_scored` */
     bool weighted;
     double heaviest; /* the unit of `weights`, `scores` and pm_scoring_total */
 
@@ -43,8 +42,11 @@ void pm_scoring_release(pm_scoring *scoring);
 pm_status pm_scoring_load(pm_scoring *scoring, const pm_profile *profile, const int32_t *tokens,
                           size_t n_tokens, pm_error *error);
 
+/* Where a scheme marks only so many positions, an answer is scored no further. A search goes on. */
+typedef enum pm_reach { PM_ONE_ANSWER, PM_WHOLE_TEXT } pm_reach;
+
 /* Runs the keyed function, and selects the positions that the scheme counts. */
-pm_status pm_scoring_select(pm_scoring *scoring, pm_error *error);
+pm_status pm_scoring_select(pm_scoring *scoring, pm_reach reach, pm_error *error);
 
 /* After pm_scoring_select: two positions are repeats if these bytes are equal. */
 static inline pm_slice pm_scoring_unit(const pm_scoring *scoring, size_t position)
@@ -97,8 +99,8 @@ pm_status pm_scoring_itemize(pm_scoring *scoring, pm_error *error);
 /* The sum of the scores. If there are weights, call pm_scoring_itemize first. */
 double pm_scoring_total(const pm_scoring *scoring);
 
-/* The sum of the scored tokens' mean g-values, or 0 under a scheme that has none. */
-double pm_scoring_mean_g_sum(const pm_scoring *scoring);
+/* The sum of the mean g-values of `count` scored tokens from `first` on, or 0 if there are none. */
+double pm_scoring_mean_g_sum(const pm_scoring *scoring, size_t first, size_t count);
 
 /* The logarithm of the whole text's p-value. */
 double pm_scoring_log_p(const pm_scoring *scoring, double total);

@@ -13,6 +13,7 @@ typedef struct pm_sums {
     size_t n_tokens;
     size_t n_scored;
     double score;
+    double mean_g; /* the sum of each token's, or 0 */
 } pm_sums;
 
 /* What one profile found, in the text as given or as repaired. */
@@ -37,6 +38,7 @@ static inline pm_score pm_finding_judge(const pm_finding *finding, const pm_conf
     const double log_p = pm_finding_log_p(finding, n_trials), p = exp(log_p);
     const bool flagged = p <= profile->p_value_threshold;
     const bool too_short = finding->sums.n_scored < (size_t)profile->min_scored_tokens;
+    const bool has_g = profile->mark.scheme->mean_g_sum && finding->sums.n_scored > 0;
     return (pm_score){
         .p_value = p,
         .log10_p = log_p / M_LN10,
@@ -48,6 +50,7 @@ static inline pm_score pm_finding_judge(const pm_finding *finding, const pm_conf
         .verdict = flagged ? PM_WATERMARKED : (too_short ? PM_TOO_SHORT : PM_NOT_DETECTED),
         .is_watermarked = flagged,
         .repaired = finding->is_repaired,
+        .mean_g = has_g ? finding->sums.mean_g / (double)finding->sums.n_scored : NAN,
     };
 }
 

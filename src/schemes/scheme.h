@@ -57,10 +57,11 @@ typedef struct pm_scheme {
     const pm_setting *settings; /* its rows, for members of pm_scheme_settings */
     bool can_mark;              /* false if we only detect it */
     pm_key_form key_form;
+    bool shortens_key; /* so few of its bits take effect that they could all be tried */
 
     /* The bytes that `prepare` needs in the mark's `derived`. NULL if it needs none. */
     size_t (*derived_size)(const pm_mark *mark);
-    /* Completes a mark that holds the profile's key and settings as they were given. */
+    /* Completes a mark that holds the keys and settings as given. It must serve every width. */
     pm_status (*prepare)(pm_mark *mark, pm_error *error);
 
     /* Which positions count. */

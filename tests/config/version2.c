@@ -1,5 +1,5 @@
 /* Configs of `blake2s-philox-v2`: what they refuse, and that all of the longer key counts. */
-#include "config/config.h"
+#include "config/variants.h"
 #include "support/fixtures.h"
 
 #include <stdlib.h>

@@ -1,15 +1,20 @@
 /* Unmarked texts under fresh keys. --verbose prints the rates. */
+#include "base/bytes.h"
+#include "config/variants.h"
 #include "texts.h"
 
 #include <criterion/logging.h>
 
 #define LONGEST 600
 
-/* A sanitizer would take too long over 100,000 texts. */
+/* How many texts a test takes. A sanitizer would take too long over the larger counts. */
+#define USUAL 10000
 #ifdef __SANITIZE_ADDRESS__
-#define VERSION2_TRIALS 1
+#define MANY USUAL
+#define FEW 200
 #else
-#define VERSION2_TRIALS 10
+#define MANY 100000
+#define FEW 2000
 #endif
 
 typedef struct mode {
@@ -21,6 +26,8 @@ typedef struct mode {
     bool has_secret; /* so a fresh key comes from a fresh label */
     bool pooled;     /* each p-value is that of a group */
     bool repaired;   /* some of a group's texts come with a repair */
+    bool has_layers; /* a fresh key is a list of 30 */
+    bool varied;     /* under every width and algorithm, as `philomark diagnose` tries */
 } mode;
 
 #define RING                                                                                       \
@@ -31,11 +38,33 @@ typedef struct mode {
 
 TestSuite(false_positives, .init = set_secret);
 
+static pm_config *with_fresh_layers(const mode *how, dice *seed)
+{
+    uint8_t times_drawn[1 << 16] = {0};
+    pm_buffer keys = {0};
+    for (int count = 0; count < 30;) {
+        const uint64_t key = roll_bits(seed);
+        if (times_drawn[(uint16_t)key]++ == 0)
+            pm_buffer_printf(&keys, "%s%" PRId64, count++ ? "," : "", (int64_t)key);
+    }
+    pm_config *config = config_from("keys: [%s]\n%s", keys.data, how->settings);
+    pm_buffer_free(&keys);
+    return config;
+}
+
 static pm_config *with_fresh_key(const mode *how, dice *seed, size_t text)
 {
     if (how->has_secret)
         return config_from("key_label: text-%zu\n%s", text, how->settings);
-    return config_from("key: %" PRIu64 "\n%s", roll_bits(seed), how->settings);
+    if (how->has_layers)
+        return with_fresh_layers(how, seed);
+    pm_config *config = config_from("key: 0x%" PRIx64 "\n%s", roll_bits(seed), how->settings);
+    if (!how->varied)
+        return config;
+    pm_config *ring;
+    MUST(pm_config_vary(config, NULL, 0, &ring, &error));
+    pm_config_destroy(config);
+    return ring;
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -112,6 +141,8 @@ static bool is_uniform(const double *p, size_t count)
  */
 static double least_rate(const mode *how, double level)
 {
+    if (how->varied) /* the widths that pass a text's length score little or nothing of it */
+        return level / 4;
     const int parts = how->profiles * (how->flags & PM_DETECT_SPANS || how->repaired ? 2 : 1);
     return 1 - pow(1 - level / parts, how->profiles);
 }
@@ -121,11 +152,11 @@ static double slack(double expected)
     return 3.1 * sqrt(expected) + 1;
 }
 
-/* Scores 10,000 texts for each trial. PHILOMARK_TRIALS replaces `trials`. */
-static void check_trials(mode how, size_t trials)
+/* PHILOMARK_TRIALS replaces `count` with that many times the usual one. */
+static void check_texts(mode how, size_t count)
 {
     const char *asked = getenv("PHILOMARK_TRIALS");
-    const size_t count = 10000 * (asked ? strtoul(asked, NULL, 10) : trials);
+    count = asked ? USUAL * strtoul(asked, NULL, 10) : count;
     cr_assert_gt(count, 0, "PHILOMARK_TRIALS must be a whole number from 1");
     double *p = simulate(&how, count);
     const double levels[] = {0.1, 0.01, 0.001};
@@ -139,7 +170,8 @@ static void check_trials(mode how, size_t trials)
         cr_expect_leq((double)flagged, most + slack(most), "%s", how.name);
         cr_expect_geq((double)flagged, least - slack(least), "%s", how.name);
     }
-    if (how.profiles == 1 && !(how.flags & PM_DETECT_SPANS)) {
+    /* Fewer texts would not show the planted bias. */
+    if (how.profiles == 1 && !(how.flags & PM_DETECT_SPANS) && count >= USUAL) {
         cr_expect(is_uniform(p, count), "%s", how.name);
         for (size_t i = 0; i < count; i++)
             p[i] *= 0.95;
@@ -150,7 +182,7 @@ static void check_trials(mode how, size_t trials)
 
 static void check(mode how)
 {
-    check_trials(how, 1);
+    check_texts(how, USUAL);
 }
 
 Test(false_positives, plain)
@@ -185,7 +217,7 @@ Test(false_positives, with_all_together)
 
 Test(false_positives, under_version_2)
 {
-    check_trials((mode){"version 2", VERSION2, 1, false, 0, .has_secret = true}, VERSION2_TRIALS);
+    check_texts((mode){"version 2", VERSION2, 1, false, 0, .has_secret = true}, MANY);
 }
 
 Test(false_positives, under_both_versions_with_spans_and_weights)
@@ -202,4 +234,32 @@ Test(false_positives, of_groups)
 Test(false_positives, of_groups_with_a_ring_and_repairs)
 {
     check((mode){"groups, ring and repairs", RING, 3, .pooled = true, .repaired = true});
+}
+
+#define SGLANG "algorithm: sglang_gumbel"
+#define TABLE "algorithm: synthid_table\nsampling_table: cpu"
+#define HASHED "algorithm: synthid_hashed"
+
+Test(false_positives, under_sglang_gumbel)
+{
+    check((mode){"SGLang", SGLANG, 1, .flags = 0});
+    check((mode){"SGLang, two keys, spans", SGLANG "\nkey_b: 0x7", 1, .flags = PM_DETECT_SPANS});
+}
+
+/* Each text draws the table again, which is slow. */
+Test(false_positives, under_synthid_table)
+{
+    check_texts((mode){"table", TABLE, 1, .has_layers = true}, FEW);
+    check_texts((mode){"table, groups", TABLE, 1, .has_layers = true, .pooled = true}, FEW);
+}
+
+Test(false_positives, under_synthid_hashed)
+{
+    check_texts((mode){"hashed", HASHED, 1, .has_layers = true}, 5 * (size_t)USUAL);
+    check((mode){"hashed, spans", HASHED, 1, .flags = PM_DETECT_SPANS, .has_layers = true});
+}
+
+Test(false_positives, of_a_diagnosis)
+{
+    check_texts((mode){"diagnosis", "", 3 * 64, .pooled = true, .varied = true}, FEW / 2);
 }

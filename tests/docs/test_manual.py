@@ -25,7 +25,7 @@ SOURCE_PATH = re.compile(
     r"`((?:cmake|docs|examples|include|kernels|python|src|tests|tools)/[\w./]*)[` ]"
 )
 CONFIG = "secret_file: philomark.secret\ntokenizer: tokenizer.json\nopening_nats: 5\n"
-KEY_SOURCE = re.compile(r"\b(key|key_file|key_env|secret_file|secret_env):")
+KEY_SOURCE = re.compile(r"\b(key|keys|keys_file|key_file|key_env|secret_file|secret_env):")
 
 
 def name_of(page):

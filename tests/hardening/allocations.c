@@ -1,5 +1,6 @@
 /* Every allocation of both libraries gets a turn at failing. */
 #include "base/tokenizer_files.h"
+#include "config/variants.h"
 #include "faults.h"
 #include "support/fixtures.h"
 
@@ -117,6 +118,26 @@ static pm_status use_config(double *outcome, pm_error *error)
 Test(allocations, config)
 {
     expect_survival(use_config);
+}
+
+static pm_status vary_config(double *outcome, pm_error *error)
+{
+    static const char yaml[] = "profiles: [{name: a, key: 1}, {name: b, algorithm: synthid_table, "
+                               "keys_env: KEYS, sampling_table: cpu, sampling_table_size: 64}]";
+    pm_config *config = NULL, *variants = NULL;
+    pm_status status = pm_config_parse(yaml, strlen(yaml), NULL, &config, error);
+    THEN(pm_config_vary(config, (const char *[]){"a.json", "b.json"}, 2, &variants, error));
+    if (status == PM_OK)
+        *outcome = (double)variants->n_profiles;
+    pm_config_destroy(config);
+    pm_config_destroy(variants);
+    return status;
+}
+
+Test(allocations, variants)
+{
+    setenv("KEYS", "1, 2", 1);
+    expect_survival(vary_config);
 }
 
 /* The config of the scenarios below. Loading it has had its turn, so it is made just once. */

@@ -1,5 +1,5 @@
 /* No block that the library frees holds a key. The linker routes each free through this file. */
-#include "config/config.h"
+#include "config/variants.h"
 #include "support/fixtures.h"
 
 #include <philomark/philomark.h>
@@ -100,4 +100,24 @@ Test(wiping, under_version_1)
 Test(wiping, under_version_2)
 {
     check_wiping("blake2s-philox-v2");
+}
+
+Test(wiping, of_other_engines_keys)
+{
+    write_text("keys", "5, 7391739173917391739");
+    write_text("b", "0x1badc0ffee15900d");
+    traces[n_traces++] = 7391739173917391739;
+    traces[n_traces++] = 0x1badc0ffee15900d;
+    memcpy(&traces[n_traces++], "73917391", sizeof *traces);
+    memcpy(&traces[n_traces++], "1badc0ff", sizeof *traces);
+    pm_config *config =
+                  config_from("profiles: [{name: a, algorithm: synthid_hashed, keys_file: keys}, "
+                              "{name: b, algorithm: sglang_gumbel, key: 0x1, key_b_file: b}]"),
+              *variants;
+    char fingerprint[PM_FINGERPRINT_SIZE];
+    MUST(pm_config_fingerprint(config, fingerprint, &error));
+    MUST(pm_config_vary(config, NULL, 0, &variants, &error));
+    pm_config_destroy(config);
+    pm_config_destroy(variants);
+    cr_assert_eq(n_sightings, 0);
 }

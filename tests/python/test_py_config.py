@@ -131,6 +131,35 @@ def test_a_pickle_refuses_a_key_that_has_changed(key_source, kind, old, new):
             pickle.loads(stale)
 
 
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "rest"),
+    [
+        ("keys", "654, 400", "400, 654", {"algorithm": "synthid_hashed"}),
+        ("key_b", "0x7", "0x8", {"algorithm": "sglang_gumbel", "key_env": "PHILOMARK_KEY_A"}),
+    ],
+)
+def test_a_pickle_guards_other_engines_keys_too(key_source, monkeypatch, kind, old, new, rest):
+    monkeypatch.setenv("PHILOMARK_KEY_A", hex(KEY))
+    config = Config(**key_source(kind, old), **rest)
+    data = pickle.dumps(config)
+    assert pickle.loads(data).fingerprint() == config.fingerprint()
+    key_source(kind, new)
+    with pytest.raises(philomark.InputError, match="a key has changed"):
+        pickle.loads(data)
+
+    inline = Config(**{kind: np.array([654, 400]) if kind == "keys" else 7}, **rest)
+    assert inline.fingerprint() == config.fingerprint() and inline.profile[kind] == "(hidden)"
+    with pytest.raises(TypeError, match="inline key"):
+        pickle.dumps(inline)
+
+
+def test_an_sglang_key_is_an_int_or_starts_with_0x():
+    as_int, as_text = (Config(algorithm="sglang_gumbel", key=key) for key in (0x1234, "0x1234"))
+    assert as_int.fingerprint() == as_text.fingerprint()
+    with pytest.raises(philomark.InputError, match="must start with 0x"):
+        Config(algorithm="sglang_gumbel", key="1234")
+
+
 def test_another_process_checks_a_long_key(key_source):
     data = pickle.dumps(Config(**key_source("key", KEY)))
     assert elsewhere(UNPICKLE, data).stderr == b""

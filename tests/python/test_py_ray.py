@@ -84,6 +84,7 @@ def test_parquet_rows_get_their_results_and_bad_rows_their_errors(ray, tmp_path,
     for row, answer in zip(rows, [text, "plain words", ids], strict=False):
         expected = dataclasses.asdict(detector.detect(answer, spans=True))
         assert not expected.pop("repaired") and "repaired" not in row  # It needs repair_text.
+        assert expected.pop("mean_g") is None and "mean_g" not in row  # It needs SynthID.
         expected |= {"spans": list(expected["spans"]), "error": None}
         assert {name: row[name] for name in expected} == expected
     assert [row["verdict"] for row in rows] == ["watermarked", "too_short", "watermarked"] + [
@@ -182,6 +183,24 @@ def test_repair_adds_its_column(config_file, letters, marked):
     scored = score_here(table, config_file)
     assert scored["repaired"].to_pylist() == [False, True]
     assert scored["is_watermarked"].to_pylist() == [True, True]
+
+
+def test_other_engines_marks_are_found(ray, root, tmp_path):
+    sglang, synthid = (
+        json.loads((root / f"tests/vectors/{name}.json").read_text())
+        for name in ("sglang_gumbel", "synthid_table")
+    )
+    (tmp_path / "keys").write_text("\n".join(synthid["cases"][0]["keys"]))
+    (tmp_path / "ring.yaml").write_text(
+        "profiles:\n- {name: sglang, algorithm: sglang_gumbel, key: 0x123456789abcdef}\n"
+        "- {name: synthid, algorithm: synthid_table, keys_file: keys, sampling_table: cpu}"
+    )
+    texts = [sglang["docs"]["marked_123456789abcdef"], synthid["docs"]["marked_0"]]
+    dataset = ray.data.from_arrow(pa.table({"token_ids": texts}))
+    rows = philomark.ray.detect(dataset, tmp_path / "ring.yaml").take_all()
+    assert all(row["is_watermarked"] for row in rows)
+    mean_g = pytest.approx(synthid["cases"][0]["detect"][2]["ones"] / (96 * 30))
+    assert {row["profile"]: row["mean_g"] for row in rows} == {"sglang": None, "synthid": mean_g}
 
 
 def test_a_chat_repeats_its_row_for_each_reply(ray, tmp_path, config_file):

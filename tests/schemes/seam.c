@@ -1,6 +1,6 @@
 /* A scheme or a keyed function that is only added to its list works everywhere. */
 #include "base/bytes.h"
-#include "config/config.h"
+#include "config/variants.h"
 #include "schemes/green_list.h"
 #include "support/dice.h"
 #include "support/fixtures.h"
@@ -133,10 +133,10 @@ Test(seam, the_scheme_decides_the_repeats_the_scores_and_the_tail)
     double scores[PM_COUNT(tokens)], sum = 0;
     MUST(pm_detector_token_scores(detector, 0, tokens, PM_COUNT(tokens), scores, &error));
     for (size_t i = 0; i < PM_COUNT(tokens); i++) {
-        cr_assert(counts[i] ? scores[i] == is_green(pm_config_mark(config), tokens + i - 2)
-                            : isnan(scores[i]),
-                  "position %zu", i);
-        sum += counts[i] ? scores[i] : 0;
+        /* Brought to a mean and a variance of 1, a green token scores 2. */
+        const bool green = counts[i] && is_green(pm_config_mark(config), tokens + i - 2);
+        cr_assert(counts[i] ? scores[i] == 2 * green : isnan(scores[i]), "position %zu", i);
+        sum += green;
     }
     pm_score score = PM_SCORE_INIT;
     MUST(pm_detector_score(detector, tokens, PM_COUNT(tokens), &score, &error));

@@ -141,7 +141,7 @@ static void mark_as_sglang(dice *seed, int32_t *tokens, size_t start, size_t end
     }
 }
 
-Test(sglang, an_answer_is_scored_as_far_as_it_can_be_marked)
+Test(sglang, only_a_search_goes_past_the_last_marked_context)
 {
     static int32_t tokens[6000];
     dice seed = {2};
@@ -152,6 +152,11 @@ Test(sglang, an_answer_is_scored_as_far_as_it_can_be_marked)
     cr_assert_eq(whole.num_scored_tokens, 4096);
     cr_assert_eq(whole.score, examine(detector, tokens, 4100, NULL, 0).score);
     cr_assert_not(whole.is_watermarked);
+
+    const pm_score searched = examine(detector, tokens, PM_COUNT(tokens), NULL, PM_DETECT_SPANS);
+    cr_assert_eq(searched.n_spans, 1);
+    cr_assert_float_eq((double)searched.spans->token_start, 5000, 10);
+    cr_assert_float_eq((double)searched.spans->token_end, 5200, 10);
     pm_detector_destroy(detector);
 }
 

@@ -35,6 +35,8 @@ static void check_example(const pm_config *config, json_object *docs, json_objec
     const pm_score found = examine(detector, tokens, count, NULL, 0);
     cr_assert_eq(found.num_scored_tokens, (size_t)field_int(example, "n"));
     cr_assert_eq(found.score, field_double(example, "score"));
+    cr_assert_float_eq(found.mean_g * (double)(found.num_scored_tokens * layers->keys.count),
+                       field_double(example, "ones"), 1e-9);
     cr_assert_float_eq(found.log10_p, field_double(example, "log10_p"), 0.005);
     pm_detector_destroy(detector);
     free(tokens);

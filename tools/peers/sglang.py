@@ -8,7 +8,8 @@ from .wheels import CACHE, unpack
 
 VERSION = "1.0.1"
 
-_WANTED = r"sglang/(srt/sampling/watermarking/.*|kernels/ops/sampling/synthid)\.py|msgspec/.*"
+_KERNELS = "kernels/ops/sampling/(murmur_hash|synthid|textseal_selector)"
+_WANTED = rf"sglang/(srt/sampling/watermarking/.*|{_KERNELS})\.py|msgspec/.*"
 
 
 def watermarking(module: str) -> ModuleType:

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_write.h"
+#include "cli/records.h"
 #include "output/overwrite.h"
 
 #include <philomark/detect.h>
@@ -15,9 +16,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <unistd.h>
-
-/* Past this many, records that cannot be used are only counted. */
-#define MAX_RECORD_WARNINGS 10
 
 typedef struct calibrate_options {
     const char *config;
@@ -41,7 +39,7 @@ typedef struct calibrate_run {
     pm_encoder *repair_encoder;
     pm_buffer reserved; /* The files that are never read as input. */
     pm_corpus *corpus;
-    uint64_t n_skipped;
+    pm_record_taker taker;
 } calibrate_run;
 
 /* Finds the usual mistakes before a long read. The library checks again when it writes. */
@@ -140,36 +138,12 @@ static pm_status add_text(calibrate_run *run, pm_slice text, pm_error *error)
     return pm_calibrator_add_both(run->calibrator, &given, &repaired, error);
 }
 
-static pm_status add_record(calibrate_run *run, const pm_record *record, pm_error *error)
+static pm_status add_record(void *user, const pm_record *record, pm_error *error)
 {
-    if (record->problem)
-        return PM_FAIL(error, PM_ERR_FORMAT, "%s", record->problem);
-    if (record->text.data && !run->encoder)
-        return PM_FAIL(error, PM_ERR_CONFIG,
-                       "%s holds text, which needs a tokenizer: set `tokenizer` in the config, or "
-                       "pass --tokenizer",
-                       record->source);
+    calibrate_run *run = user;
     if (record->text.data)
         return add_text(run, record->text, error);
     return pm_calibrator_add(run->calibrator, record->tokens, record->n_tokens, error);
-}
-
-static pm_status add_corpus(calibrate_run *run, pm_error *error)
-{
-    for (;;) {
-        const pm_record *record;
-        PM_TRY(pm_corpus_next(run->corpus, &record, error));
-        if (!record)
-            return PM_OK;
-        const pm_status status = add_record(run, record, error);
-        if (status == PM_OK)
-            continue;
-        if (status != PM_ERR_FORMAT && status != PM_ERR_TOKEN && status != PM_ERR_LIMIT)
-            return status;
-        if (++run->n_skipped <= MAX_RECORD_WARNINGS)
-            pm_cli_warn("skipped record %" PRIu64 " of %s: %s", record->number, record->source,
-                        error->message);
-    }
 }
 
 static void note_rate(const char *when, const pm_rate *rate)
@@ -223,7 +197,7 @@ static pm_status print_json(const calibrate_run *run, const pm_calibration *foun
     pm_json_open(&json, NULL, '{');
     pm_json_put_integer(&json, "num_texts", found->n_texts);
     pm_json_put_integer(&json, "num_tokens", found->n_tokens);
-    pm_json_put_integer(&json, "num_skipped", run->n_skipped);
+    pm_json_put_integer(&json, "num_skipped", run->taker.n_skipped);
     pm_json_put_integer(&json, "num_exclusions", found->n_exclusions);
     pm_json_put_integer(&json, "num_forgotten", found->n_forgotten);
     put_share(&json, "p_value_threshold", run->ring.p_value_threshold);
@@ -238,9 +212,8 @@ static pm_status calibrate(calibrate_run *run, const calibrate_options *asked, p
 {
     PM_TRY(check_output(asked, error));
     PM_TRY(open_run(run, asked, error));
-    PM_TRY(add_corpus(run, error));
-    if (run->n_skipped > MAX_RECORD_WARNINGS)
-        pm_cli_warn("skipped %" PRIu64 " records in all", run->n_skipped);
+    run->taker = (pm_record_taker){add_record, run, .has_tokenizer = run->encoder != NULL};
+    PM_TRY(pm_cli_take_records(run->corpus, &run->taker, error));
 
     pm_calibration found = PM_CALIBRATION_INIT;
     PM_TRY(pm_calibrator_finish(run->calibrator, asked->output, &found, error));
@@ -279,5 +252,5 @@ int pm_command_calibrate(int argc, char **argv)
     close_run(&run);
     if (status != PM_OK)
         return pm_cli_fail("%s", error.message);
-    return run.n_skipped > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
+    return run.taker.n_skipped > 0 ? PM_EXIT_RECORDS : PM_EXIT_OK;
 }

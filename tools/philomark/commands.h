@@ -9,6 +9,7 @@ int pm_command_init(int argc, char **argv);
 int pm_command_keygen(int argc, char **argv);
 int pm_command_exec(int argc, char **argv);
 int pm_command_detect(int argc, char **argv);
+int pm_command_diagnose(int argc, char **argv);
 int pm_command_verify(int argc, char **argv);
 int pm_command_tokenize(int argc, char **argv);
 int pm_command_serve(int argc, char **argv);

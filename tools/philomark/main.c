@@ -17,6 +17,7 @@ static const struct command {
     {"keygen", pm_command_keygen, "write one more secret, or a key that signs receipts"},
     {"exec", pm_command_exec, "run llama-server, or another llama.cpp program, marked"},
     {"detect", pm_command_detect, "look for the mark in files, folders or standard input"},
+    {"diagnose", pm_command_diagnose, "find the settings of marked text that is not detected"},
     {"verify", pm_command_verify, "check the receipts of signed results"},
     {"tokenize", pm_command_tokenize, "print the token ids of each record"},
     {"serve", pm_command_serve, "answer detection requests over HTTP"},

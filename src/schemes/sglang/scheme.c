@@ -40,6 +40,7 @@ const pm_scheme *pm_sglang_gumbel_scheme(void)
     static const pm_scheme scheme = {.name = "sglang_gumbel",
                                      .settings = settings,
                                      .key_form = PM_HEX_KEYS,
+                                     .shortens_key = true,
                                      .prepare = prepare,
                                      .repeat_unit = PM_SAME_HASH,
                                      .needs_whole_context = true,

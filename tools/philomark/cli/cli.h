@@ -12,7 +12,13 @@ enum {
     PM_EXIT_FAILURE = 2  /* Wrong usage, config or I/O. */
 };
 
-/* One option. Just one of the four targets is set; it keeps its value if the option is absent. */
+/* Every value of an option that may be repeated, in argv's memory. Starts zeroed. */
+typedef struct pm_option_values {
+    const char *items[32];
+    size_t count;
+} pm_option_values;
+
+/* One option. Just one of the five targets is set; it keeps its value if the option is absent. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): this order suits the tables. */
 typedef struct pm_option {
     const char *name;  /* Without the dashes. */
@@ -21,6 +27,7 @@ typedef struct pm_option {
     const char *help;
     bool *flag;
     const char **text;
+    pm_option_values *values;
     uint64_t *number;         /* From `min` to `max`. If `is_size`, it may end in K, M or G. */
     const pm_format **format; /* NULL for "auto". */
     uint64_t min, max;

@@ -55,7 +55,10 @@ pm_status pm_cli_config_files(const pm_config *config, const char *path, pm_buff
     pm_profile_info profile = PM_PROFILE_INFO_INIT;
     for (size_t i = 0; pm_config_get_profile(config, i, &profile, NULL) == PM_OK; i++) {
         add_path(out, profile.key_path);
+        add_path(out, profile.key_b_path);
         add_path(out, profile.exclusions);
+        if (profile.sampling_table && *profile.sampling_table == '/')
+            add_path(out, profile.sampling_table);
         if (profile.tokenizer)
             pm_tokenizer_files_to_guard(profile.tokenizer, out);
     }

@@ -123,12 +123,25 @@ static bool set_format(const pm_option *option, const char *value)
     return false;
 }
 
+static bool add_value(const pm_option *option, const char *value)
+{
+    pm_option_values *values = option->values;
+    if (values->count == PM_COUNT(values->items)) {
+        pm_cli_fail("--%s may be given at most %zu times", option->name, values->count);
+        return false;
+    }
+    values->items[values->count++] = value;
+    return true;
+}
+
 static bool set_option(const pm_option *option, const char *value)
 {
     if (option->flag)
         *option->flag = true;
     else if (option->text)
         *option->text = value;
+    else if (option->values)
+        return add_value(option, value);
     else
         return option->number ? set_number(option, value) : set_format(option, value);
     return true;

@@ -11,6 +11,7 @@ static void parse(pm_batch *batch, const pm_raw_record *raw)
     reader->text_field = batch->options->text_field;
     reader->tokens_field = batch->options->tokens_field;
     reader->id_field = batch->options->id_field;
+    reader->prefers_text = batch->options->prefers_text;
     reader->group_field = batch->options->group_field;
     pm_record_start(reader, raw->source, raw->number, raw->line);
     reader->record.part = label_at(batch, raw->part);

@@ -18,6 +18,7 @@ typedef struct pm_format pm_format;
 typedef struct pm_corpus_options {
     const pm_format *format; /* NULL to go by each file's name and contents. */
     bool keep_crlf;
+    bool prefers_text;    /* As in pm_record_reader. */
     bool digests_inputs;  /* For pm_corpus_digests. */
     const char *encoding; /* A name that iconv knows, for files with no byte-order mark, or NULL. */
     const char *text_field;

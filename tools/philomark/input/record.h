@@ -62,6 +62,7 @@ typedef struct pm_record_reader {
     const char *tokens_field;
     const char *id_field;
     const char *group_field; /* NULL, or a record without a value there is refused. */
+    bool prefers_text;       /* Ids give way to a text beside them. */
     bool omits_flags; /* Set it where the user has no command line: problems then name no flag. */
 
     /* The current record. It points into the caller's input and into the members below. */

@@ -120,12 +120,13 @@ bool pm_record_drop_partial_tokens(pm_record_reader *reader, pm_slice text)
 {
     pm_record *record = &reader->record;
     const size_t n_tokens = record->n_padding + record->n_tokens;
-    if (record->problem ||
-        !has_more_letters(text, MAX_LETTERS_PER_TOKEN * n_tokens + SPARE_LETTERS))
+    const size_t most_letters =
+        reader->prefers_text ? 0 : MAX_LETTERS_PER_TOKEN * n_tokens + SPARE_LETTERS;
+    if (record->problem || !has_more_letters(text, most_letters))
         return false;
     record->tokens = NULL;
     record->n_tokens = record->n_padding = 0;
-    record->chosen_field = reader->tokens_field;
+    record->chosen_field = reader->prefers_text ? NULL : reader->tokens_field;
     record->chosen_how = "but it has too few ids for the text beside it, so the text is scored";
     return true;
 }

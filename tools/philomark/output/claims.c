@@ -7,10 +7,16 @@
 #include <stdlib.h>
 
 /* A result that has one of these must have it as it was signed. Other members only label it. */
-static const char *const signed_names[] = {
-    "verdict", "is_watermarked", "p_value",   "log10_p", "score", "num_scored_tokens", "num_tokens",
-    "profile", "repaired",       "spans",     "error",   "iss",   "version",           "iat",
-    "input",   "context_width",  "threshold", "sha256",  "scheme"};
+static const char *const signed_names[] = {"verdict",    "is_watermarked",
+                                           "p_value",    "log10_p",
+                                           "score",      "num_scored_tokens",
+                                           "num_tokens", "profile",
+                                           "repaired",   "spans",
+                                           "error",      "iss",
+                                           "version",    "iat",
+                                           "input",      "context_width",
+                                           "threshold",  "sha256",
+                                           "scheme",     "mean_g"};
 
 /* Absent if it is no string, or if its escapes are broken. */
 static pm_slice unquote(pm_slice string, pm_buffer *room)

@@ -31,8 +31,7 @@ void pm_write_table_heading(pm_buffer *out, pm_table_style style)
                      style.colour ? "\033[0m" : "");
 }
 
-/* From the logarithm, since the p-value itself may have underflowed. */
-static void format_p(char *out, size_t size, double log10_p)
+void pm_format_p(char *out, size_t size, double log10_p)
 {
     const double exponent = floor(log10_p - log10(0.995));
     if (log10_p >= -3)
@@ -84,7 +83,7 @@ static void write_passages(pm_buffer *out, const pm_result *result)
     for (size_t i = 0; i < score->n_spans; i++) {
         const pm_span *span = &score->spans[i];
         char p[32];
-        format_p(p, sizeof p, span->log10_p);
+        pm_format_p(p, sizeof p, span->log10_p);
         pm_buffer_printf(out, "%-12s  %9s  tokens %zu to %zu", "  passage", p,
                          n_padding + span->token_start, n_padding + span->token_end);
         if (bytes)
@@ -99,7 +98,7 @@ static void write_table_row(pm_buffer *out, pm_table_style style, const pm_resul
     const char *colour = !score ? "\033[31m" : score->is_watermarked ? "\033[1;33m" : "";
     char p[32] = "-", scored[32] = "-";
     if (score) {
-        format_p(p, sizeof p, score->log10_p);
+        pm_format_p(p, sizeof p, score->log10_p);
         snprintf(scored, sizeof scored, "%zu", score->num_scored_tokens);
     }
     pm_buffer_printf(out, "%s%-12s%s  %9s  %7s  ", style.colour ? colour : "",

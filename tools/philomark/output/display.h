@@ -15,6 +15,9 @@ typedef struct pm_table_style {
 /* Whether the user and the terminal allow colour. */
 bool pm_colour_is_welcome(void);
 
+/* From the logarithm, since the p-value itself may have underflowed. */
+void pm_format_p(char *out, size_t size, double log10_p);
+
 void pm_write_table_heading(pm_buffer *out, pm_table_style style);
 
 /* Appends a row of `table`, or for NULL a line of JSON. */

@@ -27,7 +27,8 @@ static void write_range(excerpt_writer *at, size_t start, size_t end)
         if (isnan(score))
             fputs("<span class=\"unscored\">", at->out);
         else
-            fprintf(at->out, "<span class=\"s%d\" title=\"%.2f\">", (int)fmin(score / 2, 3), score);
+            fprintf(at->out, "<span class=\"s%d\" title=\"%.2f\">",
+                    (int)fmin(fmax(score / 2, 0), 3), score);
         pm_html_text(at->out, pm_slice_part(at->text, start, stop));
         fputs("</span>", at->out);
         start = stop;

@@ -69,8 +69,9 @@ static pm_status set_up(pm_signer *signer, const char *key_path, const pm_config
     for (size_t i = 0; pm_config_get_profile(config, i, &info, NULL) == PM_OK; i++) {
         add_profile(signer, i, &info);
         if (info.has_short_key)
-            pm_cli_warn("the profile %s has a short raw key, and whoever holds a receipt and its "
-                        "text can test guesses at it; mark with a longer key, or a secret",
+            pm_cli_warn("the profile %s has a short raw key, or a scheme that shortens it, and "
+                        "whoever holds a receipt and its text can test guesses at it; philomark's "
+                        "own mark with a secret has no such risk",
                         info.name);
     }
     return pm_allocated(!signer->schemes.failed, error);

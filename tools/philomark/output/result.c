@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void write_spans(pm_json_writer *json, const pm_result *result)
 {
@@ -33,6 +34,8 @@ void pm_write_score(pm_json_writer *json, const pm_result *result)
     pm_json_put_real(json, "p_value", score->p_value);
     pm_json_put_real(json, "log10_p", score->log10_p);
     pm_json_put_real(json, "score", score->score);
+    if (!isnan(score->mean_g))
+        pm_json_put_real(json, "mean_g", score->mean_g);
     pm_json_put_integer(json, "num_scored_tokens", score->num_scored_tokens);
     pm_json_put_integer(json, "num_tokens", score->num_tokens);
     pm_json_put_string(json, "profile", score->profile_name);
