@@ -118,7 +118,15 @@ def test_real_unmarked_answers(philomark, configure, smollm2_tokenizer, by_text)
     run = philomark("diagnose", *options, CHAT / "unmarked-t0.7.jsonl")
     assert not any(result["is_watermarked"] for result in run.results)
     assert "likely causes" in run.stderr and "algorithm:" not in run.stderr
+    assert "A weak mark" not in run.stderr
     assert ("Another tokenizer" in run.stderr) == by_text
+
+
+def test_a_mark_too_weak_for_the_search_is_pointed_out(philomark, configure, smollm2_tokenizer):
+    configure(f"key: 20261225\ntokenizer: {smollm2_tokenizer}")
+    run = philomark("diagnose", "--tokenizer", smollm2_tokenizer, CHAT / "marked-t0.2.jsonl")
+    assert not run.results[0]["is_watermarked"] and "A weak mark" in run.stderr
+    assert "token_ids" not in run.stderr
 
 
 def test_a_right_config_is_called_right(philomark, configure, marked_ids):

@@ -120,9 +120,11 @@ bool pm_record_drop_partial_tokens(pm_record_reader *reader, pm_slice text)
 {
     pm_record *record = &reader->record;
     const size_t n_tokens = record->n_padding + record->n_tokens;
-    const size_t most_letters =
-        reader->prefers_text ? 0 : MAX_LETTERS_PER_TOKEN * n_tokens + SPARE_LETTERS;
-    if (record->problem || !has_more_letters(text, most_letters))
+    const bool gives_way =
+        reader->prefers_text
+            ? text.size > 0 && !pm_slice_is(text, "\"\"")
+            : has_more_letters(text, MAX_LETTERS_PER_TOKEN * n_tokens + SPARE_LETTERS);
+    if (record->problem || !gives_way)
         return false;
     record->tokens = NULL;
     record->n_tokens = record->n_padding = 0;

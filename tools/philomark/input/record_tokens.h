@@ -15,7 +15,7 @@ bool pm_record_has_tokens(pm_slice value, bool has_text);
 
 /*
  * Forgets the ids that were read if they are far too few for the text, which may still be escaped.
- * Under `prefers_text` one letter is enough. Returns whether it did.
+ * Under `prefers_text` any text is enough. Returns whether it did.
  */
 bool pm_record_drop_partial_tokens(pm_record_reader *reader, pm_slice text);
 

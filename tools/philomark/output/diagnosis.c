@@ -49,6 +49,12 @@ static const pm_profile *variant_of(const pm_diagnosis *diagnosis, const pm_scor
     return &diagnosis->ring->profiles[score->profile];
 }
 
+static const pm_profile *origin_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
+{
+    const pm_config *config = diagnosis->ring->origin;
+    return &config->profiles[pm_config_find(config, variant->name)];
+}
+
 static const char *tokenizer_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
 {
     return diagnosis->has_text ? variant->tokenizer : NULL;
@@ -145,10 +151,9 @@ static bool has_own_settings(const pm_diagnosis *diagnosis, const pm_profile *fo
 
 static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
 {
-    const pm_config *config = diagnosis->ring->origin;
     const pm_score *best = diagnosis->ranked;
     const pm_profile *found = variant_of(diagnosis, best);
-    const pm_profile *own = &config->profiles[pm_config_find(config, found->name)];
+    const pm_profile *own = origin_of(diagnosis, found);
     if (best->log10_p > LOG10_CONVINCING)
         pm_buffer_puts(out, "That is weak evidence: check these settings on other texts.\n");
     if (!diagnosis->has_text)
@@ -168,17 +173,23 @@ static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
             pm_buffer_puts(out, "Exclusions fit one width and tokenizer, so calibrate again.\n");
         pm_buffer_puts(out, "Keep the key, and use these settings");
     }
-    write_detail(out, "in the profile", config->n_profiles > 1 ? own->name : NULL);
+    write_detail(out, "in the profile", diagnosis->ring->origin->n_profiles > 1 ? own->name : NULL);
     pm_buffer_puts(out, ":\n\n");
     write_yaml(diagnosis, found, own, out);
 }
 
 static void write_causes(const pm_diagnosis *diagnosis, pm_buffer *out)
 {
+    const pm_profile *best = variant_of(diagnosis, diagnosis->ranked);
     const pm_score *own = diagnosis->ranked;
     while (own->profile != 0)
         own++;
     pm_buffer_puts(out, "The likely causes:\n");
+    if (diagnosis->ranked->log10_p < 0 &&
+        has_own_settings(diagnosis, best, origin_of(diagnosis, best)))
+        pm_buffer_puts(out,
+                       "- A weak mark, as from a low temperature: the config's own settings scored "
+                       "best. detect --pool tries only those, and so needs less evidence.\n");
     if (own->num_scored_tokens < ENOUGH_TOKENS)
         pm_buffer_printf(out,
                          "- Too little text. Only %zu of %zu tokens could be scored, as repeats "
