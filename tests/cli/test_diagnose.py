@@ -101,6 +101,34 @@ def test_it_finds_what_other_tools_marked(philomark, configure):
     assert "sampling_table" not in advised_yaml(run)
 
 
+@pytest.mark.parametrize(
+    ("key", "marked", "own"),
+    [
+        ({"key": "0x5"}, "sglang_gumbel", {"algorithm": "dual_key_gumbel", "alpha": 0.1}),
+        (
+            {"key": "0x5"},
+            "gumbel",
+            {"algorithm": "sglang_gumbel", "key_b": "0x6", "mixing_probability": 0.3},
+        ),
+        (
+            {"keys": list(range(8))},
+            "synthid_hashed",
+            {"algorithm": "synthid_table", "sampling_table": "cpu", "sampling_table_seed": 3},
+        ),
+    ],
+)
+def test_the_advice_removes_what_the_algorithm_refuses(
+    philomark, configure, draw, key, marked, own
+):
+    text = lines(draw(json.dumps(key | {"algorithm": marked})))
+    configure(json.dumps(key | own))
+    run = philomark("diagnose", stdin=text)
+    changed = re.findall(r"^(?:Remove )?(\w+)", run.stderr, re.MULTILINE)
+    kept = [f"{name}: {value}\n" for name, value in (key | own).items() if name not in changed]
+    configure("".join(kept) + advised_yaml(run))
+    assert philomark("detect", stdin=text).results[0]["is_watermarked"]
+
+
 @pytest.mark.parametrize("wrong", ["context_width: 2", "algorithm: dual_key_gumbel", ""])
 def test_real_answers(philomark, configure, smollm2_tokenizer, wrong):
     configure(f"key: 20261225\ntokenizer: {OTHER_TOKENIZER}\n{wrong}")

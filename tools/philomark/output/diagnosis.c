@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "config/config.h"
+#include "config/table.h"
 #include "output/display.h"
 #include "output/result.h"
 
@@ -125,6 +125,16 @@ static void write_path_setting(pm_buffer *out, const char *name, const char *pat
     }
 }
 
+/* A config that still had one of these would not load. */
+static void write_unwanted(const pm_profile *found, const pm_profile *own, pm_buffer *out)
+{
+    for (const pm_setting *setting = own->mark.scheme->settings; setting->name; setting++)
+        if (!pm_profile_takes(found, setting->name))
+            pm_buffer_printf(out, "Remove %s, if it is set.\n", setting->name);
+    if (own->source_b.setting && !found->source_b.setting)
+        pm_buffer_printf(out, "Remove %s.\n", own->source_b.setting->name);
+}
+
 static void write_yaml(const pm_diagnosis *diagnosis, const pm_profile *found,
                        const pm_profile *own, pm_buffer *out)
 {
@@ -171,6 +181,7 @@ static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
     } else {
         if (own->exclusions)
             pm_buffer_puts(out, "Exclusions fit one width and tokenizer, so calibrate again.\n");
+        write_unwanted(found, own, out);
         pm_buffer_puts(out, "Keep the key, and use these settings");
     }
     write_detail(out, "in the profile", diagnosis->ring->origin->n_profiles > 1 ? own->name : NULL);
