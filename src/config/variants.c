@@ -74,19 +74,21 @@ static bool are_same_or_absent(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-/* Profiles may share a key and differ only in what is varied anyway. */
+bool pm_marks_vary_alike(const pm_mark *a, const pm_mark *b)
+{
+    return a->scheme == b->scheme && a->prf == b->prf &&
+           memcmp(a->keys, b->keys, sizeof a->keys) == 0 &&
+           a->settings.alpha == b->settings.alpha &&
+           are_same_or_absent(a->settings.table, b->settings.table) &&
+           a->settings.table_seed == b->settings.table_seed &&
+           a->settings.table_size == b->settings.table_size;
+}
+
 static bool is_tried(const varying *job, const pm_profile *profile)
 {
-    for (size_t i = 0; i < job->marks.count; i++) {
-        const pm_mark *a = &job->marks.items[i]->mark, *b = &profile->mark;
-        if (a->scheme == b->scheme && a->prf == b->prf &&
-            memcmp(a->keys, b->keys, sizeof a->keys) == 0 &&
-            a->settings.alpha == b->settings.alpha &&
-            are_same_or_absent(a->settings.table, b->settings.table) &&
-            a->settings.table_seed == b->settings.table_seed &&
-            a->settings.table_size == b->settings.table_size)
+    for (size_t i = 0; i < job->marks.count; i++)
+        if (pm_marks_vary_alike(&job->marks.items[i]->mark, &profile->mark))
             return true;
-    }
     return false;
 }
 

@@ -22,4 +22,7 @@ pm_status pm_config_mark_alone(const pm_config *config, pm_config **alone, pm_er
 pm_status pm_config_vary(const pm_config *config, const char *const *tokenizers,
                          size_t n_tokenizers, pm_config **ring, pm_error *error);
 
+/* Whether two marks score alike at each width. Of such profiles, only the first is varied. */
+bool pm_marks_vary_alike(const pm_mark *a, const pm_mark *b);
+
 #endif

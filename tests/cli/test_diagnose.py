@@ -173,6 +173,22 @@ def test_each_key_of_a_ring_is_tried_once(philomark, configure, marked_ids):
     assert run.results[0]["profile"] == "old" and "in the profile old" in run.stderr
 
 
+def test_of_profiles_that_share_a_key_the_right_one_is_named(philomark, configure, marked_ids):
+    configure("key: 42\nprofiles: [{name: narrow, context_width: 2}, {name: usual}]")
+    run = philomark("diagnose", stdin=lines(marked_ids))
+    assert run.results[0]["profile"] == "usual" and len(run.results) == 192
+    assert "The config is right" in run.stderr and "in the profile usual" in run.stderr
+
+
+def test_the_advice_is_for_the_profile_of_that_model(philomark, configure, smollm2_tokenizer):
+    configure(
+        f"key: 20261225\nprofiles:\n- {{name: other, tokenizer: {OTHER_TOKENIZER}}}\n"
+        f"- {{name: chat, tokenizer: {smollm2_tokenizer}, context_width: 2}}"
+    )
+    run = philomark("diagnose", "--tokens-field", "", CHAT / "marked-t0.7.jsonl")
+    assert "use these settings, in the profile chat" in run.stderr
+
+
 def test_a_little_text_is_named_as_a_cause(philomark, configure):
     configure("key: 42")
     run = philomark("diagnose", stdin=lines(noise(1), noise(1)))

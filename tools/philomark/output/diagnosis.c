@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "config/table.h"
+#include "config/variants.h"
 #include "output/display.h"
 #include "output/result.h"
 
@@ -16,6 +17,38 @@ enum { ENOUGH_TOKENS = 5000 };
 
 /* Above this p-value, a second look at other texts is worth its trouble. */
 #define LOG10_CONVINCING (-6)
+
+static const pm_profile *variant_of(const pm_diagnosis *diagnosis, const pm_score *score)
+{
+    return &diagnosis->ring->profiles[score->profile];
+}
+
+static const char *tokenizer_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
+{
+    return diagnosis->has_text ? variant->tokenizer : NULL;
+}
+
+/* How far a profile is from a variant, or 0. Another tokenizer counts most: it is another model. */
+static int distance(const pm_diagnosis *diagnosis, const pm_profile *variant, const pm_profile *own)
+{
+    const char *tokenizer = tokenizer_of(diagnosis, variant);
+    const bool same_tokenizer =
+        !tokenizer || (own->tokenizer && strcmp(tokenizer, own->tokenizer) == 0);
+    return 2 * !same_tokenizer + (variant->context_width != own->context_width) +
+           !pm_marks_vary_alike(&variant->mark, &own->mark);
+}
+
+/* Of the profiles that give this variant, the nearest to it. */
+static const pm_profile *origin_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
+{
+    const pm_config *config = diagnosis->ring->origin;
+    const pm_profile *nearest = &config->profiles[pm_config_find(config, variant->name)];
+    for (const pm_profile *own = nearest + 1; own < config->profiles + config->n_profiles; own++)
+        if (pm_marks_vary_alike(&own->mark, &nearest->mark) &&
+            distance(diagnosis, variant, own) < distance(diagnosis, variant, nearest))
+            nearest = own;
+    return nearest;
+}
 
 static int compare_scores(const void *first, const void *second)
 {
@@ -34,6 +67,7 @@ pm_status pm_diagnosis_rank(pm_diagnosis *diagnosis, const pm_config *ring, cons
     for (size_t i = 0; i < ring->n_profiles; i++) {
         scores[i] = (pm_score)PM_SCORE_INIT;
         PM_TRY(pm_group_score_profile(pool, i, &scores[i], error));
+        scores[i].profile_name = origin_of(diagnosis, &ring->profiles[i])->name;
     }
     qsort(scores, ring->n_profiles, sizeof *scores, compare_scores);
     return PM_OK;
@@ -42,22 +76,6 @@ pm_status pm_diagnosis_rank(pm_diagnosis *diagnosis, const pm_config *ring, cons
 void pm_diagnosis_release(pm_diagnosis *diagnosis)
 {
     free(diagnosis->ranked);
-}
-
-static const pm_profile *variant_of(const pm_diagnosis *diagnosis, const pm_score *score)
-{
-    return &diagnosis->ring->profiles[score->profile];
-}
-
-static const pm_profile *origin_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
-{
-    const pm_config *config = diagnosis->ring->origin;
-    return &config->profiles[pm_config_find(config, variant->name)];
-}
-
-static const char *tokenizer_of(const pm_diagnosis *diagnosis, const pm_profile *variant)
-{
-    return diagnosis->has_text ? variant->tokenizer : NULL;
 }
 
 /* NULL under a scheme that has a keyed function of its own. */
@@ -109,7 +127,8 @@ void pm_diagnosis_write_table(const pm_diagnosis *diagnosis, pm_buffer *out)
                          variant->mark.scheme->name);
         write_detail(out, "prf", prf_of(variant));
         write_detail(out, "table", variant->for_scheme.table);
-        write_detail(out, "key of", diagnosis->ring->origin->n_profiles > 1 ? variant->name : NULL);
+        write_detail(out, "key of",
+                     diagnosis->ring->origin->n_profiles > 1 ? score->profile_name : NULL);
         write_detail(out, "tokenizer", tokenizer_of(diagnosis, variant));
         pm_buffer_puts(out, "\n");
     }
@@ -148,17 +167,6 @@ static void write_yaml(const pm_diagnosis *diagnosis, const pm_profile *found,
     write_path_setting(out, "tokenizer", tokenizer_of(diagnosis, found));
 }
 
-/* A variant shares its profile's table, and has a copy of its tokenizer's path. */
-static bool has_own_settings(const pm_diagnosis *diagnosis, const pm_profile *found,
-                             const pm_profile *own)
-{
-    const char *tokenizer = tokenizer_of(diagnosis, found);
-    return found->algorithm == own->algorithm && found->prf == own->prf &&
-           found->context_width == own->context_width &&
-           found->for_scheme.table == own->for_scheme.table &&
-           (!tokenizer || (own->tokenizer && strcmp(tokenizer, own->tokenizer) == 0));
-}
-
 static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
 {
     const pm_score *best = diagnosis->ranked;
@@ -172,7 +180,7 @@ static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
     if (best->repaired && !own->repair_text)
         pm_buffer_puts(out, "The texts look copied, so set repair_text: true at the top level.\n");
 
-    if (has_own_settings(diagnosis, found, own)) {
+    if (distance(diagnosis, found, own) == 0) {
         pm_buffer_printf(out,
                          "The config is right. If single texts are not found, each has too little "
                          "of the mark%s.\nJudge them together, with detect --pool or --group-by.\n"
@@ -197,7 +205,7 @@ static void write_causes(const pm_diagnosis *diagnosis, pm_buffer *out)
         own++;
     pm_buffer_puts(out, "The likely causes:\n");
     if (diagnosis->ranked->log10_p < 0 &&
-        has_own_settings(diagnosis, best, origin_of(diagnosis, best)))
+        distance(diagnosis, best, origin_of(diagnosis, best)) == 0)
         pm_buffer_puts(out,
                        "- A weak mark, as from a low temperature: the config's own settings scored "
                        "best. detect --pool tries only those, and so needs less evidence.\n");
