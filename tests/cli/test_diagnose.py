@@ -195,6 +195,24 @@ def test_a_little_text_is_named_as_a_cause(philomark, configure):
     assert "Only 60 of 120 tokens" in run.stderr
 
 
+@pytest.mark.parametrize(
+    ("key", "advice"),
+    [(SECRET, "key_label"), ("key: 42", "0x"), ("algorithm: synthid_hashed\nkeys: [1]", "order")],
+)
+def test_the_causes_suit_the_kind_of_key(philomark, configure, key, advice):
+    configure(key)
+    causes = philomark("diagnose", stdin=lines(noise(1))).stderr
+    assert advice in causes and ("secret" in causes) == (key == SECRET)
+
+
+def test_a_config_that_lacks_repair_is_not_called_right(philomark, configure, smollm2_tokenizer):
+    configure(f"key: 20261225\ntokenizer: {smollm2_tokenizer}")
+    answers = map(json.loads, (CHAT / "marked-t0.7.jsonl").read_text().splitlines())
+    copied = lines(*({"text": answer["text"].replace(" ", "\u00a0")} for answer in answers))
+    advice = philomark("diagnose", stdin=copied).stderr
+    assert "set repair_text: true" in advice and "The config is otherwise right" in advice
+
+
 @pytest.mark.parametrize("form", ["{}", '{{"choices": [{}]}}', "csv"])
 def test_a_named_tokenizer_is_tried_on_the_text(philomark, config, byte_tokenizer, form):
     record = form.format('{"token_ids": [1, 2], "text": "Seven é"}')

@@ -177,14 +177,16 @@ static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
     if (!diagnosis->has_text)
         pm_buffer_puts(out,
                        "Token ids were scored. If their text is not found, pass --tokenizer.\n");
-    if (best->repaired && !own->repair_text)
+    const bool needs_repair = best->repaired && !own->repair_text;
+    if (needs_repair)
         pm_buffer_puts(out, "The texts look copied, so set repair_text: true at the top level.\n");
 
     if (distance(diagnosis, found, own) == 0) {
         pm_buffer_printf(out,
-                         "The config is right. If single texts are not found, each has too little "
+                         "The config is %s. If single texts are not found, each has too little "
                          "of the mark%s.\nJudge them together, with detect --pool or --group-by.\n"
                          "Keep these settings",
+                         needs_repair ? "otherwise right" : "right",
                          own->exclusions ? ", or the exclusions hide it" : "");
     } else {
         if (own->exclusions)
@@ -195,6 +197,17 @@ static void write_remedy(const pm_diagnosis *diagnosis, pm_buffer *out)
     write_detail(out, "in the profile", diagnosis->ring->origin->n_profiles > 1 ? own->name : NULL);
     pm_buffer_puts(out, ":\n\n");
     write_yaml(diagnosis, found, own, out);
+}
+
+static const char *other_key_advice(const pm_profile *own)
+{
+    if (own->source.setting->flags & PM_SECRET)
+        return "Check the secret and key_label on both sides: philomark init makes a new secret "
+               "each time";
+    if (own->source.setting->flags & PM_LIST_SOURCE)
+        return "Check the keys and their order. For transformers, check the table's seed and size "
+               "too, or save it to a file on the machine that marked";
+    return "Compare the keys on both sides. SGLang's are hex, so write 0x before their digits";
 }
 
 static void write_causes(const pm_diagnosis *diagnosis, pm_buffer *out)
@@ -214,8 +227,7 @@ static void write_causes(const pm_diagnosis *diagnosis, pm_buffer *out)
                          "- Too little text. Only %zu of %zu tokens could be scored, as repeats "
                          "add nothing, and a weak mark needs thousands.\n",
                          own->num_scored_tokens, own->num_tokens);
-    pm_buffer_puts(out, "- Another key. Check the secret and key_label on both sides: philomark "
-                        "init makes a new secret each time.\n");
+    pm_buffer_printf(out, "- Another key. %s.\n", other_key_advice(best));
     if (diagnosis->has_text)
         pm_buffer_puts(out, "- Another tokenizer. Name the model's own with --tokenizer, or give "
                             "the token ids.\n");
