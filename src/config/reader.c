@@ -116,7 +116,9 @@ static bool may_be_a_key(const pm_setting *setting, const char *text)
     uint64_t number;
     if (setting->flags & PM_KEY_SOURCE && pm_parse_unsigned(text, strlen(text), &number))
         return true;
-    if (setting->flags & PM_LIST_SOURCE && !text[strspn(text, "0123456789-,[] ")])
+    const bool is_list = !text[strspn(text, "0123456789-,[]() ")] &&
+                         (setting->flags & PM_LIST_SOURCE || strchr(text, ','));
+    if (setting->flags & PM_KEY_SOURCE && is_list)
         return true;
     if (setting->type != PM_TYPE_PATH)
         return pm_resembles_key(text);
