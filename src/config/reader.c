@@ -346,6 +346,12 @@ static pm_status refuse_unknown(pm_reader *reader, pm_setting_table *table, cons
     if (strcmp(name, "ngram_len") == 0)
         return BAD_SETTING(reader, node,
                            "in place of ngram_len write context_width, which is 1 less");
+    static const char *const of_other_markers[] = {
+        "max_probability", "num_candidates", "context_history_size", "skip_first_ngram_calls"};
+    for (size_t i = 0; i < PM_COUNT(of_other_markers); i++)
+        if (strcmp(name, of_other_markers[i]) == 0)
+            return BAD_SETTING(reader, node, "%s concerns only the tool that marks: leave it out",
+                               name);
     if (strcmp(name, "<<") == 0)
         return BAD_SETTING(reader, node,
                            "YAML's << is not supported: put what profiles share at the top level");

@@ -84,6 +84,8 @@ Test(other_configs, mistakes_are_named_and_keys_are_not)
         {HASHED "keys_env: '[7391, 5]'", "looks like a key"},
         {HASHED "keys_env: (7391, 5)", "looks like a key"},
         {HASHED "key_file: 7391, 5", "looks like a key"},
+        {SGLANG "key: 0x7391\nmax_probability: 0.9", "leave it out"},
+        {HASHED "keys: [7391]\ncontext_history_size: 32", "leave it out"},
         {HASHED "keys: [7391]\nngram_len: 5", "write context_width"},
         {HASHED "keys: [7391]\nsampling_table: cpu", "belongs to another algorithm"},
         {TABLE "keys: [7391]", "sampling_table is missing"},
