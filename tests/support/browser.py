@@ -1,4 +1,9 @@
-"""Debian's Chromium, headless, and cut off from everything but the loopback address."""
+"""Debian's Chromium, headless, and set up to send to nothing but the loopback address.
+
+One limit remains. Before it resolves any host, even 127.0.0.1, Chromium calls connect() on a UDP
+socket for [2001:4860:4860::8888]:443, to learn whether IPv6 has a route. That sends no packet.
+No switch, feature or policy stops it: IPv6ReachabilityOverrideEnabled only overrides the answer.
+"""
 
 import os
 
