@@ -5,7 +5,9 @@ socket for [2001:4860:4860::8888]:443, to learn whether IPv6 has a route. That s
 No switch, feature or policy stops it: IPv6ReachabilityOverrideEnabled only overrides the answer.
 """
 
+import contextlib
 import os
+from unittest import mock
 
 from selenium import webdriver
 
@@ -33,6 +35,7 @@ SWITCHES = [
 ]
 
 
+@contextlib.contextmanager
 def start_browser(home):
     """Whatever the browser stores goes in the folder `home`."""
     options = webdriver.ChromeOptions()
@@ -45,4 +48,9 @@ def start_browser(home):
     # Without the driver's path, Selenium Manager would run, download one and send statistics.
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
     service = webdriver.ChromeService("/usr/bin/chromedriver", env=environment)
-    return webdriver.Chrome(options, service)
+    # Selenium would send its commands for the driver to the proxy that http_proxy names.
+    with (
+        mock.patch.dict(os.environ, no_proxy="localhost"),
+        webdriver.Chrome(options, service) as browser,
+    ):
+        yield browser
