@@ -198,7 +198,7 @@ class _GroupScorer(_Worker):
 
     def __call__(self, rows: pa.Table) -> pa.Table:
         group = rows.select([self._group_column]).slice(0, 1)
-        if group[0][0].as_py() in (None, ""):
+        if group[0].is_null(nan_is_null=True)[0].as_py() or group[0][0].as_py() in ("", b""):
             row = _failure(f"{self._group_column!r} is null or empty")
             row |= {"num_texts": 0, "num_errors": len(rows)}
         else:

@@ -264,3 +264,14 @@ def test_groups_get_one_row_each_whatever_the_order_of_their_rows(ray, config_fi
     refused = verdicts(rows[:3], max_memory=300)["ann"]
     assert (refused["verdict"], refused["p_value"]) == ("error", None)
     assert "limit of 300 bytes" in refused["error"]
+
+
+@pytest.mark.parametrize("user", [None, float("nan"), "", b""], ids=repr)
+def test_rows_without_a_value_are_no_group(config_file, golden, user):
+    def map_groups(worker, fn_constructor_args, **_):
+        rows = pa.table({"user": [user] * 2, "token_ids": [golden] * 2})
+        return worker(*fn_constructor_args)(rows).to_pylist()
+
+    dataset = SimpleNamespace(groupby=lambda _: SimpleNamespace(map_groups=map_groups))
+    (row,) = philomark.ray.detect_groups(dataset, config_file, "user")
+    assert (row["verdict"], row["num_texts"], row["num_errors"]) == ("error", 0, 2)
