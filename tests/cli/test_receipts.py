@@ -268,6 +268,18 @@ def test_ids_and_their_digits_are_told_apart(sign, verify, tmp_path):
     verify(jsonl(of_ids), "--text", "a.json", "--format", "text", status=1)
 
 
+def test_a_text_beside_ids_is_not_passed_in_silence(sign, verify, tmp_path):
+    def records(text):
+        reply = {"choices": [{"text": text, "token_ids": [3]}]}
+        return jsonl({"text": text, "token_ids": [1]}, reply, {"token_ids": [2]})
+
+    (tmp_path / "changed.jsonl").write_text(records("b"))
+    (tmp_path / "ids.jsonl").write_text(jsonl({"token_ids": [2]}))
+    results = sign(stdin=records("a")).stdout
+    assert "2 texts were not checked" in verify(results, "-q", "--text", "changed.jsonl").stderr
+    assert verify(results, "-q", "--text", "ids.jsonl").stderr == ""
+
+
 def test_wrong_usage_of_verify(philomark, verify, marked, tmp_path):
     (tmp_path / "a.txt").write_bytes(b"caf\xe9")
     assert "needs --key" in philomark("verify", status=2).stderr

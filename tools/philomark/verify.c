@@ -36,6 +36,7 @@ typedef struct verify_run {
     PM_ARRAY(wanted_text) texts; /* In the order of their subjects. */
     uint64_t n_unreadable;       /* Records of the text file that hold nothing to score. */
     pm_error first_unreadable;
+    uint64_t n_uncovered;   /* Texts that lie beside the ids that were read. */
     wanted_text whole_file; /* Its bytes as stored, which a client may have sent as one text. */
 
     uint64_t n_valid, n_failed;
@@ -57,6 +58,8 @@ static pm_status add_text(verify_run *run, const pm_record *record, pm_error *er
                        record->problem);
         return PM_OK;
     }
+    run->n_uncovered +=
+        !record->text.data && record->chosen_field == run->asked->input.tokens_field;
     wanted_text text = {.source = record->source, .number = record->number};
     PM_TRY(pm_subject_of(record, &text.subject, error));
     return pm_allocated(PM_PUSH(run->texts, text), error);
@@ -200,6 +203,11 @@ static pm_status check_texts_were_found(verify_run *run, pm_error *error)
                      ? "no valid receipt is for these token ids"
                      : "no valid receipt is for this text; even a last line end makes another");
     }
+    if (run->n_uncovered > 0)
+        pm_cli_warn("%" PRIu64 " %s not checked, but only the token ids beside %s; to cover texts, "
+                    "give --tokens-field '' to both detect and verify",
+                    run->n_uncovered, run->n_uncovered == 1 ? "text was" : "texts were",
+                    run->n_uncovered == 1 ? "it" : "them");
     if (run->n_unreadable == 0)
         return PM_OK;
     pm_cli_warn(
