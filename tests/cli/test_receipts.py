@@ -196,6 +196,11 @@ def test_every_plain_field_is_held_to_the_receipt(verify, sign, marked_ids):
     assert '"verdict" is not what' in verify(twice, status=1).stderr
 
 
+def test_a_second_receipt_cannot_hide_in_a_result(verify, marked):
+    twice = '{"receip\\u0074": "forged", ' + json.dumps(marked)[1:]
+    assert "more than one receipt" in verify(twice, status=1).stderr
+
+
 def test_only_an_error_may_lack_a_receipt(verify, sign, marked):
     error = sign(stdin=jsonl({"other": 1}), status=1).results[0]
     assert "receipt" not in error

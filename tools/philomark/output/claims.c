@@ -88,7 +88,10 @@ bool pm_claims_are_absent(pm_claims *claims, pm_slice entry)
 static pm_status check_agreement(pm_claims *claims, pm_slice result, pm_error *error)
 {
     pm_json_cursor cursor = pm_json_enter(result);
+    size_t n_receipts = 0;
     for (pm_slice key, value; pm_json_member(&cursor, &key, &value);) {
+        if (pm_slice_is(unquote(key, &claims->strings[0]), "receipt") && ++n_receipts > 1)
+            return PM_FAIL(error, PM_ERR_FORMAT, "the result has more than one receipt");
         const char *name = signed_name_of(claims, key);
         if (name &&
             !is_same_value(claims, value, pm_json_get(pm_buffer_slice(&claims->json), name)))
