@@ -125,12 +125,14 @@ pm_status pm_signer_sign(const pm_signer *signer, pm_result *result, pm_buffer *
 {
     pm_subject subject;
     PM_TRY(pm_subject_of(result->record, &subject, error));
+    struct timespec now; /* time() lags by a tick, and could date a receipt before its request. */
+    clock_gettime(CLOCK_REALTIME, &now);
     pm_buffer claims = {0};
     pm_json_writer json = {.out = &claims};
     pm_json_open(&json, NULL, '{');
     pm_json_put_string(&json, "iss", PM_RECEIPT_ISSUER);
     pm_json_put_string(&json, "version", pm_version());
-    pm_json_put_integer(&json, "iat", (uint64_t)time(NULL));
+    pm_json_put_integer(&json, "iat", (uint64_t)now.tv_sec);
     pm_json_put_string(&json, "input", subject.is_ids ? PM_TOKENS_FIELD : PM_TEXT_FIELD);
     pm_json_put_string(&json, "sha256", subject.sha256);
     write_scheme(&json, signer, result);
