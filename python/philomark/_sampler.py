@@ -363,3 +363,8 @@ class Sampler:
                 error.result = result
                 raise
         return result
+
+
+def require_markable(config: Config, profile: str | None = None) -> None:
+    """Raises InputError if the profile, by default the active one, is of a mark we only detect."""
+    Sampler(config, vocab_size=1, max_batch=1, max_length=1, profile=profile)

@@ -305,6 +305,13 @@ void pm_config_warnings(const pm_config *config, pm_warning_fn warn, void *user)
                        profile->name);
             warn(user, warning.message);
         }
+        if (profile->for_scheme.table && profile->for_scheme.table_size < PM_SOUND_TABLE_SIZE) {
+            pm_explain(&warning,
+                       "profile \"%s\" has a sampling_table_size below %d: unmarked text may be "
+                       "flagged more often than its p-value says",
+                       profile->name, PM_SOUND_TABLE_SIZE);
+            warn(user, warning.message);
+        }
         if (profile->key_label_is_empty && profile->source.setting->flags & PM_SECRET) {
             pm_explain(&warning,
                        "profile \"%s\" leaves key_label empty, which is taken as \"%s\"; write the "

@@ -6,6 +6,7 @@
 
 #define PM_UNLIMITED INT32_MAX
 #define PM_MAX_TABLE_SIZE (1 << 24)
+#define PM_SOUND_TABLE_SIZE 256 /* in a smaller table, layers are too alike for the p-value */
 
 /* Where a step looks for its context before marking: `deduplicate_contexts`. */
 typedef enum pm_repeat_mode {

@@ -153,6 +153,14 @@ def test_a_pickle_guards_other_engines_keys_too(key_source, monkeypatch, kind, o
         pickle.dumps(inline)
 
 
+def test_a_tiny_synthid_table_draws_a_warning():
+    settings = {"algorithm": "synthid_table", "keys": [1, 2], "sampling_table": "cpu"}
+    with pytest.warns(UserWarning, match="sampling_table_size below 256"):
+        Config(**settings, sampling_table_size=255)
+    with warnings.catch_warnings(action="error"):
+        Config(**settings, sampling_table_size=256)
+
+
 def test_an_sglang_key_is_an_int_or_starts_with_0x():
     as_int, as_text = (Config(algorithm="sglang_gumbel", key=key) for key in (0x1234, "0x1234"))
     assert as_int.fingerprint() == as_text.fingerprint()

@@ -172,6 +172,12 @@ def test_a_model_that_batches_would_misread_is_refused(evaluate, copied, family)
         evaluate(model=copied)
 
 
+def test_a_mark_that_is_only_detected_is_refused(evaluate, tmp_path):
+    (tmp_path / "theirs.yaml").write_text("algorithm: sglang_gumbel\nkey: 0x1")
+    with pytest.raises(SystemExit, match="detects sglang_gumbel, but cannot mark"):
+        evaluate("-c", str(tmp_path / "theirs.yaml"))
+
+
 def test_a_template_that_refuses_a_prompt_is_explained(folder):
     model = Model(str(folder))
     model.tokenizer.chat_template = "{{ raise_exception('no system role') }}"

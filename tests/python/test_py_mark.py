@@ -73,6 +73,12 @@ def test_marking_again_replaces_the_config_and_one_unmark_undoes_both(model, con
     assert vars(unmark(unmark(model))) == before
 
 
+def test_a_mark_that_is_only_detected_is_refused_at_once(model):
+    with pytest.raises(ValueError, match="detects synthid_hashed, but cannot mark"):
+        mark(model, Config(algorithm="synthid_hashed", keys=[1, 2]))
+    assert "generate" not in vars(model)
+
+
 def test_an_earlier_replacement_of_generate_stays_in_use(model, config):
     calls, plain = [], model.generate
     model.generate = replacement = lambda *args, **kwargs: calls.append(1) or plain(*args, **kwargs)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._config import Config
+from .._sampler import require_markable
 from . import plots, robustness, side_effects, strength, tilt, variety, weights
 from .arguments import FILTERS
 from .corpus import Corpus
@@ -68,6 +69,7 @@ def write_report(arguments: argparse.Namespace) -> None:
     """Reads every input before it generates, so that a mistake costs no time."""
     prompts = read_prompts(arguments.prompts or SHIPPED_PROMPTS)
     config = Config.load(arguments.config) if arguments.config else Config(key=0, opening_nats=5)
+    require_markable(config)
     model = Model(arguments.model)
     check_batching(model)
     host_length = max(robustness.HOST_LENGTH, 5 * arguments.length)

@@ -8,6 +8,7 @@ from transformers import GenerationMixin
 
 from .. import _native
 from .._config import Config, require_config
+from .._sampler import require_markable
 from ._generate import is_marked_call, is_pipeline, run_marked, set_in
 
 _Target = TypeVar("_Target")
@@ -97,6 +98,7 @@ def mark(
     """
     model = _model_of(model_or_pipeline)
     require_config(config)
+    require_markable(config)
     # Other threads may be generating, so the model is never without a mark in between.
     marked = _MarkedGenerate(model, config, num_valid_tokens)
     if isinstance(marked.replaced, _MarkedGenerate):

@@ -8,7 +8,7 @@ from typing import Any
 from .. import _native
 from .._config import Config
 from .._errors import InputError
-from .._sampler import Sampler
+from .._sampler import require_markable
 from ._log import warn_once
 
 ROUTES = ("auto", "fast", "hook")
@@ -122,8 +122,8 @@ def _marking_profiles(config: Config) -> tuple[str, ...]:
     names = [settings["active"]]
     for name in (profile["name"] for profile in settings["profiles"]):
         try:
-            Sampler(config, vocab_size=1, max_batch=1, max_length=1, profile=name)
-        except InputError:  # We only detect its scheme.
+            require_markable(config, name)
+        except InputError:
             if name == names[0]:
                 raise
         else:
