@@ -70,8 +70,7 @@ static void destroy_worker(void *worker)
     pm_text_detector_destroy(worker);
 }
 
-/* Fills `score` and the result's span_bytes, or queues the text for its group, or fills `problem`.
- */
+/* Fills `score` and the span_bytes, or queues the text for its group, or fills `problem`. */
 static bool examine(const detect_run *run, pm_text_detector *detector, pm_result *result,
                     pm_score *score, pm_buffer *queue, pm_error *problem)
 {

@@ -7,8 +7,7 @@
 
 enum { WRITE_BYTES = 64 << 10 };
 
-/* In a queue, a text's evidence follows this, and then its group's name, padded to align the next.
- */
+/* In a queue, a text's evidence follows this, and then its group's name, padded to 8 bytes. */
 typedef struct queued_text {
     size_t evidence_size;
     size_t name_size;

@@ -23,8 +23,7 @@ typedef struct pm_layers {
     const uint32_t *tallies; /* of each n-gram hash modulo the size, or NULL */
 } pm_layers;
 
-/* One step of the hash, multiplied out so that a fixed word costs nothing. It serves vectors too.
- */
+/* One step of the hash, for vectors too. Multiplied out, a fixed word costs nothing. */
 #define PM_SYNTHID_ABSORB(hash, word)                                                              \
     ((hash)*PM_SYNTHID_MULTIPLIER + ((word)*PM_SYNTHID_MULTIPLIER + 1))
 

@@ -8,9 +8,8 @@
 /* The policy lets the page load nothing and run nothing, whatever it may hold. */
 static const char head[] = PM_PAGE_OPENING
     "<style>\n"
-    ":root{color-scheme:light "
-    "dark;--ink:#1c2330;--soft:#566070;--paper:#fff;--panel:#f3f5f8;--rule:#dde1e7;"
-    "--seen:#2560b8;--chance:#a9b1bd;--mark:#ffe9a8}\n"
+    ":root{color-scheme:light dark;--ink:#1c2330;--soft:#566070;--paper:#fff;--panel:#f3f5f8;"
+    "--rule:#dde1e7;--seen:#2560b8;--chance:#a9b1bd;--mark:#ffe9a8}\n"
     "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--soft:#a3adbb;--paper:#14181f;"
     "--panel:#1f252f;--rule:#303845;--seen:#72a7f5;--chance:#5c6675;--mark:#5a4a12}}\n"
     "body{font:16px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);"

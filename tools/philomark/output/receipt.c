@@ -107,8 +107,7 @@ pm_slice pm_signer_identity(const pm_signer *signer)
     return (pm_slice){signer->public_key, sizeof signer->public_key};
 }
 
-/* Which profile scored best is a figure too, so a bare verdict names every scheme that was tried.
- */
+/* Which profile scored best is a figure too, so a bare verdict names every scheme tried. */
 static void write_scheme(pm_json_writer *json, const pm_signer *signer, const pm_result *result)
 {
     if (result->verdict_only) {
