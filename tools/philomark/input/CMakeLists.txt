@@ -17,5 +17,5 @@ add_library(philomark_input STATIC
             formats/mail.c formats/sse.c formats/text.c formats/tsv_quotes.c
             logs/events.c logs/open_streams.c)
 target_link_libraries(philomark_input
-                      PUBLIC philomark_record Threads::Threads m
+                      PUBLIC philomark_record OpenSSL::Crypto Threads::Threads m
                       PRIVATE PkgConfig::zlib PkgConfig::zstd)
