@@ -25,6 +25,11 @@
 #define PM_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PM_COUNT(array) (sizeof(array) / sizeof *(array))
 
+PM_INLINE uint32_t pm_rotate_right(uint32_t word, int bits)
+{
+    return word >> bits | word << (32 - bits);
+}
+
 PM_INLINE uint32_t pm_float_bits(float value)
 {
     uint32_t bits;

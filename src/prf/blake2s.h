@@ -21,11 +21,6 @@
                              0xA2847615FB9E3CD0u}
 /* clang-format on */
 
-PM_INLINE uint32_t pm_rotate_right(uint32_t word, int bits)
-{
-    return word >> bits | word << (32 - bits);
-}
-
 /* Mix `step` of a round: 0 to 3 take the columns of the 4 by 4 words, and 4 to 7 the diagonals. */
 PM_INLINE void pm_blake2s_mix(uint32_t v[16], int step, uint32_t x, uint32_t y)
 {

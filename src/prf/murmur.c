@@ -3,16 +3,11 @@
 /* What a pm_key holds: the hash's state after key A, after key B and after both. */
 enum { AFTER_A, AFTER_B, AFTER_BOTH, THRESHOLD };
 
-static uint32_t rotate_left(uint32_t word, int bits)
-{
-    return word << bits | word >> (32 - bits);
-}
-
 /* For any one state, this is one-to-one in `word`. */
 static uint32_t absorb(uint32_t state, uint32_t word)
 {
-    return rotate_left(state ^ rotate_left(word * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 +
-           0xE6546B64;
+    const uint32_t scrambled = pm_rotate_right(word * 0xCC9E2D51, 17) * 0x1B873593;
+    return pm_rotate_right(state ^ scrambled, 19) * 5 + 0xE6546B64;
 }
 
 static uint32_t absorb_key(uint32_t state, uint64_t key)

@@ -160,15 +160,10 @@ Test(sglang, only_a_search_goes_past_the_last_marked_context)
     pm_detector_destroy(detector);
 }
 
-static uint32_t rotate_right(uint32_t word, int bits)
-{
-    return word >> bits | word << (32 - bits);
-}
-
 /* The word that MurmurHash3 scrambles to this one. The factors are the inverses of its own. */
 static uint32_t unscramble(uint32_t word)
 {
-    return rotate_right(word * 0x56ED309B, 15) * 0xDEE13BB1;
+    return pm_rotate_right(word * 0x56ED309B, 15) * 0xDEE13BB1;
 }
 
 /* Were they counted apart, these would all score alike, and a third of all keys would flag them. */
@@ -178,7 +173,7 @@ Test(sglang, contexts_with_one_hash_count_once)
     size_t count = 0;
     for (uint32_t scrambled = 1; count < PM_COUNT(tokens); scrambled++) {
         const uint32_t context[] = {unscramble(scrambled),
-                                    unscramble(rotate_right(scrambled, 19) * 5 + 0xE6546B64)};
+                                    unscramble(pm_rotate_right(scrambled, 19) * 5 + 0xE6546B64)};
         if ((context[0] | context[1]) > INT32_MAX)
             continue;
         memcpy(tokens + count, context, sizeof context);
