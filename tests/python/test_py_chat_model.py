@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
-import transformers
+from tests.support.chat_model import MODEL, chats, load_model, load_tokenizer
 
 from philomark import Config, Detector
 from philomark.evaluate.prompts import SHIPPED_PROMPTS, YES_NO_QUESTIONS, read_prompts
@@ -17,31 +17,17 @@ from philomark.transformers import WeakMarkWarning, mark, surprise_weights, unma
 
 pytestmark = pytest.mark.slow
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = [prompt.messages[0]["content"] for prompt in read_prompts(SHIPPED_PROMPTS)]
 
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    try:
-        return transformers.AutoTokenizer.from_pretrained(MODEL, padding_side="left")
-    except OSError as error:
-        pytest.skip(f"{MODEL} could not be downloaded: {error}")
+    return load_tokenizer()
 
 
 @pytest.fixture(scope="module")
 def model(tokenizer):
-    return transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-
-
-def chats(tokenizer, prompts):
-    return tokenizer.apply_chat_template(
-        [[{"role": "user", "content": prompt}] for prompt in prompts],
-        add_generation_prompt=True,
-        padding=True,
-        return_dict=True,
-        return_tensors="pt",
-    )
+    return load_model()
 
 
 def answers(model, tokenizer, config, prompts, length, seed=0, **settings):

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 import torch
 import transformers
+from tests.support.chat_model import chats, load_model, load_tokenizer
 from tools.peers.sglang import watermarking
 
 from philomark import Config, Detector
 
 pytestmark = pytest.mark.slow
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = ["Tell a long story about a harbour.", "Write a long letter to an old friend."]
 LENGTH = 100
 KEY, KEY_B, MIXING = "5f3a9c0e71b2d468", "c4e1", 0.3
@@ -85,20 +85,14 @@ def synthid_hashed(prompts):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    try:
-        return transformers.AutoTokenizer.from_pretrained(MODEL, padding_side="left")
-    except OSError as error:
-        pytest.skip(f"{MODEL} could not be downloaded: {error}")
+    return load_tokenizer()
 
 
 @pytest.fixture(scope="module")
 def answers(tokenizer):
     """For each algorithm, the ids of the answers that its own tool marked."""
-    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    chats = [[{"role": "user", "content": prompt}] for prompt in PROMPTS]
-    inputs = tokenizer.apply_chat_template(
-        chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
-    )
+    model = load_model()
+    inputs = chats(tokenizer, PROMPTS)
     prompts = inputs["input_ids"]
     settings = {"do_sample": True, "min_new_tokens": LENGTH, "max_new_tokens": LENGTH}
     drawn = {}
